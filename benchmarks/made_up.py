@@ -7,8 +7,10 @@ from typing import Any
 from fairsearch.config.classify import ClassifyFile
 from fairsearch.config.space import complete, configuration_id
 from fairsearch.metrics.measures import SCORES
+from fairsearch.search.classify.records import ClassifyFacts, ClassifyTraining
+from fairsearch.search.identity import Identity
 from fairsearch.search.ledger import Ledger
-from fairsearch.search.records import Pack, Training
+from fairsearch.search.records import Pack
 
 CELLS = [[100, 100], [100, 100], [0, 0]]
 
@@ -20,15 +22,15 @@ def made_up(folder: Path, *, facts: dict[str, Any] | None = None, **sections: An
     file = ClassifyFile.model_validate({"name": "made-up", "data": data, "search": search} | sections)
     known = {"classes": ["nurse", "surgeon"], "groups": ["F", "M"], "constant": 50.0, "fingerprint": "made-up"}
     known |= {"cells": dict.fromkeys(("train", "validation", "test"), CELLS), "synthetic": True}
-    known |= {"demonic": {}, "demonic_hidden": 300, "versions": {}} | (facts or {})
+    known |= {"demonic": {}, "demonic_hidden": 300, "outputs": 2, "versions": {}} | (facts or {})
     ledger = Ledger(folder)
-    ledger.begin(name=file.name, task="classify", settings=file.model_dump(mode="json"), identity={}, facts=known)
+    ledger.begin(file, Identity(settings={}), ClassifyFacts(**known))
     return ledger
 
 
 def training(
     index: int, seed: int, point: Sequence[float], *, method: str = "wfc", until: int = 200, hits: Any = None
-) -> Training:
+) -> ClassifyTraining:
     params = complete({"method": method, "lr": (index + 1) * 1e-6})
     scores = dict.fromkeys(SCORES, float(point[0])) | {"fairness": float(point[1])}
     counts = [CELLS, CELLS, hits or [[90, 90], [90, 90], [0, 0]]]
@@ -37,7 +39,7 @@ def training(
         "counts": {"validation": counts, "test": counts},
         "curve": [[epoch, *point] for epoch in range(25, 201, 25)],
     }
-    return Training(
+    return ClassifyTraining(
         id=configuration_id(params),
         seed=seed,
         until=until,

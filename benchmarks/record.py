@@ -7,6 +7,7 @@ import numpy as np
 
 from fairsearch.config.classify import ClassifyFile
 from fairsearch.metrics.dto import checkpoint, dto, has_gained, utopia
+from fairsearch.search.classify.ranking import point
 from fairsearch.search.ledger import Ledger
 
 
@@ -23,20 +24,18 @@ class Record:
     @classmethod
     def read(cls, folder: Path) -> "Record":
         ledger = Ledger.open(folder)
-        file = ClassifyFile.model_validate(ledger.header["settings"])
+        file = ClassifyFile.model_validate(ledger.header.settings.model_dump())
         found = {
-            id: [ledger.trainings[id, seed, params["epochs"]].result for seed in range(file.search.seeds)]
+            id: [ledger.trainings[id, seed, params["epochs"]].measured for seed in range(file.search.seeds)]
             for id, params in sorted(ledger.configurations.items())
         }
-        found = {id: seeds for id, seeds in found.items() if all("curve" in result for result in seeds)}
+        found = {id: seeds for id, seeds in found.items() if all(each.curve for each in seeds)}
         validation, test = (
-            np.array(
-                [[[each[split]["performance"], each[split]["fairness"]] for each in seeds] for seeds in found.values()]
-            )
+            np.array([[point(each.scores_on(split)) for each in seeds] for seeds in found.values()])
             for split in ("validation", "test")
         )
-        curves = [[np.array(each["curve"]) for each in seeds] for seeds in found.values()]
-        return cls(file, ledger.header["facts"]["constant"], list(found), validation, test, curves)
+        curves = [[np.array(each.curve) for each in seeds] for seeds in found.values()]
+        return cls(file, ledger.header.facts.constant, list(found), validation, test, curves)
 
     def point(self, index: int, seed: int, until: int | None) -> tuple[float, float]:
         """What a training that stopped at `until` would have reported."""

@@ -23,7 +23,6 @@ from fairsearch.config.cluster import ClusterFile
 from fairsearch.config.document import to_yaml
 from fairsearch.config.files import open_search
 from fairsearch.search.driver import Driver
-from fairsearch.search.identity import check_identity
 from fairsearch.search.ledger import Ledger, hold
 from fairsearch.search.task import Watcher
 from fairsearch.search.tasks import task_module
@@ -109,11 +108,13 @@ def write_search(folder, rows=None, **sections):
 def search(file, overrides=None, *, runs=None, pool=None, cluster=None, track=lambda results: None):
     """A whole search in this process, without Ray and MLflow."""
     document = open_search(file, overrides or {})
-    task = task_module(document.values.get("task", "classify"), "task").Search(document, ClusterFile(**(cluster or {})))
+    task = task_module(document.values.get("task", "classify"), "task").open_task(
+        document, ClusterFile(**(cluster or {}))
+    )
     folder = (runs or Path(file).parent / "runs") / task.name
     with hold(folder):
         ledger = Ledger(folder)
-        check_identity(ledger, task.task, task.identity())
+        ledger.check_identity(task.task, task.identity())
         return Driver(task, ledger, pool or InProcess(), Watcher(), track).run()
 
 

@@ -35,7 +35,7 @@ def choose(
         if candidates[0].status != "complete":
             log.warning("The status of %s is %s.", candidates[0].id, candidates[0].status)
     elif candidates := results.ranked():
-        constraints += parse_constraints(results.settings["select"]["where"], names)
+        constraints += parse_constraints(results.header.settings.select.where, names)
     else:
         raise FairsearchError(" ".join([f"{results.name} has no complete configuration.", *results.warnings[:1]]))
     for entry in candidates:
@@ -65,7 +65,7 @@ def render_configuration(results: Results, entry: Configuration, format: str) ->
     own = task_module(results.task, "export").search_file(results, entry)
     text = to_yaml(_without_blanks({"name": f"{results.name[:90]}-{entry.id}", "task": results.task, **own}))
     notes = [f"Retrains the configuration {entry.id} of the search {results.name}."]
-    if results.facts.get("synthetic"):
+    if results.header.facts.synthetic:
         notes.append("The data is synthetic.")
     if IN_MEMORY in text:
         notes.append(f"The table was given from Python: put its path in place of {IN_MEMORY}.")

@@ -14,9 +14,10 @@ from fairsearch.data.hub import fetch_model
 from fairsearch.errors import FairsearchError, InputError
 from fairsearch.progress import Progress, silent
 from fairsearch.report.card import model_card
+from fairsearch.search.arrays import demonic_models_of
+from fairsearch.search.classify.entries import ClassifyResults
 from fairsearch.search.classify.shipping import Shipped, choose_training
-from fairsearch.search.results import Results
-from fairsearch.search.stores import demonic_models_of
+from fairsearch.serving.model import CLASSIFIERS
 from fairsearch.serving.package import check_destination, write_model
 from fairsearch.training.methods import METHODS
 
@@ -38,19 +39,23 @@ def export_model(
     Without `seed`, it is the median by validation DTO among the seeds that meet the constraints.
     """
     results, folder = load_results(search), Path(folder).expanduser()
-    if results.task != "classify" or "searches" in results.details:
+    if not isinstance(results, ClassifyResults) or results.searches:
         raise InputError(
             "Only a single search for classifiers has a model. For policies, use `fairsearch extract --using`."
         )
     where = [where] if isinstance(where, str) else list(where)
-    entry = choose(results, id=id, where=where, partial=partial)
+    entry = results.find(choose(results, id=id, where=where, partial=partial).id)
     check_destination(folder)
-    constraints = parse_constraints(where + (results.settings["select"]["where"] if id is None else []), CONSTRAINABLE)
+    try:
+        METHODS[entry.params["method"]]
+    except InputError as error:
+        raise InputError(f"Exporting the model of {entry.id} needs its plug-in: {error}") from error
+    constraints = parse_constraints(where + (results.header.settings.select.where if id is None else []), CONSTRAINABLE)
     shipped = choose_training(results, entry, constraints, seed, progress)
     description = _describe(results, shipped, is_best=entry is results.best)
     demonic = None
     if description["guesses_groups"]:
-        demonic = demonic_models_of(results.folder).get(results.facts["demonic"][entry.params["demonic"]]["key"], 0)
+        demonic = demonic_models_of(results.folder).get(results.header.facts.demonic[entry.params["demonic"]].key, 0)
         if demonic is None:
             raise FairsearchError(f"The demonic model is missing from {results.folder}. Run `fairsearch tune` again.")
     write_model(
@@ -61,44 +66,46 @@ def export_model(
         demonic=demonic,
         encoder=_encoder_folder(results),
     )
-    test = shipped.training.result["test"]
+    test = shipped.training.measured.test
     scores = ", ".join(f"{name} {test[name]:.1f}" for name in ("performance", "fairness") if test[name] is not None)
     log.info("Wrote %s: %s with seed %s; on test, %s.", folder, entry.id, shipped.training.seed, scores)
     return folder
 
 
-def _describe(results: Results, shipped: Shipped, *, is_best: bool) -> dict[str, Any]:
-    training, settings, facts = shipped.training, results.settings, results.facts
-    data, gated = settings["data"], METHODS[training.params["method"]].needs_groups == "prediction"
-    guesses = gated and training.params["groups"] == "demonic"
-    is_file = str(data["embedding"]).endswith((".npy", ".npz"))
+def _describe(results: ClassifyResults, shipped: Shipped, *, is_best: bool) -> dict[str, Any]:
+    training, settings, facts = shipped.training, results.header.settings, results.header.facts
+    data, method, measured = settings.data, METHODS[training.params["method"]], training.measured
+    gated = method.needs_groups == "prediction"
+    guesses = gated and training.params.get("groups") == "demonic"
+    is_file = str(data.embedding).endswith((".npy", ".npz"))
     return {
         "search": results.name,
         "id": training.id,
         "seed": training.seed,
         "params": training.params,
-        "checkpoint": training.result["checkpoint"],
-        "column": data["text"] or ("embedding" if is_file else data["embedding"]),
-        "encoder": {key: settings["encoder"][key] for key in ("pooling", "max_length")} if data["text"] else None,
-        "encoder_name": settings["encoder"]["model"].rpartition("/")[2] if data["text"] else None,
-        "classes": facts["classes"][: facts["outputs"]],
-        "groups": facts["groups"],
-        "sensitive": data["sensitive"] if gated and not guesses else None,
+        "classifier": CLASSIFIERS.reference_of(method.classifier_class),
+        "checkpoint": measured.checkpoint,
+        "column": data.text or ("embedding" if is_file else data.embedding),
+        "encoder": settings.encoder.model_dump(include={"pooling", "max_length"}) if data.text else None,
+        "encoder_name": settings.encoder.model.rpartition("/")[2] if data.text else None,
+        "classes": facts.classes[: facts.outputs],
+        "groups": facts.groups,
+        "sensitive": [each.model_dump(mode="json") for each in data.sensitive] if gated and not guesses else None,
         "guesses_groups": guesses,
-        "select": {key: settings["select"][key] for key in ("performance", "fairness", "min_cell")},
-        "scores": {split: training.result[split] for split in ("validation", "test")},
-        "test_counts": training.result["counts"]["test"],
+        "select": settings.select.model_dump(include={"performance", "fairness", "min_cell"}),
+        "scores": {"validation": measured.validation, "test": measured.test},
+        "test_counts": measured.counts["test"],
         "retrained": shipped.retrained,
-        "warnings": [warning for warning in results.warnings if is_best or not warning.startswith("The winner")],
-        **{key: facts[key] for key in ("fingerprint", "synthetic", "versions")},
+        "warnings": [caution.text for caution in results.cautions if is_best or not caution.about_winner],
+        **facts.model_dump(include={"fingerprint", "synthetic", "versions"}),
     }
 
 
-def _encoder_folder(results: Results) -> Path | None:
-    if (used := results.facts.get("encoder")) is None:
+def _encoder_folder(results: ClassifyResults) -> Path | None:
+    if (used := results.header.facts.encoder) is None:
         return None
-    name = results.settings["encoder"]["model"]
-    folder = fetch_model(name, used["revision"])
-    if model_fingerprint(folder) != used["fingerprint"]:
+    name = results.header.settings.encoder.model
+    folder = fetch_model(name, used.revision)
+    if model_fingerprint(folder) != used.fingerprint:
         raise InputError(f"The encoder {name} has changed since the search, so the classifier no longer fits it.")
     return folder

@@ -20,7 +20,7 @@ def publish(ledger: Ledger, tracker: Tracker, progress: Progress = silent, *, ke
     """With `keep_ids`, the ledger goes on naming the runs of another store."""
     run_ids = tracker.finish(results_of([ledger]), progress)
     if run_ids and not keep_ids:
-        ledger.set_note("mlflow", run_ids | {"default_store": tracker.store.remote is None})
+        ledger.set_note(run_ids)
     results = results_of([ledger])
     write_atomically(ledger.folder / PAGE, render_page(results, with_texts=True))
     if run_ids:

@@ -39,7 +39,7 @@ def render_report(*searches: Search, format: str = "table", by: str | None = Non
 
 
 def results_of(ledgers: Sequence[Ledger]) -> Results:
-    tasks = {ledger.header["task"] for ledger in ledgers}
+    tasks = {ledger.header.task for ledger in ledgers}
     if len(tasks) > 1:
         raise InputError("Classifiers and policy scorers have no common ranking. Report them one at a time.")
     return task_module(tasks.pop(), "results").read_results(ledgers)

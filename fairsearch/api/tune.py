@@ -14,7 +14,6 @@ from fairsearch.config.files import File, open_search, read_cluster
 from fairsearch.config.overrides import Overrides, parse_overrides
 from fairsearch.errors import InputError
 from fairsearch.search.driver import Driver
-from fairsearch.search.identity import check_identity
 from fairsearch.search.ledger import Ledger, hold
 from fairsearch.search.results import Results
 from fairsearch.search.task import Plan, Task, Watcher
@@ -60,11 +59,12 @@ def tune_all(
 
     with ExitStack() as stack:
         pool = RayPool(cluster_file)
-        ledgers = []
+        ledgers: list[Ledger] = []
         for task, identity in zip(tasks, identities, strict=True):
             stack.enter_context(hold(Path(runs) / task.name))
             ledgers.append(Ledger(Path(runs) / task.name))
-            check_identity(ledgers[-1], task.task, identity)
+            ledgers[-1].check_identity(task.task, identity)
+            task.plugin_modules(ledgers[-1])  # Refuses a missing plug-in before Ray starts.
         stack.enter_context(pool)
         store = Store.choose(Path(runs), cluster_file.tracking_uri)
         # Popped, so that each search's data is let go when it ends.
@@ -74,8 +74,8 @@ def tune_all(
 def plan(file: File, *, cluster: File | None = None, runs: str | Path = "runs", overrides: Overrides = ()) -> Plan:
     """Check a search as `tune` would, and say what it would do. Nothing is started or written."""
     (task,), cluster_file = _read([file], cluster, overrides)
-    ledger = Ledger(Path(runs) / task.name)
-    check_identity(ledger, task.task, task.identity(download=False))
+    ledger: Ledger = Ledger(Path(runs) / task.name)
+    ledger.check_identity(task.task, task.identity(download=False))
     hardware, workers = _expected_hardware(cluster_file)
     found = task.plan(ledger, hardware)
     return replace(found, lines=found.lines | {"workers": workers, "folder": str(ledger.folder)})
@@ -86,7 +86,9 @@ def _read(files: Sequence[File], cluster: File | None, overrides: Overrides) -> 
     of_cluster = {key.removeprefix("cluster."): changes.pop(key) for key in list(changes) if key.startswith("cluster.")}
     documents = [open_search(file, changes) for file in files]
     cluster_file = read_cluster(cluster, of_cluster)
-    tasks = [task_module(each.values.get("task", "classify"), "task").Search(each, cluster_file) for each in documents]
+    tasks = [
+        task_module(each.values.get("task", "classify"), "task").open_task(each, cluster_file) for each in documents
+    ]
     names = [task.name for task in tasks]
     for name in names:
         if names.count(name) > 1:

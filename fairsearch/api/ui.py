@@ -9,6 +9,7 @@ from fairsearch.api.publish import publish
 from fairsearch.errors import FairsearchError, InputError
 from fairsearch.progress import Progress, silent
 from fairsearch.search.ledger import BusyError, Ledger, hold
+from fairsearch.search.records import MlflowNote
 from fairsearch.tracking.store import Store
 from fairsearch.tracking.tracker import Tracker
 from fairsearch.tracking.ui import running_ui
@@ -25,8 +26,8 @@ def sync_mlflow(runs: str | Path = "runs", *, progress: Progress = silent) -> No
         try:
             with hold(folder), closing(Tracker(Store(Path(runs).absolute()))) as tracker:
                 ledger = Ledger.open(folder)
-                elsewhere = not (ledger.note("mlflow") or {}).get("default_store", True)
-                publish(ledger, tracker, progress, keep_ids=elsewhere)
+                note = ledger.note(MlflowNote)
+                publish(ledger, tracker, progress, keep_ids=note is not None and not note.default_store)
         except BusyError:
             log.info("%s is running, and logs for itself.", folder)
         except FairsearchError as error:

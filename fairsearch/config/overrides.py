@@ -1,5 +1,6 @@
 """`--set KEY=VALUE`: changing a file's values without editing it."""
 
+import re
 from collections.abc import Iterable, Mapping
 from functools import reduce
 from pathlib import Path
@@ -34,7 +35,7 @@ def parse_overrides(overrides: Overrides) -> dict[str, Any]:
 def apply_overrides(document: Document, overrides: Mapping[str, Any]) -> None:
     """Set each key, or remove it if its value is null. Paths are relative to the current folder."""
     for dotted, value in overrides.items():
-        keys = tuple(dotted.split("."))
+        keys = _split(dotted)
         section: Any = document.values
         if value is None:
             parent = reduce(lambda found, key: found.get(key) if isinstance(found, dict) else None, keys[:-1], section)
@@ -53,6 +54,13 @@ def apply_overrides(document: Document, overrides: Mapping[str, Any]) -> None:
         document.origins[keys] = f"--set {dotted}"
         if len(keys) > 1:
             _remove_rivals(document.values, keys[0], keys[1])
+
+
+def _split(dotted: str) -> tuple[str, ...]:
+    """The dots within a scorer's `package.module:Class` part no keys."""
+    if found := re.fullmatch(r"scorers\.([\w.]+:\w+)((?:\..+)?)", dotted):
+        return "scorers", found[1], *found[2].split(".")[1:]
+    return tuple(dotted.split("."))
 
 
 def _remove_rivals(values: dict[str, Any], section: str, key: str) -> None:

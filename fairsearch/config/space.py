@@ -1,13 +1,12 @@
 """A search space, and the configurations that are its points."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
 from typing import Any
 
 from fairsearch.config.section import KeyedError, check_keys
-from fairsearch.errors import suggest
 from fairsearch.storage import fingerprint
 from fairsearch.training.methods import METHODS
 from fairsearch.training.settings import Settings
@@ -85,53 +84,70 @@ class Subspace:
 
 def build_space(model: Mapping[str, Any], space: Mapping[str, Any] | list[dict[str, Any]]) -> list[Subspace]:
     """Check the `model` and `space` sections, and split them by method. Where both have a key, `space` wins."""
-    check_keys(model, _all_keys(), "model")
-    fixed = {"method": "wfc"} | {name: _check(name, value, "model", name) for name, value in model.items()}
+    parts: dict[tuple[str | int, ...], Mapping[str, Any]]
+    parts = {("space", at): part for at, part in enumerate(space)} if isinstance(space, list) else {("space",): space}
+    # The methods come first, since a plug-in brings settings of its own.
+    default = _check("method", model.get("method", "wfc"), (), "model", "method")
+    methods = {
+        where: _listed("method", part.get("method", default), (), *where, "method") for where, part in parts.items()
+    }
+    named = [*dict.fromkeys(method for own in methods.values() for method in own)]
+    known = _classes([*METHODS, default, *named])
+    keys = ["method", *dict.fromkeys(key for settings in known for key in settings.names())]
+    check_keys(model, keys, "model")
+    fixed = {name: _check(name, value, _owners(name, named, [default]), "model", name) for name, value in model.items()}
     subspaces = []
-    for index, part in enumerate(space if isinstance(space, list) else [space]):
-        where = ("space", index) if isinstance(space, list) else ("space",)
-        check_keys(part, _all_keys(), *where)
-        axes = {name: _axis(name, values, *where, name) for name, values in part.items()}
-        methods = axes.pop("method", (fixed["method"],))
-        assert isinstance(methods, tuple)
-        subspaces += [Subspace(fixed, axes).for_method(method) for method in methods]
+    for where, part in parts.items():
+        check_keys(part, keys, *where)
+        axes = {
+            name: _axis(name, values, _owners(name, methods[where], [default, *named]), *where, name)
+            for name, values in part.items()
+            if name != "method"
+        }
+        subspaces += [Subspace(fixed, axes).for_method(method) for method in methods[where]]
     return subspaces
 
 
-def _all_keys() -> list[str]:
-    return ["method", *dict.fromkeys(name for method in METHODS.values() for name in method.settings_class.names())]
+def _classes(methods: Iterable[str]) -> list[type[Settings]]:
+    return [METHODS[method].settings_class for method in methods]
 
 
-def _owner(name: str) -> type[Settings]:
-    """A setting has one type and one set of bounds, whichever methods share it."""
-    return next(method.settings_class for method in METHODS.values() if name in method.settings_class.names())
+def _owners(name: str, trained: Iterable[str], others: Iterable[str]) -> list[type[Settings]]:
+    """Whose type and bounds a setting must fit: each method's that is trained with it, or else any that has it."""
+    own, rest = (
+        [each for each in _classes(methods) if name in each.names()] for methods in (trained, [*others, *METHODS])
+    )
+    return own or rest[:1]
 
 
-def _check(name: str, value: Any, *where: str | int) -> Any:
+def _check(name: str, value: Any, owners: Sequence[type[Settings]], *where: str | int) -> Any:
     if isinstance(value, list | dict):
         raise KeyedError(f"should be a single value, not {value!r}; values to search over go under 'space'", *where)
-    if name == "method":
-        if value not in METHODS:
-            raise KeyedError(f"there is no method {value!r}. {suggest(str(value), METHODS)}", *where)
-        return value
     try:
-        return _owner(name).check(name, value)
+        if name == "method":
+            METHODS[value]  # Imports a plug-in, or says why it cannot.
+            return value
+        return [owner.check(name, value) for owner in owners][-1]
     except ValueError as error:
         raise KeyedError(str(error).removeprefix(f"{name} "), *where) from error
 
 
-def _axis(name: str, values: Any, *where: str | int) -> Axis:
-    if not isinstance(values, Mapping):
-        values = values if isinstance(values, list | tuple) else [values]
-        if not values:
-            raise KeyedError("the list is empty", *where)
-        return tuple(dict.fromkeys(_check(name, value, *where, index) for index, value in enumerate(values)))
-    check_keys(values, ["low", "high", "log"], *where)
-    if name == "method" or _owner(name).kind(name) not in (int, float):
+def _listed(name: str, values: Any, owners: Sequence[type[Settings]], *where: str | int) -> tuple[Any, ...]:
+    if isinstance(values, Mapping):
         raise KeyedError("is not a number, so it takes a list and no range", *where)
+    values = values if isinstance(values, list | tuple) else [values]
+    if not values:
+        raise KeyedError("the list is empty", *where)
+    return tuple(dict.fromkeys(_check(name, value, owners, *where, index) for index, value in enumerate(values)))
+
+
+def _axis(name: str, values: Any, owners: Sequence[type[Settings]], *where: str | int) -> Axis:
+    if not isinstance(values, Mapping) or any(owner.kind(name) not in (int, float) for owner in owners):
+        return _listed(name, values, owners, *where)
+    check_keys(values, ["low", "high", "log"], *where)
     if not {"low", "high"} <= set(values) or not isinstance(values.get("log", False), bool):
         raise KeyedError("write a range like {low: 1e-5, high: 1e-2, log: true}", *where)
-    low, high = (_check(name, values[end], *where, end) for end in ("low", "high"))
+    low, high = (_check(name, values[end], owners, *where, end) for end in ("low", "high"))
     if low >= high or (values.get("log") and low <= 0):
         raise KeyedError("'low' must be below 'high', and above 0 with 'log'", *where)
     return Range(low, high, log=values.get("log", False), whole=isinstance(low, int))

@@ -11,6 +11,7 @@ from pydantic import ValidationError, model_validator
 from fairsearch import limits
 from fairsearch.config.policies import PoliciesFile
 from fairsearch.config.section import KeyedError, Section, check_keys
+from fairsearch.errors import InputError
 from fairsearch.policies.combined import COMBINED, CombinedSettings
 from fairsearch.policies.scorers import SCORERS
 from fairsearch.policies.scorers.scorer import Scorer, ScorerSettings, Supplies
@@ -22,7 +23,9 @@ class ScorersFile(PoliciesFile):
     @cached_property
     def variants(self) -> dict[str, dict[str, Any]]:
         """By id, the params of each; `combined` still lacks its inputs."""
-        check_keys(self.scorers, [*SCORERS, COMBINED], "scorers")
+        check_keys(
+            {name: None for name in self.scorers if name not in SCORERS}, [*SCORERS.names(), COMBINED], "scorers"
+        )
         found = [params for name, values in self.scorers.items() for params in _expand(name, values or {})]
         return {variant_id(params): params for params in found}
 
@@ -58,11 +61,15 @@ def _section(name: str) -> type[Section]:
 
 
 def _expand(name: str, values: Mapping[str, Any]) -> list[dict[str, Any]]:
-    check_keys(values, _section(name).model_fields, "scorers", name)
+    try:
+        fields = _section(name).model_fields
+    except InputError as failure:
+        raise KeyedError(str(failure), "scorers", name) from failure
+    check_keys(values, fields, "scorers", name)
     axes = {}
     for key, value in values.items():
         # Where a setting is a list already, as seeds are, only a list of lists is searched over.
-        is_list = isinstance(_section(name).model_fields[key].default, list)
+        is_list = isinstance(fields[key].default, list)
         searched = isinstance(value, list) and (not is_list or (bool(value) and isinstance(value[0], list)))
         axes[key] = value if searched else [value]
         if not axes[key]:

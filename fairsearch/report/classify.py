@@ -3,27 +3,27 @@
 from fairsearch.errors import listed
 from fairsearch.report.grid import BLANK, Grid, points, setting, span, spread
 from fairsearch.report.view import describe, place, tally
-from fairsearch.search.results import Configuration, Results
+from fairsearch.search.classify.entries import ClassifyConfiguration, ClassifyResults
 
 _NEEDS = {None: "no", "training": "training", "prediction": "training, prediction"}
 _BOTH = ("performance", "fairness")
 
 
-def measure_name(results: Results) -> str:
-    return str(results.settings["select"]["performance"]).replace("_", " ").replace("f1", "F1")
+def measure_name(results: ClassifyResults) -> str:
+    return results.header.settings.select.performance.replace("_", " ").replace("f1", "F1")
 
 
-def headline(results: Results) -> str:
+def headline(results: ClassifyResults) -> str:
     utopia = results.utopia
     point = (
         f"; utopia point: {measure_name(results)} {utopia['performance']:.1f}, fairness {utopia['fairness']:.1f}"
         if utopia
         else ""
     )
-    return f"{results.name}{' (synthetic data)' if results.facts['synthetic'] else ''}: {tally(results)}{point}"
+    return f"{results.name}{' (synthetic data)' if results.header.facts.synthetic else ''}: {tally(results)}{point}"
 
 
-def recommendation(results: Results) -> list[str]:
+def recommendation(results: ClassifyResults) -> list[str]:
     best, baseline, measure = results.best, results.baseline, measure_name(results)
     if best is None:
         return ["No configuration can be recommended."]
@@ -38,7 +38,8 @@ def recommendation(results: Results) -> list[str]:
     elif best.params["method"] == "ce":
         sentences.append("That is plain cross-entropy too: no method for fairness found a better trade-off.")
     elif baseline and None not in [entry.test[name] for entry in (best, baseline) for name in _BOTH]:
-        paired = (results.details.get("best_minus_baseline") or {}).get("test", {})
+        gains = results.assessment.best_minus_baseline if results.assessment else None
+        paired = gains["test"] if gains else {}
         changes = []
         for name, label in (("fairness", "fairness"), ("performance", measure)):
             change = (best.test[name] or 0) - (baseline.test[name] or 0)
@@ -51,37 +52,36 @@ def recommendation(results: Results) -> list[str]:
             f"Its validation fairness is {fall:.1f} points higher; the best of many scores is partly luck, so expect "
             "the test figure."
         )
-    others = [
-        entry for entry in results.ranked() if entry is not best and entry.details.get("tied_with_best") is not None
-    ]
-    if tied := [entry.id for entry in others if entry.details["tied_with_best"]]:
+    finalists = [(entry.id, entry.assessment) for entry in results.ranked() if entry.assessment and entry is not best]
+    others = [(id, found) for id, found in finalists if found.tied_with_best is not None]
+    if tied := [id for id, found in others if found.tied_with_best]:
         sentences.append(
             f"{len(tied)} of the {len(others)} other finalists cannot be told from it: {listed(tied, most=8)}."
         )
-    if best.details.get("needs_groups") == "prediction":
+    if best.needs_groups == "prediction":
         sentences.append("It needs each row's sensitive attribute at prediction.")
     return sentences
 
 
-def leaderboard(results: Results, entries: list[Configuration], *, wide: bool = False) -> Grid:
+def leaderboard(results: ClassifyResults, entries: list[ClassifyConfiguration], *, wide: bool = False) -> Grid:
     measure, varied = measure_name(results), results.varied
     scores = [f"val. {measure}", "val. fairness", "val. DTO", f"test {measure}", "test fairness", "lowest recall"]
     columns = ["method", *varied] if wide else []
-    searches = ["search"] if wide and "searches" in results.details else []
+    searches = ["search"] if wide and results.searches else []
     rows = []
     for entry in entries:
         validation, test = entry.validation, entry.test
         numbers = [*(points(validation[name]) for name in _BOTH), points(validation["dto"], 2)]
         numbers += [*(points(test[name]) for name in _BOTH), points(validation["lowest_recall"])]
-        settings = [entry.details[name] for name in searches] + [setting(entry.params.get(name)) for name in columns]
+        settings = [entry.search or BLANK for _ in searches] + [setting(entry.params.get(name)) for name in columns]
         rows.append([place(entry), entry.id, *numbers, *(settings or [describe(entry, varied)])])
     caption = "* on the Pareto front. Lowest recall is the worst class's, on validation."
-    if results.best and "confirmation" in results.best.details:
+    if results.best and results.best.confirmation:
         caption += " The leaders are ordered by their DTO on fresh seeds (search.confirm)."
     return Grid(["rank", "id", *scores, *(searches + columns or ["configuration"])], rows, scores, caption)
 
 
-def outcome(results: Results) -> Grid:
+def outcome(results: ClassifyResults) -> Grid:
     entries = {role: entry for role, entry in (("winner", results.best), ("baseline", results.baseline)) if entry}
     labels = {"performance": measure_name(results), "fairness": "fairness"}
 
@@ -93,16 +93,18 @@ def outcome(results: Results) -> Grid:
         for name, label in labels.items():
             rows += line(f"{split} {label}", [_with_spread(entry, split, name) for entry in entries.values()])
             if split == "test":
-                intervals = [entry.details.get("intervals", {}).get(split, {}).get(name) for entry in entries.values()]
+                intervals = [
+                    each.assessment.intervals[split][name] if each.assessment else None for each in entries.values()
+                ]
                 rows += line("  95% interval", [span(interval) for interval in intervals])
         rows += line(f"{split} DTO", [points(getattr(entry, split)["dto"], 2) for entry in entries.values()])
     rows += line("lowest test recall", [_with_spread(entry, "test", "lowest_recall") for entry in entries.values()])
-    majority = points(results.details.get("leakage_majority"))
+    majority = points(results.assessment.leakage_majority if results.assessment else None)
     rows += line(f"leakage (majority {majority})", [_leakage(entry) for entry in entries.values()])
     return Grid(["", *entries], rows, list(entries))
 
 
-def paper_table(results: Results, entries: list[Configuration], by: str | None) -> Grid:
+def paper_table(results: ClassifyResults, entries: list[ClassifyConfiguration], by: str | None) -> Grid:
     """The first paper's Table 1: test scores of configurations that validation chose."""
     scores, varied = [measure_name(results).capitalize(), "Fairness", "DTO", "Leakage"], results.varied
     rows = [
@@ -111,12 +113,12 @@ def paper_table(results: Results, entries: list[Configuration], by: str | None) 
             *(_with_spread(entry, "test", name) for name in _BOTH),
             points(entry.test["dto"], 2),
             _leakage(entry),
-            _NEEDS[entry.details.get("needs_groups")],
+            _NEEDS[entry.needs_groups],
             entry.id if entry.status == "complete" else f"{entry.id} ({entry.status})",
         ]
         for entry in entries
     ]
-    seeds, data = results.settings["search"]["seeds"], ", on synthetic data" if results.facts["synthetic"] else ""
+    seeds, data = results.header.settings.search.seeds, ", on synthetic data" if results.header.facts.synthetic else ""
     caption = (
         f"Test scores{data}: mean ± deviation over {seeds} seeds, in the order of validation DTO."
         if seeds > 1
@@ -129,14 +131,14 @@ def paper_table(results: Results, entries: list[Configuration], by: str | None) 
     return Grid([by or "Model", *scores, "Needs every group label", "id"], rows, scores, caption)
 
 
-def _only_stopped(results: Results, key: str) -> list[str]:
+def _only_stopped(results: ClassifyResults, key: str) -> list[str]:
     values = [(setting(entry.params[key]), entry.status) for entry in results.configurations if key in entry.params]
     return sorted({value for value, _ in values} - {value for value, status in values if status != "stopped"})
 
 
-def _with_spread(entry: Configuration, split: str, name: str) -> str:
-    return spread(getattr(entry, split)[name], entry.details["std"][split][name])
+def _with_spread(entry: ClassifyConfiguration, split: str, name: str) -> str:
+    return spread(getattr(entry, split)[name], entry.std[split][name])
 
 
-def _leakage(entry: Configuration) -> str:
-    return spread(entry.details.get("leakage"), entry.details.get("leakage_std"))
+def _leakage(entry: ClassifyConfiguration) -> str:
+    return spread(entry.assessment.leakage, entry.assessment.leakage_std) if entry.assessment else BLANK

@@ -10,11 +10,11 @@ from fairsearch.metrics.counts import number
 from fairsearch.metrics.measures import true_positive_rates
 from fairsearch.report.classify import measure_name, outcome
 from fairsearch.report.grid import Grid, points, setting
-from fairsearch.report.plots import Axis, Line, Mark, Plot
+from fairsearch.report.plots import Line, Mark, Plot, Scale
 from fairsearch.report.view import describe, place
 from fairsearch.search.classify.cautions import counts_of
+from fairsearch.search.classify.entries import ClassifyConfiguration, ClassifyResults
 from fairsearch.search.classify.ranking import point
-from fairsearch.search.results import Configuration, Results
 
 _MOST_MARKS = 4000
 _MOST_RATE_ROWS = 600
@@ -29,7 +29,7 @@ class Effect:
     """The median validation DTO for each of its values."""
 
 
-def context(results: Results, *, with_texts: bool) -> dict[str, Any]:
+def context(results: ClassifyResults, *, with_texts: bool) -> dict[str, Any]:
     return {
         "outcome": outcome(results),
         "plot": trade_off(results),
@@ -39,13 +39,13 @@ def context(results: Results, *, with_texts: bool) -> dict[str, Any]:
     }
 
 
-def trade_off(results: Results) -> Plot:
+def trade_off(results: ClassifyResults) -> Plot:
     """Collapsed configurations are left out: they would squeeze the rest into a corner."""
     varied, measure = results.varied, measure_name(results)
     front = [entry for entry in results.ranked() if entry.pareto]
     others = [entry for entry in results.ranked() if not entry.pareto][:_MOST_MARKS]
 
-    def mark(entry: Configuration, kind: str, label: str = "") -> Mark:
+    def mark(entry: ClassifyConfiguration, kind: str, label: str = "") -> Mark:
         performance, fairness = point(entry.validation)
         scores = f"{measure} {performance:.1f}, fairness {fairness:.1f}, DTO {points(entry.validation['dto'], 2)}"
         return Mark(
@@ -62,8 +62,8 @@ def trade_off(results: Results) -> Plot:
     left_out = len(results.configurations) - len(front) - len(others)
     return Plot(
         title="The trade-off on validation",
-        x=Axis.around(measure, (mark.x for mark in marks)),
-        y=Axis.around(f"fairness (100 − {results.settings['select']['fairness']})", (mark.y for mark in marks)),
+        x=Scale.around(measure, (mark.x for mark in marks)),
+        y=Scale.around(f"fairness (100 − {results.header.settings.select.fairness})", (mark.y for mark in marks)),
         marks=marks,
         lines=[Line(sorted(point(entry.validation) for entry in front), "front")],
         legend={
@@ -78,7 +78,7 @@ def trade_off(results: Results) -> Plot:
     )
 
 
-def effects(results: Results) -> list[Effect]:
+def effects(results: ClassifyResults) -> list[Effect]:
     """Most important first. Ranks are compared, since a few collapses would swamp the variance of DTO."""
     scored = [entry for entry in results.configurations if entry.status in ("complete", "collapsed")]
     scored = [entry for entry in scored if entry.validation["dto"] is not None]
@@ -98,17 +98,17 @@ def effects(results: Results) -> list[Effect]:
     return sorted(found, key=lambda effect: -effect.share)
 
 
-def rates(results: Results) -> Grid | None:
+def rates(results: ClassifyResults) -> Grid | None:
     """True-positive rates on test, by class and group, before and after."""
     entries = {role: entry for role, entry in (("baseline", results.baseline), ("winner", results.best)) if entry}
     if not entries:
         return None
-    facts, least = results.facts, results.settings["select"]["min_cell"]
+    facts, least = results.header.facts, results.header.settings.select.min_cell
     found = [true_positive_rates(counts_of(entry, "test"), least).mean(0) for entry in entries.values()]
     rows = [
-        [label, group, f"{facts['cells']['test'][g][c]:,}", *(points(number(each[g, c])) for each in found)]
-        for c, label in enumerate(facts["classes"])
-        for g, group in enumerate(facts["groups"])
+        [label, group, f"{facts.cells['test'][g][c]:,}", *(points(number(each[g, c])) for each in found)]
+        for c, label in enumerate(facts.classes)
+        for g, group in enumerate(facts.groups)
     ]
     caption = f"Means over seeds. A cell with under {least} rows has no rate."
     if len(rows) > _MOST_RATE_ROWS:
@@ -129,22 +129,23 @@ def _by_value(values: list[Any]) -> dict[str, list[int]]:
     return groups
 
 
-def _repeat(results: Results) -> dict[str, str]:
-    facts, seeds = results.facts, results.settings["search"]["seeds"]
+def _repeat(results: ClassifyResults) -> dict[str, str]:
+    facts, seeds = results.header.facts, results.header.settings.search.seeds
     used = {(each.device, each.threads) for entry in results.configurations for each in entry.trainings}
     lines = {
-        "rows": ", ".join(f"{np.sum(cells):,} {split}" for split, cells in facts["cells"].items()),
+        "rows": ", ".join(f"{np.sum(cells):,} {split}" for split, cells in facts.cells.items()),
         "seeds": "0" if seeds == 1 else f"0 to {seeds - 1}",
         "workers": "; ".join(sorted(f"{device}, {threads} thread{'s' * (threads != 1)}" for device, threads in used)),
     }
-    if encoder := facts.get("encoder"):
-        lines["encoder"] = f"{results.settings['encoder']['model']} at {encoder['revision'] or encoder['fingerprint']}"
-    for name, model in facts["demonic"].items():
+    if encoder := facts.encoder:
+        lines["encoder"] = f"{results.header.settings.encoder.model} at {encoder.revision or encoder.fingerprint}"
+    for name, model in facts.demonic.items():
         lines[f"demonic model ({name})"] = (
-            f"{model['rows']:,} rows; {model['accuracy']:.1f}% right, majority {model['majority']:.1f}%"
+            f"{model.rows:,} rows; {model.accuracy:.1f}% right, majority {model.majority:.1f}%"
         )
-    if floor := results.details.get("noise_floor"):
+    if results.assessment:
+        floor = results.assessment.noise_floor
         lines["noise floor"] = (
-            f"shuffled groups give a validation gap of {points(floor['mean'])}, and up to {points(floor['high'])}"
+            f"shuffled groups give a validation gap of {points(floor.mean)}, and up to {points(floor.high)}"
         )
     return lines

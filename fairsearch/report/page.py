@@ -16,7 +16,7 @@ _MOST_ROWS = 2000
 def render_page(results: Results, *, with_texts: bool, by: str | None = None, top: int | None = None) -> str:
     """Without `with_texts`, the page quotes none of the user's texts."""
     view = view_of(results)
-    keys = [by] if by else filter(results.has_setting, results.settings["select"].get("by", []))
+    keys = [by] if by else results.compared_settings
     return render_template(
         f"{results.task}.html",
         results=results,

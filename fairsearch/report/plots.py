@@ -9,13 +9,13 @@ LEFT, RIGHT, TOP, BOTTOM = 56, 704, 14, 392
 
 
 @dataclass(frozen=True)
-class Axis:
+class Scale:
     label: str
     low: float
     high: float
 
     @classmethod
-    def around(cls, label: str, values: Iterable[float]) -> "Axis":
+    def around(cls, label: str, values: Iterable[float]) -> "Scale":
         values = list(values) or [0, 100]
         margin = max(0.05 * (max(values) - min(values)), 0.3)
         return cls(label, min(values) - margin, max(values) + margin)
@@ -52,8 +52,8 @@ class Line:
 @dataclass(frozen=True, kw_only=True)
 class Plot:
     title: str
-    x: Axis
-    y: Axis
+    x: Scale
+    y: Scale
     marks: list[Mark] = field(default_factory=list)
     lines: list[Line] = field(default_factory=list)
     legend: dict[str, str] = field(default_factory=dict)

@@ -2,7 +2,7 @@
 
 from fairsearch.report.grid import Grid, points, span
 from fairsearch.report.view import describe, place, tally
-from fairsearch.search.results import Configuration, Results
+from fairsearch.search.policies.entries import PoliciesConfiguration, PoliciesResults
 
 _NAMES = {
     "macro_precision": "macro P",
@@ -16,11 +16,12 @@ _NAMES = {
 }
 
 
-def headline(results: Results) -> str:
-    return f"{results.name}: {tally(results)}; {results.facts['policies']:,} policies in {results.facts['rows']:,} rows"
+def headline(results: PoliciesResults) -> str:
+    facts = results.header.facts
+    return f"{results.name}: {tally(results)}; {facts.policies:,} policies in {facts.rows:,} rows"
 
 
-def recommendation(results: Results) -> list[str]:
+def recommendation(results: PoliciesResults) -> list[str]:
     if (best := results.best) is None:
         return ["No scorer can be recommended."]
     sentences = [
@@ -28,17 +29,17 @@ def recommendation(results: Results) -> list[str]:
         f"{_tested(results)}, it finds {best.test['recall']:.0f}% of the policies, and {best.test['precision']:.0f}% "
         f"of its hits are policies (F1 {best.test['f1']:.1f}).",
     ]
-    if selected := results.details.get("selected"):
+    if selected := results.selected:
         sentences.append(
-            f"With the scorer too chosen without each fold, F1 is {selected['test']['f1']:.1f}; expect that figure."
+            f"With the scorer too chosen without each fold, F1 is {selected.test['f1']:.1f}; expect that figure."
         )
     if results.baseline and results.baseline is not best:
         sentences.append(f"Plain keywords reach an F1 of {results.baseline.test['f1']:.1f}.")
     return sentences
 
 
-def leaderboard(results: Results, entries: list[Configuration], *, wide: bool = False) -> Grid:
-    metric, varied = results.settings["select"]["metric"], results.varied
+def leaderboard(results: PoliciesResults, entries: list[PoliciesConfiguration], *, wide: bool = False) -> Grid:
+    metric, varied = results.header.settings.select.metric, results.varied
     shown = list(_NAMES) if wide else ["f1", "auc", "average_precision", "precision", "recall"]
     numbers = ["threshold", f"val. {_NAMES[metric]}", *(_NAMES[name] for name in shown)]
     rows = [
@@ -60,16 +61,16 @@ def leaderboard(results: Results, entries: list[Configuration], *, wide: bool = 
     )
 
 
-def outcome(results: Results) -> Grid:
+def outcome(results: PoliciesResults) -> Grid:
     return paper_table(results, results.best_by("scorer"), "scorer")
 
 
-def paper_table(results: Results, entries: list[Configuration], by: str | None) -> Grid:
+def paper_table(results: PoliciesResults, entries: list[PoliciesConfiguration], by: str | None) -> Grid:
     """The second paper's Table 1, with intervals and average precision."""
     varied = results.varied
 
-    def with_interval(entry: Configuration, name: str) -> str:
-        ends = entry.details.get("intervals", {}).get("test", {}).get(name)
+    def with_interval(entry: PoliciesConfiguration, name: str) -> str:
+        ends = entry.intervals.get(name)
         return points(entry.test[name]) + (f" ({span(ends, digits=0)})" if ends and None not in ends else "")
 
     rows = [
@@ -85,6 +86,6 @@ def paper_table(results: Results, entries: list[Configuration], by: str | None) 
     return Grid([by or "variant", *numbers], rows, numbers, caption)
 
 
-def _tested(results: Results) -> str:
-    folds = results.settings["data"]["folds"]
+def _tested(results: PoliciesResults) -> str:
+    folds = results.header.settings.data.folds
     return f"Pooled over {folds} held-out folds" if folds else "On the test rows"

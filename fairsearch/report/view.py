@@ -32,7 +32,7 @@ def describe(entry: Configuration, varied: list[str], by: str | None = None) -> 
     """The method or scorer and the settings that set a configuration apart, or only its value of `by`."""
     kind, *others = entry.params
     shown = [] if by else [f"{name}={setting(entry.params[name])}" for name in others if name in varied]
-    search = [f"{entry.details['search']}:"] if "search" in entry.details else []
+    search = [f"{entry.search}:"] if entry.search else []
     return " ".join([*search, setting(entry.params[by if by and by in entry.params else kind]), *shown])
 
 

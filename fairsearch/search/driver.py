@@ -7,11 +7,12 @@ from collections.abc import Callable, Mapping
 
 from fairsearch.cluster.jobs import RETRIES, Failure, Pool
 from fairsearch.errors import UnavailableError, counted
+from fairsearch.search.arrays import STATE_BYTES, states_of, weights_of
 from fairsearch.search.ledger import Ledger
-from fairsearch.search.records import Pack, PackResult, Training, kind_of
+from fairsearch.search.records import Pack, PackResult, kind_of
 from fairsearch.search.results import Results
-from fairsearch.search.stores import STATE_BYTES, states_of, weights_of
 from fairsearch.search.task import Standings, Task, Watcher
+from fairsearch.search.tasks import training_class
 
 log = logging.getLogger(__name__)
 
@@ -28,7 +29,7 @@ class Driver:
         self.deaths: Counter[Pack] = Counter()
         self.told: set[str] = set()
         self.started: set[str] = set()
-        self.seconds_before = ledger.progress["seconds"]
+        self.seconds_before = ledger.progress.seconds
         self.began = self.next_report = time.monotonic()
         self.first_report: tuple[float, float] | None = None
         self.cost_done = self.cost_planned = 0.0
@@ -53,7 +54,9 @@ class Driver:
         self.task.conclude(self.watcher.progress)
         self.ledger.set_progress(finished=True, out_of_time=self.out_of_time(), seconds=seconds)
         self.states.clear()
-        return self.task.results()
+        results = self.task.results()
+        self.task.prune(results)
+        return results
 
     def run_packs(self, packs: list[Pack]) -> None:
         if not packs:
@@ -122,11 +125,12 @@ class Driver:
             self.waiting.extendleft(halves)
         else:
             (member,) = pack.members
-            failed = Training(
+            params = self.ledger.configurations[member]
+            failed = training_class(params)(
                 id=member,
                 seed=pack.seed,
                 until=pack.until,
-                params=self.ledger.configurations[member],
+                params=params,
                 status="unavailable" if isinstance(failure.error, UnavailableError) else "failed",
                 error=failure.message,
             )
@@ -136,6 +140,7 @@ class Driver:
         """Rank and tell. The longer that takes, the rarer it is, so it stays a small part of the time."""
         now = time.monotonic()
         results = self.task.results()
+        self.task.prune(results)
         self.ledger.set_progress(seconds=self.seconds())
         done = self.cost_done + sum(share * self.task.cost(pack) for pack, share in self.paused.items())
         total = max(self.cost_planned, self.task.expected_cost(), done, 1e-9)

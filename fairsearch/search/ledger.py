@@ -4,58 +4,62 @@ import json
 import logging
 import secrets
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar, cast
 
 from filelock import FileLock, Timeout
+from pydantic import TypeAdapter, ValidationError
 
+from fairsearch.config.policies import PoliciesFile
+from fairsearch.config.search import ClassifySettings
 from fairsearch.errors import FairsearchError, InputError, listed
-from fairsearch.search.records import Key, Pack, Params, Round, Training
+from fairsearch.search.identity import Identity
+from fairsearch.search.records import Facts, Header, Key, Note, Pack, Params, ProgressNote, Round, Training
+from fairsearch.search.tasks import read_header, training_class
 from fairsearch.storage import write_atomically
 
 log = logging.getLogger(__name__)
 
-T = TypeVar("T")
+V = TypeVar("V")
+N = TypeVar("N", bound=Note)
+H = TypeVar("H", bound=Header)
+T = TypeVar("T", bound=Training)
 
 FORMAT = 1
 # Nothing can be read without the header, so it is kept twice.
 _HEADERS = ("search.json", "ledger/search.json")
+_ROUND = TypeAdapter(Round)
 
 
 class BusyError(FairsearchError):
     """Another command holds the search."""
 
 
-class Ledger:
+class Ledger(Generic[H, T]):
     """Plain JSON files, each written whole or not at all. A damaged file counts as work not done."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.damaged: list[Path] = []
-        self.header: dict[str, Any] = {}
         self.rounds: dict[int, Round] = {}
-        self.trainings: dict[Key, Training] = {}
+        self.trainings: dict[Key, T] = {}
         self.configurations: dict[str, Params] = {}
+        self._header: Header | None = None
         for name in _HEADERS:
-            self.header = self.header or self._read(folder / name, _header) or {}
-        if self.header.get("format", FORMAT) > FORMAT:
-            raise InputError(
-                f"{folder} has format {self.header['format']}, from a newer fairsearch; "
-                f"this one reads up to format {FORMAT}. Upgrade fairsearch."
-            )
+            self._header = self._header or self._read(folder / name, self._check_header)
         for path in sorted(folder.glob("ledger/rounds/[0-9]*.json")):
-            if planned := self._read(path, _round):
+            if planned := self._read(path, _ROUND.validate_python):
                 self._know_round(int(path.stem), planned)
         for path in sorted(folder.glob("ledger/packs/*.json")):
-            self._know(self._read(path, lambda found: [Training(**entry) for entry in found["trainings"]]) or [])
-        self.progress = self.note("progress") or {"finished": False, "seconds": 0.0, "out_of_time": False}
+            self._know(self._read(path, _trainings) or [])
+        self.progress = self.note(ProgressNote) or ProgressNote(finished=False, seconds=0, out_of_time=False)
 
     @classmethod
     def open(cls, folder: Path) -> "Ledger":
         """A search that exists."""
         ledger = cls(folder)
-        if ledger.header:
+        if ledger.begun:
             return ledger
         if ledger.damaged:
             raise InputError(f"{ledger.damaged[0]} is damaged. Run the search's `fairsearch tune` again to restore it.")
@@ -66,8 +70,37 @@ class Ledger:
         raise InputError(f"{folder} is not the folder of a search.{hint}")
 
     @property
+    def begun(self) -> bool:
+        """Whether there is a header."""
+        return self._header is not None
+
+    @property
+    def header(self) -> H:
+        assert self._header is not None, "the search has not begun"
+        return cast(H, self._header)
+
+    @property
     def finished(self) -> bool:
-        return bool(self.progress["finished"]) and (self.progress["out_of_time"] or not self.pending())
+        return self.progress.finished and (self.progress.out_of_time or not self.pending())
+
+    def check_identity(self, task: str, identity: Identity) -> None:
+        """Refuse a search file whose results would not compare with those in this folder."""
+        if not self.begun:
+            strangers = [path for path in self.folder.glob("[!.]*") if path.name not in ("ledger", "demonic")]
+            if strangers and not self.damaged:
+                raise InputError(
+                    f"{self.folder} holds other files than a search's. Choose another name with --set name=NAME."
+                )
+            return
+        if task == self.header.task:
+            differences = identity.differences(self.header.identity, task)
+        else:
+            differences = [f"task was {self.header.task!r} and is now {task!r}"]
+        if differences:
+            raise InputError(
+                f"{self.folder} holds a search with other settings: {'; '.join(differences)}. Its results would not "
+                f"compare. Change that back to resume, or start a new search with --set name={self.folder.name}-2."
+            )
 
     def pending(self, *, retry: bool = False) -> list[Pack]:
         """The planned packs, without the members that have a result; with `retry`, failures are no result."""
@@ -88,19 +121,24 @@ class Ledger:
         packs = [pack for planned in self.rounds.values() for pack in planned.packs]
         return set(self.trainings).union(*(pack.keys() for pack in packs))
 
-    def begin(
-        self, *, name: str, task: str, settings: dict[str, Any], identity: dict[str, Any], facts: dict[str, Any]
-    ) -> None:
+    def begin(self, settings: ClassifySettings | PoliciesFile, identity: Identity, facts: Facts) -> None:
         """Start or resume the search. What damaged files held is done again, so they are set aside."""
         self.set_progress(finished=False, out_of_time=False)
         for path in self.damaged:
             path.replace(path.with_suffix(".damaged"))
         self.damaged = []
-        uid = self.header.get("uid") or secrets.token_hex(8)
-        self.header = {"format": FORMAT, "name": name, "task": task, "uid": uid}
-        self.header |= {"settings": settings, "identity": identity, "facts": facts}
+        values = {
+            "format": FORMAT,
+            "name": settings.name,
+            "task": settings.task,
+            "uid": self.header.uid if self.begun else secrets.token_hex(8),
+            "settings": settings.model_dump(mode="json"),
+            "identity": (identity.keeping(self.header.identity) if self.begun else identity).model_dump(mode="json"),
+            "facts": facts.to_json(),
+        }
+        self._header = read_header(values)
         for copy in _HEADERS:
-            write_atomically(self.folder / copy, json.dumps(self.header, indent=1))
+            write_atomically(self.folder / copy, json.dumps(values, indent=1))
 
     def add_round(self, planned: Round) -> None:
         self._write_round(max(self.rounds, default=-1) + 1, planned)
@@ -118,21 +156,20 @@ class Ledger:
                 self._write_round(index, Round(kept, [pack for pack in packs if pack.members]))
 
     def add_trainings(self, pack: Pack, trainings: Sequence[Training]) -> None:
-        self._write(f"packs/{pack.name}", {"trainings": [vars(training) for training in trainings]})
+        self._write(f"packs/{pack.name}", {"trainings": [training.to_json() for training in trainings]})
         for training in trainings:
             self.trainings.pop(training.key, None)
         self._know(trainings)
 
-    def set_progress(self, **values: Any) -> None:
-        self.progress |= values
-        self.set_note("progress", self.progress)
+    def set_progress(self, **values: bool | float) -> None:
+        self.progress = self.progress.model_copy(update=values)
+        self.set_note(self.progress)
 
-    def note(self, name: str) -> dict[str, Any] | None:
-        """A small document that can be worked out again if it is lost."""
-        return self._read(self.folder / "ledger" / f"{name}.json", dict)
+    def note(self, kind: type[N]) -> N | None:
+        return self._read(self.folder / "ledger" / f"{kind.file}.json", kind.model_validate)
 
-    def set_note(self, name: str, values: dict[str, Any]) -> None:
-        self._write(name, values)
+    def set_note(self, note: Note) -> None:
+        self._write(note.file, note.to_json())
 
     def files(self) -> list[Path]:
         """All that a report needs."""
@@ -151,33 +188,55 @@ class Ledger:
         for training in trainings:
             self.configurations.setdefault(training.id, training.params)
             if training.key not in self.trainings or self.trainings[training.key].worth_retrying:
-                self.trainings[training.key] = training
+                self.trainings[training.key] = cast(T, training)
 
     def _write(self, name: str, values: dict[str, Any]) -> None:
         write_atomically(self.folder / "ledger" / f"{name}.json", json.dumps(values, separators=(",", ":")))
 
-    def _read(self, path: Path, build: Callable[[Any], T]) -> T | None:
+    def _read(self, path: Path, build: Callable[[Any], V]) -> V | None:
         try:
             return build(json.loads(path.read_bytes()))
         except (FileNotFoundError, NotADirectoryError):
             return None
         except OSError as error:
             raise FairsearchError(f"Cannot read {path}: {error.strerror}.") from error
+        except InputError:
+            raise
         except (ValueError, KeyError, TypeError):
             if path not in self.damaged:
                 self.damaged.append(path)
             return None
 
+    def _check_header(self, found: dict[str, Any]) -> Header:
+        if int(found["format"]) > FORMAT:
+            raise InputError(
+                f"{self.folder} has format {found['format']}, from a newer fairsearch; "
+                f"this one reads up to format {FORMAT}. Upgrade fairsearch."
+            )
+        try:
+            return read_header(found)
+        except ValidationError as failure:
+            # A setting that this version does not know is no damage, and must not be written over.
+            for error in failure.errors():
+                if error["loc"][0] == "settings" and error["type"] == "value_error":
+                    where = ".".join(map(str, error["loc"]))
+                    raise InputError(
+                        f"{self.folder} may be from a newer fairsearch, since this one cannot read its {where}: "
+                        f"{error['ctx']['error']}"
+                    ) from failure
+            raise
 
-def _header(found: dict[str, Any]) -> dict[str, Any]:
-    if int(found["format"]) <= FORMAT and not {"name", "task", "uid", "settings", "identity", "facts"} <= set(found):
-        raise KeyError
-    return found
+
+def _trainings(found: dict[str, Any]) -> list[Training]:
+    return [training_class(entry["params"]).model_validate(entry) for entry in found["trainings"]]
 
 
-def _round(found: dict[str, Any]) -> Round:
-    packs = [Pack(tuple(pack["members"]), pack["seed"], pack["until"]) for pack in found["packs"]]
-    return Round(found["configurations"], packs)
+def has_uid(folder: Path, uid: str) -> bool:
+    """Whether this is the folder of that search, or of a copy of it."""
+    for name in _HEADERS:
+        with suppress(OSError, ValueError, KeyError, TypeError):
+            return bool(json.loads((folder / name).read_bytes())["uid"] == uid)
+    return False
 
 
 @contextmanager

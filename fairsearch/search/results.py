@@ -1,23 +1,43 @@
 """A search's ranked results, for either task."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Generic, Literal, TypeVar
 
 from fairsearch.config.constraints import Constraint
 from fairsearch.errors import FairsearchError, InputError, Status, listed, suggest
 from fairsearch.search.ledger import Ledger
-from fairsearch.search.records import Params, Training, kind_of
+from fairsearch.search.records import Header, MlflowNote, Params, Scores, Training, kind_of
 
 FORMAT = 1
 
-Scores = dict[str, float | None]
 ConfigurationStatus = Literal["complete", "stopped", "collapsed", "diverged", "failed", "unavailable"]
 
 
+T = TypeVar("T", bound=Training)
+C = TypeVar("C", bound="Configuration")
+R = TypeVar("R", bound="Results")
+
+
+@dataclass(frozen=True)
+class Caution:
+    text: str
+    about_winner: bool = False
+    """If so, it does not hold for another configuration that is exported."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Part:
+    """One of several searches that are ranked together."""
+
+    name: str
+    finished: bool
+    best: str | None
+
+
 @dataclass(kw_only=True)
-class Configuration:
+class Configuration(Generic[T]):
     """One entry of the ranking. Scores are in points, as means over seeds."""
 
     id: str
@@ -33,36 +53,69 @@ class Configuration:
     validation: Scores
     test: Scores
     error: str | None = None
-    details: dict[str, Any] = field(default_factory=dict)
-    """The task's further fields, such as `std`, `intervals` and `leakage`."""
-    trainings: list[Training] = field(default_factory=list, repr=False)
+    search: str | None = None
+    """Which search it is from, when several are ranked together."""
+    trainings: list[T] = field(default_factory=list, repr=False)
+
+    @property
+    def details(self) -> dict[str, Any]:
+        """The task's further fields as plain values, such as `std`, `intervals` and `leakage`."""
+        return {} if self.search is None else {"search": self.search}
 
     def to_json(self) -> dict[str, Any]:
-        hidden = ("details", "trainings")
-        return {name: value for name, value in vars(self).items() if name not in hidden} | self.details
+        names = [each.name for each in fields(Configuration) if each.name not in ("search", "trainings")]
+        return {name: getattr(self, name) for name in names} | self.details
 
 
 @dataclass(kw_only=True)
-class Results:
+class Results(Generic[C]):
     name: str
     task: str
     folder: Path
     finished: bool
-    configurations: list[Configuration]
+    configurations: list[C]
     """Best first."""
-    best: Configuration | None
-    baseline: Configuration | None = None
+    best: C | None
+    baseline: C | None = None
     utopia: dict[str, float] | None = None
-    warnings: list[str] = field(default_factory=list)
-    details: dict[str, Any] = field(default_factory=dict)
-    settings: dict[str, Any] = field(repr=False)
-    """The search file, with its defaults."""
-    facts: dict[str, Any] = field(repr=False)
-    """About the data, the demonic models and the versions."""
-    uid: str = field(repr=False)
+    cautions: list[Caution] = field(default_factory=list)
+    header: Header = field(repr=False)
     mlflow_run_id: str | None = None
     partial: bool = False
     """A step other than a configuration has failed."""
+    searches: list[Part] = field(default_factory=list)
+    """Empty unless several are ranked together. Then `header` is that of `best_search`."""
+    best_search: str | None = None
+
+    @property
+    def warnings(self) -> list[str]:
+        return [caution.text for caution in self.cautions]
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The search file with its defaults, as plain values."""
+        return self.header.settings.model_dump(mode="json")
+
+    @property
+    def facts(self) -> dict[str, Any]:
+        """About the data, the demonic models and the versions, as plain values."""
+        return self.header.facts.to_json()
+
+    @property
+    def uid(self) -> str:
+        return self.header.uid
+
+    @property
+    def details(self) -> dict[str, Any]:
+        """The task's further fields as plain values, such as `noise_floor`."""
+        if not self.searches:
+            return {}
+        return {"best_search": self.best_search, "searches": [vars(part) for part in self.searches]}
+
+    @property
+    def compared_settings(self) -> list[str]:
+        """The settings for which the search file asks to see the best of each value."""
+        return []
 
     @property
     def status(self) -> Status:
@@ -80,10 +133,10 @@ class Results:
                 values.setdefault((name, kind), set()).add(repr(value))
         return list(dict.fromkeys(name for (name, _), seen in values.items() if len(seen) > 1 and name != "threshold"))
 
-    def ranked(self) -> list[Configuration]:
+    def ranked(self) -> list[C]:
         return [entry for entry in self.configurations if entry.rank is not None]
 
-    def find(self, id: str) -> Configuration:
+    def find(self, id: str) -> C:
         """The configuration with this id, or with the only id that starts so."""
         found = [entry for entry in self.configurations if entry.id.startswith(id)]
         if len(found) != 1:
@@ -95,15 +148,15 @@ class Results:
     def has_setting(self, key: str) -> bool:
         return any(key in entry.params for entry in self.configurations)
 
-    def best_by(self, key: str) -> list[Configuration]:
+    def best_by(self, key: str) -> list[C]:
         """The best configuration for each value of a setting, in each search; best first."""
         if not self.has_setting(key):
             keys = dict.fromkeys(name for entry in self.configurations for name in entry.params)
             raise InputError(f"{self.name} has no setting {key!r}. {suggest(key, keys)}")
-        best: dict[str, Configuration] = {}
+        best: dict[str, C] = {}
         for entry in self.configurations:
             if key in entry.params and entry.status != "stopped":
-                best.setdefault(repr((entry.details.get("search"), entry.params[key])), entry)
+                best.setdefault(repr((entry.search, entry.params[key])), entry)
         return list(best.values())
 
     def to_json(self) -> dict[str, Any]:
@@ -125,31 +178,31 @@ class Results:
 
 def add_ledger_notes(results: Results, ledger: Ledger) -> None:
     """What every task takes from the ledger alike: the MLflow runs, and warnings of what is missing."""
-    runs = ledger.note("mlflow") or {}
-    results.mlflow_run_id = runs.get("parent")
-    for entry in results.configurations:
-        entry.mlflow_run_id = runs.get("children", {}).get(entry.id)
+    if runs := ledger.note(MlflowNote):
+        results.mlflow_run_id = runs.parent
+        for entry in results.configurations:
+            entry.mlflow_run_id = runs.children.get(entry.id)
+    warnings = []
     causes: dict[tuple[str, str | None], list[str]] = {}
     for entry in results.configurations:
         if entry.status in ("failed", "unavailable"):
             causes.setdefault((entry.status, entry.error), []).append(entry.id)
     for (status, error), ids in list(causes.items())[:10]:
-        results.warnings.append(f"{listed(ids)} {'failed' if status == 'failed' else 'could not run'}: {error}")
+        warnings.append(f"{listed(ids)} {'failed' if status == 'failed' else 'could not run'}: {error}")
     if ledger.damaged:
         files = listed(path.relative_to(ledger.folder) for path in ledger.damaged)
-        results.warnings.append(f"Damaged and left out: {files}. Run `fairsearch tune` again to redo what is missing.")
-    if ledger.progress["out_of_time"] and (left := ledger.pending()):
+        warnings.append(f"Damaged and left out: {files}. Run `fairsearch tune` again to redo what is missing.")
+    if ledger.progress.out_of_time and (left := ledger.pending()):
         count = sum(len(pack.members) for pack in left)
-        results.warnings.append(
-            f"search.max_minutes ended the search before {count:,} planned trainings. Raise it to go on."
-        )
+        warnings.append(f"search.max_minutes ended the search before {count:,} planned trainings. Raise it to go on.")
+    results.cautions += map(Caution, warnings)
 
 
 def meets(entry: Configuration, constraints: list[Constraint]) -> bool:
     return all(constraint.holds(entry.validation) for constraint in constraints)
 
 
-def none_meets(candidates: list[Configuration], constraints: list[Constraint]) -> FairsearchError:
+def none_meets(candidates: Sequence[Configuration], constraints: list[Constraint]) -> FairsearchError:
     """The error that says what came closest."""
     closest = min(candidates, key=lambda entry: sum(each.shortfall(entry.validation) for each in constraints))
     scores = {each.score: closest.validation.get(each.score) for each in constraints}
@@ -158,20 +211,20 @@ def none_meets(candidates: list[Configuration], constraints: list[Constraint]) -
     return FairsearchError(f"No configuration meets {wanted} on validation. The closest is {closest.id}, with {has}.")
 
 
-def merge(searches: list[Results], order: Callable[[Configuration], Any]) -> Results:
+def merge(searches: list[R], order: Callable[[Configuration], Any]) -> R:
     """Several searches as one ranking, in which each configuration names its `search`."""
     if len(searches) == 1:
         return searches[0]
     for results in searches:
         name = results.name if [each.name for each in searches].count(results.name) == 1 else str(results.folder)
         for entry in results.configurations:
-            entry.details["search"] = name
+            entry.search = name
     entries = sorted((entry for results in searches for entry in results.configurations), key=order)
     for position, entry in enumerate((entry for entry in entries if entry.rank is not None), 1):
         entry.rank = position
     leading = min(searches, key=lambda results: results.best.rank or 0 if results.best else len(entries) + 1)
-    summaries = [
-        {"name": each.name, "finished": each.finished, "best": each.best.id if each.best else None} for each in searches
+    parts = [
+        Part(name=each.name, finished=each.finished, best=each.best.id if each.best else None) for each in searches
     ]
     return replace(
         leading,
@@ -179,6 +232,9 @@ def merge(searches: list[Results], order: Callable[[Configuration], Any]) -> Res
         finished=all(results.finished for results in searches),
         configurations=entries,
         baseline=leading.baseline or next((each.baseline for each in searches if each.baseline), None),
-        warnings=[f"{results.name}: {warning}" for results in searches for warning in results.warnings],
-        details=leading.details | {"best_search": leading.name, "searches": summaries},
+        cautions=[
+            replace(each, text=f"{results.name}: {each.text}") for results in searches for each in results.cautions
+        ],
+        searches=parts,
+        best_search=leading.name,
     )

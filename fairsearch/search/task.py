@@ -6,6 +6,7 @@ from typing import Any, Protocol
 
 from fairsearch.cluster.jobs import Hardware, Job, Pool
 from fairsearch.progress import Progress
+from fairsearch.search.identity import Identity
 from fairsearch.search.ledger import Ledger
 from fairsearch.search.records import Pack, Round
 from fairsearch.search.results import Results
@@ -54,8 +55,11 @@ class Task(Protocol):
     task: str
     max_minutes: float | None
 
-    def identity(self, *, download: bool = True) -> dict[str, Any]:
-        """See `identity.check_identity`. Without `download`, what needs one is left out."""
+    def identity(self, *, download: bool = True) -> Identity:
+        """Without `download`, what needs one is left out."""
+
+    def plugin_modules(self, ledger: Ledger) -> set[str]:
+        """The plug-in modules that workers will import, such as `package.module`. An InputError if one is not here."""
 
     def plan(self, ledger: Ledger, hardware: Hardware) -> Plan: ...
 
@@ -75,7 +79,10 @@ class Task(Protocol):
         """Of the whole search, as far as that is known."""
 
     def results(self) -> Results:
-        """Rank what the ledger holds, and drop what is no longer worth its disk."""
+        """Rank what the ledger holds."""
+
+    def prune(self, results: Any) -> None:
+        """Delete the weights that are no longer worth their disk, given what `results` has returned."""
 
     def conclude(self, progress: Progress) -> None:
         """Whatever follows the last round."""

@@ -15,8 +15,9 @@ from fairsearch.data.encoder import Encoder
 from fairsearch.data.values import key_of
 from fairsearch.errors import InputError
 from fairsearch.metrics.counts import UNKNOWN
+from fairsearch.registry import Registry
 from fairsearch.training.evaluation import predict, run_chunks
-from fairsearch.training.methods import METHODS
+from fairsearch.training.methods.gate import GatedClassifier
 from fairsearch.training.problem import to_tensor
 from fairsearch.training.stack import Classifier
 
@@ -27,6 +28,8 @@ DESCRIPTION, CLASSIFIER, DEMONIC, ENCODER = (
     "demonic.safetensors",
     "encoder",
 )
+# A model names its classifier apart from its method, so that most plug-in methods are not needed to predict.
+CLASSIFIERS = Registry("classifier", Classifier, {"standard": Classifier, "gated": GatedClassifier})
 
 
 class Prediction(NamedTuple):
@@ -44,9 +47,9 @@ class Model:
             raise InputError(f"{folder} is a search. Make its model with `fairsearch export {folder} --model DIR`.")
         try:
             self.description = json.loads((folder / DESCRIPTION).read_bytes())
-            if self.description["format"] > FORMAT or self.description["params"]["method"] not in METHODS:
+            if self.description["format"] > FORMAT:
                 raise InputError(f"{folder} was exported by a newer fairsearch. Upgrade fairsearch.")
-            self.classifier = _load(METHODS[self.description["params"]["method"]].classifier_class, folder / CLASSIFIER)
+            self.classifier = _load(self._classifier_class(), folder / CLASSIFIER)
             self.demonic = _load(Classifier, folder / DEMONIC) if self.description["guesses_groups"] else None
         except InputError:
             raise
@@ -91,6 +94,14 @@ class Model:
         """A prediction as the columns of a table."""
         chances = zip(self.classes, prediction.probabilities.astype(float).round(6).T.tolist(), strict=True)
         return {"prediction": prediction.labels, **{f"probability_{name}": values for name, values in chances}}
+
+    def _classifier_class(self) -> type[Classifier]:
+        # fairsearch 0.1.0 named only the method.
+        by_method = "gated" if self.description["params"]["method"] == "gate" else "standard"
+        try:
+            return CLASSIFIERS[self.description.get("classifier", by_method)]
+        except InputError as error:
+            raise InputError(f"{self.folder}: {error}") from error
 
     def _groups(self, rows: torch.Tensor, names: Sequence[str] | None) -> torch.Tensor | None:
         if self.demonic:

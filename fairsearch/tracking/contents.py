@@ -6,7 +6,9 @@ from dataclasses import dataclass, field
 from statistics import fmean
 from typing import Any
 
-from fairsearch.search.results import Configuration, Results, Scores
+from fairsearch.search.classify.entries import ClassifyConfiguration
+from fairsearch.search.records import Scores
+from fairsearch.search.results import Configuration, Results
 
 _CURVES = {
     "classify": ("curve_validation_performance", "curve_validation_fairness"),
@@ -35,7 +37,7 @@ def params_of(entry: Configuration) -> dict[str, str]:
 def measured(entry: Configuration) -> Contents:
     """What does not depend on the other configurations."""
     metrics = {key: value for key, value in _scores(entry).items() if not key.endswith("_dto")}
-    for split, deviations in entry.details.get("std", {}).items():
+    for split, deviations in entry.std.items() if isinstance(entry, ClassifyConfiguration) else ():
         metrics |= {f"{split}_{name}_std": deviations[name] for name in ("performance", "fairness")}
     metrics |= {"seeds": entry.seeds, "epochs_trained": entry.epochs, "threshold": entry.params.get("threshold")}
     return Contents(metrics, {"error": (entry.error or "")[:2000]})
@@ -44,9 +46,11 @@ def measured(entry: Configuration) -> Contents:
 def standing(entry: Configuration, results: Results) -> Contents:
     """What moves when another configuration finishes."""
     metrics = {key: value for key, value in _scores(entry).items() if key.endswith("_dto")}
-    metrics |= {"rank": entry.rank, "leakage": entry.details.get("leakage")}
-    if confirmation := entry.details.get("confirmation"):
-        metrics["confirmation_dto"] = confirmation["validation"]["dto"]
+    metrics["rank"] = entry.rank
+    if isinstance(entry, ClassifyConfiguration):
+        metrics["leakage"] = entry.assessment.leakage if entry.assessment else None
+        if entry.confirmation:
+            metrics["confirmation_dto"] = entry.confirmation.validation["dto"]
     flags = {"pareto": entry.pareto, "best": entry is results.best, "baseline": entry is results.baseline}
     return Contents(metrics, {"status": entry.status, **{name: str(flag).lower() for name, flag in flags.items()}})
 
@@ -55,7 +59,7 @@ def curves(entry: Configuration, task: str) -> list[tuple[str, int, float]]:
     """Key, step and value, as means over the seeds that reached the step."""
     values = defaultdict(list)
     for training in entry.trainings:
-        for step, *row in training.result.get("curve", []):
+        for step, *row in training.measured.curve:
             for key, value in zip(_CURVES[task], row, strict=True):
                 if value is not None:
                     values[key, int(step)].append(value)
@@ -71,10 +75,9 @@ def summary(results: Results) -> Contents:
         for split in ("validation", "test") if entry else ():
             scores = getattr(entry, split)
             metrics |= {f"{role}_{split}_{name}": scores[name] for name in leading if name in scores}
+    facts = results.header.facts
     tags = {"best_id": results.best.id if results.best else "none", "task": results.task}
-    return Contents(
-        metrics, tags | {"data": "synthetic" if results.facts.get("synthetic") else results.facts["fingerprint"]}
-    )
+    return Contents(metrics, tags | {"data": "synthetic" if facts.synthetic else facts.fingerprint})
 
 
 def _scores(entry: Configuration) -> Scores:

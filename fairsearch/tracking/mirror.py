@@ -1,6 +1,8 @@
 """Bringing MLflow up to date with a search's results, from whatever state it is in."""
 
 import math
+import os
+import secrets
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -8,12 +10,14 @@ from pathlib import Path
 
 from mlflow.entities import Metric, Param, Run, RunTag
 
+from fairsearch.search.ledger import has_uid
+from fairsearch.search.records import MlflowNote
 from fairsearch.search.results import Configuration, Results
 from fairsearch.storage import fingerprint
 from fairsearch.tracking.contents import Contents, curves, measured, params_of, run_name, standing, summary
 from fairsearch.tracking.store import Store
 
-UID, ID, REVISION, CURVES = (f"fairsearch.{name}" for name in ("uid", "id", "revision", "curves"))
+UID, FOLDER, ID, REVISION, CURVES = (f"fairsearch.{name}" for name in ("uid", "folder", "id", "revision", "curves"))
 # Rewriting every DTO at every result would be quadratic. A rewrite takes some 5 ms a run, so with this
 # much time between two of them they take a twentieth of the search, whatever its size.
 _SECONDS_PER_RUN_BETWEEN_REWRITES = 0.1
@@ -36,11 +40,15 @@ class Logged:
 
 
 class Mirror:
-    """Runs are found by tags that they are created with, so a killed driver leaves no duplicate."""
+    """Runs are found by tags that they are created with, so a killed driver leaves no duplicate.
+
+    Copies of a search's folder have one uid, so a parent run also names its folder. A copy logs under the uid with
+    a suffix.
+    """
 
     def __init__(self, store: Store, on_step: Callable[[int, int], None] = lambda done, total: None) -> None:
         self.client, self.experiment = store.open()
-        self.on_step = on_step
+        self.store, self.on_step = store, on_step
         self.parent: Logged | None = None
         self.children: dict[str, Logged] = {}
         self.last_rewrite = time.monotonic()
@@ -62,8 +70,10 @@ class Mirror:
             self.last_rewrite = time.monotonic()
         self._write(parent, [summary(results)])
         if final:
-            for id in self.children.keys() - {entry.id for entry in entries}:  # It failed, and has left the file.
-                self.client.delete_run(self.children.pop(id).run_id)
+            for id in self.children.keys() - {entry.id for entry in entries}:
+                # A failure that has left the file goes. A run with scores may be the work of a copy on another machine.
+                if (child := self.children.pop(id)).status != "FINISHED":
+                    self.client.delete_run(child.run_id)
             self._set_status(parent, "FINISHED" if results.finished else "KILLED")
 
     def attach(self, files: Sequence[Path]) -> None:
@@ -71,14 +81,15 @@ class Mirror:
         for file in files:
             self.client.log_artifact(self.parent.run_id, str(file))
 
-    def run_ids(self) -> dict[str, object]:
+    def run_ids(self) -> MlflowNote:
         assert self.parent is not None
-        return {"parent": self.parent.run_id, "children": {id: run.run_id for id, run in self.children.items()}}
+        children = {id: run.run_id for id, run in self.children.items()}
+        return MlflowNote(parent=self.parent.run_id, children=children, default_store=self.store.remote is None)
 
     def _sync_child(self, parent: Logged, entry: Configuration, results: Results, varied: list[str]) -> None:
         name = run_name(entry, varied)
         if entry.id not in self.children:
-            tags = {UID: results.uid, ID: entry.id, "search": results.name, "mlflow.parentRunId": parent.run_id}
+            tags = {UID: parent.tags[UID], ID: entry.id, "search": results.name, "mlflow.parentRunId": parent.run_id}
             self.children[entry.id] = Logged.of(self.client.create_run(self.experiment, tags=tags, run_name=name))
         child = self.children[entry.id]
         version = fingerprint([training.key for training in entry.trainings])
@@ -127,26 +138,50 @@ class Mirror:
             run.status = status
 
     def _load(self, results: Results) -> Logged:
+        runs, here = list(self._runs(results.uid)), self._place(results.folder)
+        uid = self._own_uid(results, here, [run for run in runs if ID not in run.data.tags])
         found: dict[str | None, Logged] = {}
-        for run in list(self._runs(results.uid)):
+        for run in (run for run in runs if run.data.tags[UID] == uid):
             if (id := run.data.tags.get(ID)) in found:
                 self.client.delete_run(run.info.run_id)  # A request that was retried may have been served twice.
             else:
                 found[id] = Logged.of(run)
-        tags = {UID: results.uid, "search": results.name}
+        tags = {UID: uid, FOLDER: here, "search": results.name}
         parent = found.pop(None, None) or Logged.of(
             self.client.create_run(self.experiment, tags=tags, run_name=results.name)
         )
+        self._write(parent, [Contents(tags={FOLDER: here})])
         self.children = {id: run for id, run in found.items() if id is not None}
         for child in self.children.values():
             self._write(child, [Contents(tags={"mlflow.parentRunId": parent.run_id})])
         return parent
 
+    def _own_uid(self, results: Results, here: str, parents: Sequence[Run]) -> str:
+        """That of the runs which name this folder, or else of those which it had before it was moved."""
+        folders = {run.data.tags[UID]: run.data.tags.get(FOLDER) for run in parents}
+        for uid, folder in folders.items():
+            if folder == here:
+                return uid
+        noted = [run.data.tags[UID] for run in parents if run.info.run_id == results.mlflow_run_id]
+        for uid in (*noted, results.uid):
+            folder = folders.get(uid)
+            if folder is None or not self._holds_a_copy(self.store.runs / folder, results):
+                return uid
+        return f"{results.uid}-{secrets.token_hex(4)}"
+
+    @staticmethod
+    def _holds_a_copy(folder: Path, results: Results) -> bool:
+        return has_uid(folder, results.uid) and not folder.samefile(results.folder)
+
+    def _place(self, folder: Path) -> str:
+        """The default store is moved and copied along with its searches, so there the path is relative."""
+        return str(folder.resolve()) if self.store.remote else os.path.relpath(folder, self.store.runs)
+
     def _runs(self, uid: str) -> Iterator[Run]:
         token = None
         while True:
             self.on_step(0, 0)
-            query, order = f"tags.`{UID}` = '{uid}'", ["attributes.start_time ASC"]
+            query, order = f"tags.`{UID}` LIKE '{uid}%'", ["attributes.start_time ASC"]
             page = self.client.search_runs([self.experiment], query, order_by=order, page_token=token)
             yield from page
             if not (token := page.token):

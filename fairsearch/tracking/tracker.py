@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from fairsearch.progress import Progress, silent
+from fairsearch.search.records import MlflowNote
 from fairsearch.search.results import Results
 from fairsearch.tracking.store import Store, quieten
 
@@ -48,11 +49,11 @@ class Tracker:
         if time.monotonic() >= self.retry_at:
             self._submit(self._sync_latest)
 
-    def finish(self, results: Results, progress: Progress = silent) -> dict[str, Any] | None:
+    def finish(self, results: Results, progress: Progress = silent) -> MlflowNote | None:
         """Make MLflow exact, and return the runs' ids; None if it cannot be reached."""
         self.latest = None
 
-        def sync(mirror: "Mirror") -> dict[str, Any]:
+        def sync(mirror: "Mirror") -> MlflowNote:
             mirror.sync(results, final=True)
             return mirror.run_ids()
 

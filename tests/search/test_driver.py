@@ -13,10 +13,10 @@ import fairsearch
 from fairsearch.cluster.jobs import Failure, Hardware
 from fairsearch.config.space import complete
 from fairsearch.errors import FairsearchError, InputError, Status
+from fairsearch.search.arrays import ArrayFolder
 from fairsearch.search.classify import finalists
 from fairsearch.search.classify.packing import Packer
 from fairsearch.search.ledger import Ledger
-from fairsearch.search.stores import Store
 
 
 @pytest.fixture(scope="module")
@@ -272,7 +272,7 @@ def test_only_the_front_the_leaders_and_the_baseline_keep_their_weights(search_f
 
 
 def test_states_are_capped_by_removing_the_oldest(tmp_path):
-    store = Store(tmp_path)
+    store = ArrayFolder(tmp_path)
     for age, name in enumerate("abc"):
         store.put({name: bytes(100)}, 0)
         os.utime(tmp_path / f"{name}-0.safetensors", (age, age))

@@ -98,7 +98,7 @@ def test_several_searches_share_a_utopia_point_only_if_they_share_data_and_measu
 
 
 def test_warnings_of_a_lost_class_small_cells_and_a_weak_demonic_model(tmp_path):
-    facts = {"demonic": {"default": {"rows": 20, "accuracy": 55.0, "majority": 50.0}}}
+    facts = {"demonic": {"default": {"key": "made-up", "rows": 20, "accuracy": 55.0, "majority": 50.0}}}
     ledger = made_up(tmp_path, facts=facts, select={"min_cell": 101})
     add(ledger, 0, [(80, 99)], hits=[[100, 40], [100, 40], [0, 0]])
     add(ledger, 1, [(90, 60)], method="ce")

@@ -7,7 +7,7 @@ from contextlib import suppress
 import pytest
 from support import Spy, ranking, search, start_epochs, write_search
 
-from fairsearch.config.classify import SearchSection
+from fairsearch.config.search import SearchSection
 from fairsearch.config.space import build_space, configuration_id
 from fairsearch.search.strategies import STRATEGIES
 from fairsearch.search.strategies.strategy import Observation

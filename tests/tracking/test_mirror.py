@@ -6,7 +6,9 @@ import pytest
 from support import mlflow_runs
 
 import fairsearch
-from benchmarks.made_up import add, made_up
+from benchmarks.made_up import add, made_up, training
+from fairsearch.search.ledger import Ledger
+from fairsearch.search.records import Pack
 from fairsearch.tracking.mirror import Mirror
 from fairsearch.tracking.store import Store
 
@@ -51,6 +53,40 @@ def test_a_moved_folder_keeps_its_runs_and_artifacts(tmp_path, monkeypatch):
     assert parent.info.status == "KILLED"
     assert fairsearch.load_results(f"mlflow:{child.info.run_id}").best.id == best
     assert [path.name for path in tmp_path.iterdir()] == ["runs"]
+
+
+def synced(folder, store):
+    """The ids of the folder's runs, which the ledger then names."""
+    mirror = Mirror(store)
+    mirror.sync(fairsearch.load_results(folder), final=True)
+    Ledger.open(folder).set_note(note := mirror.run_ids())
+    return {note.parent, *note.children.values()}
+
+
+def test_a_copy_gets_runs_of_its_own_and_a_moved_one_keeps_them(tmp_path):
+    original, store = made_up(tmp_path / "original"), Store(tmp_path)
+    add(original, 0, [(86, 87)])
+    synced(original.folder, store)
+    copy = Ledger.open(shutil.copytree(original.folder, tmp_path / "copy"))
+    add(original, 1, [(90, 90)])
+    add(copy, 2, [(80, 95)])
+    first, second = synced(original.folder, store), synced(copy.folder, store)
+    assert (len(first), len(second), first & second) == (3, 3, set())
+    assert synced(copy.folder.rename(tmp_path / "moved copy"), store) == second
+    assert synced(original.folder.rename(tmp_path / "moved"), store) == first
+    assert {run.info.run_id for runs in mlflow_runs(tmp_path) for run in runs} == first | second
+
+
+def test_a_copy_that_cannot_see_the_original_deletes_only_failures(tmp_path):
+    original, store = made_up(tmp_path / "original"), Store(tmp_path)
+    shared = add(original, 0, [(86, 87)])
+    shutil.copytree(original.folder, tmp_path / "copy")
+    later, failed = add(original, 1, [(90, 90)]), training(2, 0, (0, 0)).model_copy(update={"status": "failed"})
+    original.add_trainings(Pack((failed.id,), 0, failed.until), [failed])
+    assert len(synced(original.folder, store)) == 4
+    shutil.rmtree(original.folder)
+    synced(tmp_path / "copy", store)
+    assert set(shown(tmp_path, "status")) == {shared, later}
 
 
 @pytest.mark.parametrize(

@@ -2,8 +2,9 @@
 
 from fairsearch.policies.scorers import blend, doc2vec, glove, keyword, sense2vec, transformer, wordnet
 from fairsearch.policies.scorers.scorer import Scorer
+from fairsearch.registry import Registry
 
-SCORERS: dict[str, type[Scorer]] = {
+_BUILT_IN: dict[str, type[Scorer]] = {
     "keyword": keyword.Keyword,
     "wordnet": wordnet.WordNet,
     "glove": glove.Glove,
@@ -12,3 +13,4 @@ SCORERS: dict[str, type[Scorer]] = {
     "transformer": transformer.Transformer,
     "blend": blend.Blend,
 }
+SCORERS = Registry("scorer", Scorer, _BUILT_IN)

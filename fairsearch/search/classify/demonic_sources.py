@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 from safetensors.numpy import save
@@ -13,8 +12,9 @@ from fairsearch.data.dataset import Dataset, Examples, load_other_domain
 from fairsearch.data.synthetic import SCHEME
 from fairsearch.errors import InputError, listed
 from fairsearch.metrics.counts import UNKNOWN
-from fairsearch.search.ledger import Ledger
-from fairsearch.search.stores import demonic_models_of
+from fairsearch.search.arrays import demonic_models_of
+from fairsearch.search.classify.entries import ClassifyLedger
+from fairsearch.search.classify.records import DemonicFacts
 from fairsearch.storage import fingerprint
 from fairsearch.training.demonic import choose_rows, guess_accuracy, majority_rate, run_demonic, train_demonic
 from fairsearch.training.kernels import one_thread
@@ -32,7 +32,7 @@ class DemonicSources:
     def __init__(self, file: ClassifyFile, dataset: Dataset) -> None:
         self.file = file
         self.examples = {name: _examples(name, file, dataset) for name in sorted(file.demonic_names)}
-        self.facts: dict[str, dict[str, Any]] = {}
+        self.facts: dict[str, DemonicFacts] = {}
 
     def key(self, name: str) -> str:
         """Of everything that decides a demonic model, given the search's data and encoder."""
@@ -40,17 +40,18 @@ class DemonicSources:
         rows = examples.fingerprint if isinstance(examples, Examples) else examples.tolist()
         return fingerprint([rows, self.file.demonic_hidden, self.file.demonic.seed])
 
-    def outputs(self, splits: dict[str, Split], ledger: Ledger, encode: Encode) -> dict[str, DemonicOutput]:
+    def outputs(self, splits: dict[str, Split], ledger: ClassifyLedger, encode: Encode) -> dict[str, DemonicOutput]:
         """For the file's configurations, and for those of the ledger that have left the file."""
         store, earlier = demonic_models_of(ledger.folder), ledger.configurations.values()
-        if not ledger.header and not ledger.damaged:
+        if not ledger.begun and not ledger.damaged:
             store.clear()  # Left by a start that got no further, perhaps on other data.
-        self.facts |= ledger.header.get("facts", {}).get("demonic", {})
+        if ledger.begun:
+            self.facts |= ledger.header.facts.demonic
         used = {params[key] for params in earlier for key in params.keys() & {"layer", "signal"}}
         signals = (used | self.file.values_of("layer") | self.file.values_of("signal")) - {"representation"}
         outputs = {}
         for name in sorted(self.examples.keys() | {params["demonic"] for params in earlier if "demonic" in params}):
-            key = self.key(name) if name in self.examples else self.facts[name]["key"]
+            key = self.key(name) if name in self.examples else self.facts[name].key
             if (arrays := store.arrays(key, 0)) is None:
                 arrays = self._train(name, splits["train"], encode)
                 store.put({key: save(arrays)}, 0)
@@ -78,7 +79,7 @@ class DemonicSources:
         examples = self.examples[name]
         rows = len(examples if isinstance(examples, np.ndarray) else examples.groups)
         accuracy = guess_accuracy(output.guesses["validation"], truth, same_names=isinstance(examples, np.ndarray))
-        self.facts[name] = {"key": self.key(name), "rows": rows, "accuracy": accuracy, "majority": majority_rate(truth)}
+        self.facts[name] = DemonicFacts(key=self.key(name), rows=rows, accuracy=accuracy, majority=majority_rate(truth))
         log.info(
             "The demonic model%s, from %s rows, is %.1f%% right on validation; the majority rate is %.1f%%.",
             *("" if name == "default" else f" {name!r}", f"{rows:,}", accuracy, majority_rate(truth)),

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
@@ -14,10 +13,10 @@ from safetensors.numpy import load, save
 
 from fairsearch.cluster.jobs import Shared, Worker
 from fairsearch.config.data import EncoderSection
-from fairsearch.config.space import settings_of
 from fairsearch.data.encoder import Encoded, Encoder
 from fairsearch.errors import FairsearchError
-from fairsearch.search.records import Pack, PackResult, Params, Training
+from fairsearch.search.classify.records import ClassifyMeasured, ClassifyTraining, NeedsGroups
+from fairsearch.search.records import Pack, PackResult, Params
 from fairsearch.training.evaluation import predict
 from fairsearch.training.leakage import leakage
 from fairsearch.training.member import Member
@@ -47,6 +46,8 @@ class Train:
     problem: Shared[Problem]
     pack: Pack
     params: list[Params]
+    reference: str | None = None
+    """For a plug-in method, its `METHODS.reference`."""
     states: Mapping[str, bytes] = field(default_factory=dict)
     seconds: float = math.inf
     """After this long the job pauses, and hands its members' states to the driver."""
@@ -57,8 +58,8 @@ class Train:
         started, pack = time.monotonic(), self.pack
         data = place(self.problem, worker)
         members, spent = zip(*(self._resume(id) for id in pack.members), strict=True)
-        settings = [settings_of(params) for params in self.params]
-        method = METHODS[self.params[0]["method"]]
+        method = METHODS[self.reference or self.params[0]["method"]]
+        settings = [method.settings_class.pick(params) for params in self.params]
         trainer = Trainer(method, settings, data, seed=pack.seed, members=members, cuda_graphs=self.cuda_graphs)
         with _precision(self.tf32 and worker.device == "cuda"):
             arrived = trainer.train(pack.until, seconds=self.seconds)
@@ -72,7 +73,7 @@ class Train:
             if not is_last
         }
         trainings = [
-            Training(
+            ClassifyTraining(
                 id=id,
                 seed=pack.seed,
                 until=pack.until,
@@ -83,7 +84,9 @@ class Train:
                 threads=worker.threads,
                 node=worker.node,
                 seconds=round(own, 4),
-                result=_describe(member, trained, data.problem, params),
+                result=_describe(
+                    member, trained, data.problem, None if params.get("groups") == "demonic" else method.needs_groups
+                ),
             )
             for id, params, member, own, trained in zip(
                 pack.members, self.params, members, seconds, results, strict=False
@@ -122,15 +125,16 @@ class Examine:
     problem: Shared[Problem]
     id: str
     params: Params
+    reference: str | None = None
     weights: Mapping[int, bytes | None]
 
     def __call__(self, worker: Worker) -> Examined:
         data = place(self.problem, worker)
         predictions: dict[str, list[np.ndarray]] = {"validation": [], "test": []}
-        leaks = []
+        leaks, kind = [], METHODS[self.reference or self.params["method"]]
         for seed, content in self.weights.items():
-            arrays = load(content or retrain(self.problem, self.id, self.params, seed, worker)[1])
-            method = METHODS[self.params["method"]]([settings_of(self.params)], data, seed)
+            arrays = load(content or retrain(self.problem, self.id, self.params, seed, worker, self.reference)[1])
+            method = kind([kind.settings_class.pick(self.params)], data, seed)
             classifier = method.classifier_class(method.classifier.shapes, data.new(arrays["weights"][None]))
             for split, rows in predictions.items():
                 inputs = data.tensor(data.problem.splits[split].vectors)
@@ -140,34 +144,37 @@ class Examine:
         return Examined(predictions=stacked, leakage=leaks, retrained=None in self.weights.values())
 
 
-def retrain(problem: Shared[Problem], id: str, params: Params, seed: int, worker: Worker) -> tuple[Training, bytes]:
+def retrain(
+    problem: Shared[Problem], id: str, params: Params, seed: int, worker: Worker, reference: str | None = None
+) -> tuple[ClassifyTraining, bytes]:
     """One training on its own, with its weights."""
-    result = Train(problem=problem, pack=Pack((id,), seed, params["epochs"]), params=[params])(worker)
+    result = Train(problem=problem, pack=Pack((id,), seed, params["epochs"]), params=[params], reference=reference)(
+        worker
+    )
     if id not in result.weights:
         raise FairsearchError(f"The configuration {id} diverged when it was trained again with seed {seed}.")
-    return result.trainings[0], result.weights[id]
+    (training,) = result.trainings
+    assert isinstance(training, ClassifyTraining)
+    return training, result.weights[id]
 
 
 def place(problem: Shared[Problem], worker: Worker) -> Placed:
     return worker.keep(problem.key, lambda: Placed(problem.get(), worker.device))
 
 
-def _describe(member: Member, trained: Trained | None, problem: Problem, params: Params) -> dict[str, Any]:
-    guessed = params.get("groups") == "demonic"
-    result: dict[str, Any] = {
-        "epochs": member.epoch,
-        "needs_groups": None if guessed else METHODS[params["method"]].needs_groups,
-    }
+def _describe(member: Member, trained: Trained | None, problem: Problem, needs_groups: NeedsGroups) -> ClassifyMeasured:
     if trained is None:
-        return result
+        return ClassifyMeasured(epochs=member.epoch, needs_groups=needs_groups)
     shown = np.unique(np.linspace(0, len(member.curve) - 1, _CURVE_POINTS).round().astype(int))
-    return result | {
-        "checkpoint": trained.epoch,
-        "validation": problem.measures.scores(trained.validation),
-        "test": problem.measures.scores(trained.test),
-        "counts": {"validation": trained.validation.tolist(), "test": trained.test.tolist()},
-        "curve": member.curve[shown].round(4).tolist(),
-    }
+    return ClassifyMeasured(
+        epochs=member.epoch,
+        needs_groups=needs_groups,
+        checkpoint=trained.epoch,
+        validation=problem.measures.scores(trained.validation),
+        test=problem.measures.scores(trained.test),
+        counts={"validation": trained.validation.tolist(), "test": trained.test.tolist()},
+        curve=member.curve[shown].round(4).tolist(),
+    )
 
 
 @contextmanager

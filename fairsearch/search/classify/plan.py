@@ -7,18 +7,18 @@ import numpy as np
 from fairsearch.cluster.jobs import Hardware
 from fairsearch.data.hub import cached_model
 from fairsearch.errors import listed
+from fairsearch.search.classify.entries import ClassifyLedger
 from fairsearch.search.classify.estimate import encoding_seconds, training_seconds
 from fairsearch.search.classify.packing import Packer, cost_of
 from fairsearch.search.classify.planner import Planner
 from fairsearch.search.classify.preparation import Preparation
-from fairsearch.search.ledger import Ledger
 from fairsearch.search.task import Plan
 
 _ASSUMED_WIDTH = 768
 
 
 def make_plan(
-    preparation: Preparation, planner: Planner, ledger: Ledger, hardware: Hardware, pack_size: int | str
+    preparation: Preparation, planner: Planner, ledger: ClassifyLedger, hardware: Hardware, pack_size: int | str
 ) -> Plan:
     """Downloads nothing, starts nothing and writes nothing."""
     file, facts, strategy = preparation.file, preparation.facts, planner.strategy
@@ -39,12 +39,12 @@ def make_plan(
     in_space = "ce" in file.values_of("method")
     baselines = 0 if in_space else len(planner.baselines)
     total, seeds = strategy.budget + baselines, file.search.seeds
-    sizes = ", ".join(f"{np.sum(cells):,} {split}" for split, cells in facts["cells"].items())
+    sizes = ", ".join(f"{np.sum(cells):,} {split}" for split, cells in facts.cells.items())
     of_space = "" if strategy.budget == strategy.size else f" of {strategy.size:,}".replace("inf", "a continuous space")
     lines = {
-        "rows": sizes + (" (synthetic)" if facts["synthetic"] else ""),
-        "classes": listed(facts["classes"], most=8),
-        "groups": listed(facts["groups"], most=8),
+        "rows": sizes + (" (synthetic)" if facts.synthetic else ""),
+        "classes": listed(facts.classes, most=8),
+        "groups": listed(facts.groups, most=8),
         "encoder": encoder_line,
         "strategy": file.search.strategy,
         "configurations": f"{strategy.budget:,}{of_space}"

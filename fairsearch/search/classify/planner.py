@@ -8,11 +8,12 @@ import numpy as np
 
 from fairsearch.config.classify import ClassifyFile
 from fairsearch.config.space import BASELINE_METHOD, configuration_id
-from fairsearch.errors import InputError, suggest
+from fairsearch.errors import InputError
+from fairsearch.search.classify.entries import ClassifyLedger
 from fairsearch.search.classify.packing import cost_of
-from fairsearch.search.classify.ranking import FRESH_SEEDS, to_confirm
-from fairsearch.search.ledger import Ledger
-from fairsearch.search.records import Key, Params, Training
+from fairsearch.search.classify.ranking import FRESH_SEEDS, point, to_confirm
+from fairsearch.search.classify.records import ClassifyTraining
+from fairsearch.search.records import Key, Params
 from fairsearch.search.strategies import STRATEGIES
 from fairsearch.search.strategies.strategy import Observation, Request
 
@@ -22,9 +23,11 @@ _MOST_BASELINES = 36
 class Planner:
     def __init__(self, file: ClassifyFile, *, constant: float) -> None:
         self.file = file
-        if (name := file.search.strategy) not in STRATEGIES:
-            raise InputError(f"search.strategy: there is no strategy {name!r}. {suggest(name, STRATEGIES)}")
-        self.strategy = STRATEGIES[name](file.subspaces, file.search, constant=constant, min_gain=file.select.min_gain)
+        try:
+            kind = STRATEGIES[file.search.strategy]
+        except InputError as error:
+            raise InputError(f"search.strategy: {error}") from error
+        self.strategy = kind(file.subspaces, file.search, constant=constant, min_gain=file.select.min_gain)
 
     @cached_property
     def baselines(self) -> dict[str, Params]:
@@ -42,7 +45,7 @@ class Planner:
         searched = self.strategy.budget * self.strategy.share_trained() * float(np.mean(sample))
         return self.file.search.seeds * (searched + sum(map(cost_of, self.baselines.values())))
 
-    def wanted(self, ledger: Ledger, *, out_of_time: bool) -> tuple[list[Key], dict[str, Params]]:
+    def wanted(self, ledger: ClassifyLedger, *, out_of_time: bool) -> tuple[list[Key], dict[str, Params]]:
         """The next round's trainings, and their configurations."""
         seeds = self.file.search.seeds
         requests = [Request(params) for params in self.baselines.values()]
@@ -63,8 +66,8 @@ class Planner:
             keys = _missing([(entry.id, seed, entry.params["epochs"]) for entry in leaders for seed in fresh], ledger)
         return keys, {id: configurations[id] for id, _, _ in keys}
 
-    def observations(self, ledger: Ledger) -> list[Observation]:
-        stages: dict[str, dict[int | None, list[Training]]] = {}
+    def observations(self, ledger: ClassifyLedger) -> list[Observation]:
+        stages: dict[str, dict[int | None, list[ClassifyTraining]]] = {}
         for (id, seed, until), training in sorted(ledger.trainings.items()):
             if seed < self.file.search.seeds:
                 stage = None if until == training.params["epochs"] else until
@@ -79,14 +82,13 @@ class Planner:
         ]
 
 
-def _missing(keys: Iterable[Key], ledger: Ledger) -> list[Key]:
+def _missing(keys: Iterable[Key], ledger: ClassifyLedger) -> list[Key]:
     known = ledger.known()
     return [key for key in dict.fromkeys(keys) if key not in known]
 
 
-def _mean_point(trainings: list[Training]) -> tuple[float, float] | None:
+def _mean_point(trainings: list[ClassifyTraining]) -> tuple[float, float] | None:
     if any(training.status != "done" for training in trainings):
         return None
-    scores = [training.result["validation"] for training in trainings]
-    performance, fairness = np.mean([[each["performance"], each["fairness"]] for each in scores], axis=0).tolist()
+    performance, fairness = np.mean([point(each.measured.validation) for each in trainings], axis=0).tolist()
     return performance, fairness

@@ -4,7 +4,6 @@ import logging
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -19,8 +18,9 @@ from fairsearch.errors import InputError, UnavailableError
 from fairsearch.metrics.counts import UNKNOWN
 from fairsearch.progress import Progress
 from fairsearch.search.classify.demonic_sources import DemonicSources
+from fairsearch.search.classify.entries import ClassifyLedger
 from fairsearch.search.classify.jobs import Encode
-from fairsearch.search.ledger import Ledger
+from fairsearch.search.classify.records import ClassifyFacts, EncoderFacts
 from fairsearch.training.methods import METHODS
 from fairsearch.training.problem import Problem, Split
 
@@ -34,17 +34,17 @@ class Preparation:
         self.file = file
         self.dataset = load_dataset(file.data)
         self.demonic = DemonicSources(file, self.dataset)
-        self.facts: dict[str, Any] = {
-            "classes": self.dataset.class_names,
-            "groups": self.dataset.group_names,
-            "outputs": int(self.dataset.labels[: self.dataset.rows_of("test").start].max()) + 1,
-            "cells": {split: self.dataset.cell_sizes(split).tolist() for split in SPLITS},
-            "fingerprint": self.dataset.fingerprint,
-            "synthetic": str(file.data.sources.get("path", ""))[: len(SCHEME)] == SCHEME,
-            "constant": file.select.measures.constant_performance(self.dataset.cell_sizes("validation")),
-            "demonic": self.demonic.facts,
-            "demonic_hidden": file.demonic_hidden,
-        }
+        self.facts = ClassifyFacts(
+            classes=self.dataset.class_names,
+            groups=self.dataset.group_names,
+            outputs=int(self.dataset.labels[: self.dataset.rows_of("test").start].max()) + 1,
+            cells={split: self.dataset.cell_sizes(split).tolist() for split in SPLITS},
+            fingerprint=self.dataset.fingerprint,
+            synthetic=str(file.data.sources.get("path", ""))[: len(SCHEME)] == SCHEME,
+            constant=file.select.measures.constant_performance(self.dataset.cell_sizes("validation")),
+            demonic={},
+            demonic_hidden=file.demonic_hidden,
+        )
         self._check_measurable()
         self._check_labels_for_methods()
 
@@ -63,17 +63,19 @@ class Preparation:
         encoder = self.file.encoder
         return Embeddings(texts, model=self.encoder_fingerprint, pooling=encoder.pooling, max_length=encoder.max_length)
 
-    def problem(self, ledger: Ledger, pool: Pool, progress: Progress) -> Problem:
-        """Encode, and train the demonic models that the search does not have yet."""
+    def problem(self, ledger: ClassifyLedger, pool: Pool, progress: Progress) -> Problem:
+        """Encode, and train the demonic models that the search does not have yet. Both add to `facts`."""
         dataset, select = self.dataset, self.file.select
         vectors = self._vectors(dataset, pool, progress)
         rows = {name: dataset.rows_of(name) for name in SPLITS}
         splits = {name: Split(vectors[at], dataset.labels[at], dataset.groups[at]) for name, at in rows.items()}
+        demonic = self.demonic.outputs(splits, ledger, lambda examples: self._vectors(examples, pool, progress))
+        self.facts = self.facts.model_copy(update={"demonic": self.demonic.facts})
         return Problem(
             splits=splits,
             n_classes=len(dataset.class_names),
             n_groups=len(dataset.group_names),
-            demonic=self.demonic.outputs(splits, ledger, lambda examples: self._vectors(examples, pool, progress)),
+            demonic=demonic,
             measures=select.measures,
             min_gain=select.min_gain,
         )
@@ -118,9 +120,10 @@ class Preparation:
             log.info("%s texts were cut at the encoder's limit (encoder.max_length: %s).", counts, encoder.max_length)
         if examples is self.dataset:
             from_hub = self.encoder_folder.parent.name == "snapshots"
-            self.facts["encoder"] = {
-                "revision": self.encoder_folder.name if from_hub else None,
-                "fingerprint": self.encoder_fingerprint,
-                "truncated": int(truncated.sum()),
-            }
+            used = EncoderFacts(
+                revision=self.encoder_folder.name if from_hub else None,
+                fingerprint=self.encoder_fingerprint,
+                truncated=int(truncated.sum()),
+            )
+            self.facts = self.facts.model_copy(update={"encoder": used})
         return vectors

@@ -6,28 +6,28 @@ from typing import Any, get_args
 import numpy as np
 
 from fairsearch.config.constraints import parse_constraints
-from fairsearch.config.selection import CONSTRAINABLE, Selection
+from fairsearch.config.search import SearchSection
+from fairsearch.config.selection import CONSTRAINABLE
 from fairsearch.errors import InputError
 from fairsearch.metrics.counts import number
 from fairsearch.metrics.dto import dto, has_gained, pareto, utopia
 from fairsearch.metrics.measures import SCORES
-from fairsearch.search.ledger import Ledger
-from fairsearch.search.records import Training
-from fairsearch.search.results import Configuration, ConfigurationStatus, Results, Scores, meets
+from fairsearch.search.classify.entries import ClassifyConfiguration, ClassifyLedger, ClassifyResults, Confirmed
+from fairsearch.search.classify.records import HELD_OUT, ClassifyTraining
+from fairsearch.search.records import Scores
+from fairsearch.search.results import ConfigurationStatus, meets
 
 FRESH_SEEDS = 1000
 """The first seed of a confirmation."""
 
-HELD_OUT = ("validation", "test")
 
-
-def rank(ledgers: Sequence[Ledger]) -> list[Results]:
+def rank(ledgers: Sequence[ClassifyLedger]) -> list[ClassifyResults]:
     """Each search's results, under one utopia point."""
     _check_comparable(ledgers)
     searches = [_summarise(ledger) for ledger in ledgers]
-    select = Selection.model_validate(searches[0].settings["select"])
+    select = searches[0].header.settings.select
     entries = [entry for results in searches for entry in results.configurations]
-    _mark_collapses(entries, constant=searches[0].facts["constant"], min_gain=select.min_gain)
+    _mark_collapses(entries, constant=searches[0].header.facts.constant, min_gain=select.min_gain)
     complete = [entry for entry in entries if entry.status == "complete"]
     points = np.array([point(entry.validation) for entry in complete]).reshape(-1, 2)
     target = np.array(select.utopia) if select.utopia != "trials" else utopia(points) if complete else None
@@ -44,11 +44,9 @@ def rank(ledgers: Sequence[Ledger]) -> list[Results]:
     return searches
 
 
-def to_confirm(ledger: Ledger) -> list[Configuration]:
+def to_confirm(ledger: ClassifyLedger) -> list[ClassifyConfiguration]:
     """The leaders by the search's own seeds, of which `search.confirm` chooses one."""
-    return (
-        _leaders(rank([ledger])[0]) if ledger.header and ledger.header["settings"]["search"]["confirm"]["top"] else []
-    )
+    return _leaders(rank([ledger])[0]) if ledger.begun and ledger.header.settings.search.confirm.top else []
 
 
 def point(scores: Scores) -> tuple[float, float]:
@@ -56,11 +54,11 @@ def point(scores: Scores) -> tuple[float, float]:
     return np.nan if performance is None else performance, np.nan if fairness is None else fairness
 
 
-def _check_comparable(ledgers: Sequence[Ledger]) -> None:
-    def basis(ledger: Ledger) -> dict[str, Any]:
-        select = ledger.header["settings"]["select"]
+def _check_comparable(ledgers: Sequence[ClassifyLedger]) -> None:
+    def basis(ledger: ClassifyLedger) -> dict[str, Any]:
+        select = ledger.header.settings.select
         keys = ("performance", "fairness", "min_cell", "min_gain", "utopia")
-        return {"data": ledger.header["facts"]["fingerprint"], **{f"select.{key}": select[key] for key in keys}}
+        return {"data": ledger.header.facts.fingerprint, **{f"select.{key}": getattr(select, key) for key in keys}}
 
     for other in ledgers[1:]:
         if differing := [key for key, value in basis(ledgers[0]).items() if basis(other)[key] != value]:
@@ -70,62 +68,60 @@ def _check_comparable(ledgers: Sequence[Ledger]) -> None:
             )
 
 
-def _summarise(ledger: Ledger) -> Results:
+def _summarise(ledger: ClassifyLedger) -> ClassifyResults:
     header = ledger.header
-    latest: dict[str, dict[int, Training]] = {}
+    latest: dict[str, dict[int, ClassifyTraining]] = {}
     for (id, seed, _), training in sorted(ledger.trainings.items()):
-        if seed < header["settings"]["search"]["seeds"] or seed >= FRESH_SEEDS:
+        if seed < header.settings.search.seeds or seed >= FRESH_SEEDS:
             latest.setdefault(id, {})[seed] = training
-    return Results(
-        name=header["name"],
-        task=header["task"],
+    return ClassifyResults(
+        name=header.name,
+        task=header.task,
         folder=ledger.folder,
         finished=ledger.finished,
-        configurations=[
-            _configuration(list(seeds.values()), header["settings"]["search"]) for seeds in latest.values()
-        ],
+        configurations=[_configuration(list(seeds.values()), header.settings.search) for seeds in latest.values()],
         best=None,
-        settings=header["settings"],
-        facts=header["facts"],
-        uid=header["uid"],
+        header=header,
     )
 
 
-def _configuration(trainings: list[Training], search: dict[str, Any]) -> Configuration:
+def _configuration(trainings: list[ClassifyTraining], search: SearchSection) -> ClassifyConfiguration:
     own = [training for training in trainings if training.seed < FRESH_SEEDS] or trainings
     fresh = [training for training in trainings if training.seed >= FRESH_SEEDS]
     broken = next((training for training in own if training.status != "done"), None)
     whole = [training for training in own if training.until == training.params["epochs"]]
-    status: ConfigurationStatus = "complete" if len(whole) >= search["seeds"] else "stopped"
+    status: ConfigurationStatus = "complete" if len(whole) >= search.seeds else "stopped"
     if broken:
         status = "diverged" if broken.status == "diverged" else "failed"
     scored = [] if broken else whole or own
     means, deviations = _over_seeds(scored)
-    details: dict[str, Any] = {"std": deviations, "needs_groups": own[0].result.get("needs_groups")}
-    if failed := next((training for training in fresh if training.worth_retrying), None):
-        details["confirmation_error"] = failed.error
-    elif len(fresh) >= search["confirm"]["seeds"]:
+    failed, confirmation = next((training for training in fresh if training.worth_retrying), None), None
+    if not failed and len(fresh) >= search.confirm.seeds:
         sound = all(training.status == "done" for training in fresh)
-        details["confirmation"] = {"seeds": len(fresh), **_over_seeds(fresh if sound else [])[0]}
-    return Configuration(
+        confirmation = Confirmed(seeds=len(fresh), **_over_seeds(fresh if sound else [])[0])
+    return ClassifyConfiguration(
         id=own[0].id,
         status=status,
         seeds=len(scored),
-        epochs=max(training.result.get("epochs", 0) for training in own),
+        epochs=max(training.measured.epochs for training in own),
         device=own[0].device,
         params=own[0].params,
         validation=means["validation"],
         test=means["test"],
         error=broken.error if broken else None,
-        details=details,
+        std=deviations,
+        needs_groups=own[0].measured.needs_groups,
+        confirmation=confirmation,
+        confirmation_error=failed.error if failed else None,
         trainings=scored,
     )
 
 
-def _over_seeds(trainings: Sequence[Training]) -> tuple[dict[str, Scores], dict[str, Scores]]:
+def _over_seeds(trainings: Sequence[ClassifyTraining]) -> tuple[dict[str, Scores], dict[str, Scores]]:
     """Per split, the mean and the sample standard deviation of every score."""
     values = np.array(
-        [[[each.result[split][name] for name in SCORES] for split in HELD_OUT] for each in trainings], float
+        [[[each.measured.scores_on(split).get(name) for name in SCORES] for split in HELD_OUT] for each in trainings],
+        float,
     )
     undefined = np.full((len(HELD_OUT), len(SCORES)), np.nan)
     mean = values.mean(0) if len(trainings) else undefined
@@ -140,16 +136,16 @@ def _over_seeds(trainings: Sequence[Training]) -> tuple[dict[str, Scores], dict[
     return named(mean), named(deviation)
 
 
-def _score_blocks(entry: Configuration) -> list[Scores]:
-    confirmation = entry.details.get("confirmation")
-    return [entry.validation, entry.test, *([confirmation[split] for split in HELD_OUT] if confirmation else [])]
+def _score_blocks(entry: ClassifyConfiguration) -> list[Scores]:
+    fresh = entry.confirmation
+    return [entry.validation, entry.test, *([fresh.validation, fresh.test] if fresh else [])]
 
 
-def _mark_collapses(entries: Sequence[Configuration], *, constant: float, min_gain: float) -> None:
+def _mark_collapses(entries: Sequence[ClassifyConfiguration], *, constant: float, min_gain: float) -> None:
     complete = [entry for entry in entries if entry.status == "complete"]
     best = max((point(entry.validation)[0] for entry in complete), default=constant)
     for entry in complete:
-        worst_seed = min(training.result["validation"]["performance"] for training in entry.trainings)
+        worst_seed = min(point(training.measured.validation)[0] for training in entry.trainings)
         if not has_gained(worst_seed, best=best, constant=constant, min_gain=min_gain):
             entry.status = "collapsed"
 
@@ -160,29 +156,29 @@ def _by_distance(scores: Scores, id: str) -> tuple[float, float, str]:
     return np.inf if distance is None else round(distance, 9), -(scores["fairness"] or 0), id
 
 
-def _leaders(results: Results) -> list[Configuration]:
-    constraints = parse_constraints(results.settings["select"]["where"], CONSTRAINABLE)
+def _leaders(results: ClassifyResults) -> list[ClassifyConfiguration]:
+    constraints = parse_constraints(results.header.settings.select.where, CONSTRAINABLE)
     eligible = [entry for entry in results.configurations if entry.status == "complete" and meets(entry, constraints)]
     eligible.sort(key=lambda entry: _by_distance(entry.validation, entry.id))
-    return eligible[: results.settings["search"]["confirm"]["top"]]
+    return eligible[: results.header.settings.search.confirm.top]
 
 
-def places(results: Results) -> dict[int, tuple[Any, ...]]:
+def places(results: ClassifyResults) -> dict[int, tuple[Any, ...]]:
     """By each configuration's `id()`, what it is sorted by."""
-    constraints = parse_constraints(results.settings["select"]["where"], CONSTRAINABLE)
+    constraints = parse_constraints(results.header.settings.select.where, CONSTRAINABLE)
     leaders = _leaders(results)
-    confirmed = {entry.id for entry in leaders} if all("confirmation" in entry.details for entry in leaders) else set()
+    confirmed = {entry.id for entry in leaders} if all(entry.confirmation for entry in leaders) else set()
 
-    def place(entry: Configuration) -> tuple[Any, ...]:
-        scores = entry.details["confirmation"]["validation"] if entry.id in confirmed else entry.validation
+    def place(entry: ClassifyConfiguration) -> tuple[Any, ...]:
+        scores = entry.confirmation.validation if entry.confirmation and entry.id in confirmed else entry.validation
         standing = get_args(ConfigurationStatus).index(entry.status), not meets(entry, constraints)
         return *standing, entry.id not in confirmed, *_by_distance(scores, entry.id)
 
     return {id(entry): place(entry) for entry in results.configurations}
 
 
-def _order(results: Results) -> None:
-    constraints, place = parse_constraints(results.settings["select"]["where"], CONSTRAINABLE), places(results)
+def _order(results: ClassifyResults) -> None:
+    constraints, place = parse_constraints(results.header.settings.select.where, CONSTRAINABLE), places(results)
     results.configurations.sort(key=lambda entry: place[id(entry)])
     complete = [entry for entry in results.configurations if entry.status == "complete"]
     for position, entry in enumerate(complete, 1):

@@ -3,29 +3,36 @@
 from collections.abc import Sequence
 
 from fairsearch.search.classify.cautions import cautions, left_undone
+from fairsearch.search.classify.entries import ClassifyLedger, ClassifyResults
 from fairsearch.search.classify.finalists import assessment_key
 from fairsearch.search.classify.ranking import places, rank
-from fairsearch.search.ledger import Ledger
-from fairsearch.search.results import Results, add_ledger_notes, merge
+from fairsearch.search.classify.records import AssessmentNote
+from fairsearch.search.results import add_ledger_notes, merge
 
 
-def read_results(ledgers: Sequence[Ledger]) -> Results:
+def read_results(ledgers: Sequence[ClassifyLedger]) -> ClassifyResults:
     searches = rank(ledgers)
     for ledger, results in zip(ledgers, searches, strict=True):
         alone = results if len(ledgers) == 1 else rank([ledger])[0]
-        note = ledger.note("assessment")
-        note = note if note and alone.best and note["key"] == assessment_key(alone) else {}
-        if "search" in note and alone.best:
-            # What was measured against the winner holds only if a shared utopia point leaves it the winner.
-            same_winner = results.best is not None and results.best.id == alone.best.id
-            results.details |= note["search"] | ({} if same_winner else {"best_minus_baseline": None})
-            for entry in results.configurations:
-                if found := note["configurations"].get(entry.id):
-                    entry.details |= found | ({} if same_winner else {"tied_with_best": None})
-        unfinished = list(left_undone(results, note.get("error")))
-        results.warnings, results.partial = unfinished + cautions(results), bool(unfinished)
+        note, error = ledger.note(AssessmentNote), None
+        if note and alone.best and note.key == assessment_key(alone):
+            _add_assessment(results, note, same_winner=results.best is not None and results.best.id == alone.best.id)
+            error = note.error
+        unfinished = list(left_undone(results, error))
+        results.cautions, results.partial = unfinished + cautions(results), bool(unfinished)
         add_ledger_notes(results, ledger)
     if len(searches) == 1:
         return searches[0]
     place = {key: value for results in searches for key, value in places(results).items()}
     return merge(searches, lambda entry: place[id(entry)])
+
+
+def _add_assessment(results: ClassifyResults, note: AssessmentNote, *, same_winner: bool) -> None:
+    """What was measured against the winner holds only if a shared utopia point leaves it the winner."""
+    if note.search:
+        results.assessment = (
+            note.search if same_winner else note.search.model_copy(update={"best_minus_baseline": None})
+        )
+    for entry in results.configurations:
+        if found := note.configurations.get(entry.id):
+            entry.assessment = found if same_winner else found.model_copy(update={"tied_with_best": None})

@@ -10,14 +10,15 @@ from fairsearch.config.constraints import Constraint
 from fairsearch.errors import FairsearchError, InputError, listed
 from fairsearch.metrics.dto import dto
 from fairsearch.progress import Progress
+from fairsearch.search.arrays import weights_of
+from fairsearch.search.classify.entries import ClassifyConfiguration, ClassifyResults
 from fairsearch.search.classify.export import search_file
 from fairsearch.search.classify.jobs import retrain
 from fairsearch.search.classify.preparation import Preparation
 from fairsearch.search.classify.ranking import point
+from fairsearch.search.classify.records import ClassifyTraining
 from fairsearch.search.ledger import Ledger
-from fairsearch.search.records import Training
-from fairsearch.search.results import Configuration, Results, Scores
-from fairsearch.search.stores import weights_of
+from fairsearch.search.records import Scores
 from fairsearch.training.kernels import one_thread
 from fairsearch.training.problem import Problem
 
@@ -26,13 +27,17 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Shipped:
-    training: Training
+    training: ClassifyTraining
     weights: bytes
     retrained: bool
 
 
 def choose_training(
-    results: Results, entry: Configuration, constraints: list[Constraint], seed: int | None, progress: Progress
+    results: ClassifyResults,
+    entry: ClassifyConfiguration,
+    constraints: list[Constraint],
+    seed: int | None,
+    progress: Progress,
 ) -> Shipped:
     """The median by validation DTO among the seeds that meet the constraints; of two middle ones, the better."""
     trainings = [training for training in entry.trainings if seed in (None, training.seed)]
@@ -41,11 +46,11 @@ def choose_training(
     if not trainings:
         raise InputError(f"{entry.id} has no seed {seed}; it has {listed(each.seed for each in entry.trainings)}.")
 
-    def scores(training: Training) -> Scores:
-        own = training.result["validation"]
+    def scores(training: ClassifyTraining) -> Scores:
+        own = training.measured.validation
         return own | {"dto": float(dto(point(own), list((results.utopia or {}).values()) or [100, 100]))}
 
-    def meets(training: Training) -> bool:
+    def meets(training: ClassifyTraining) -> bool:
         return all(constraint.holds(scores(training)) for constraint in constraints)
 
     candidates = sorted(filter(meets, trainings), key=lambda training: (scores(training)["dto"], training.seed))
@@ -64,8 +69,8 @@ def choose_training(
 
 @dataclass
 class _Retrainer:
-    results: Results
-    entry: Configuration
+    results: ClassifyResults
+    entry: ClassifyConfiguration
     progress: Progress
 
     def __call__(self, seed: int) -> Shipped:
@@ -78,7 +83,7 @@ class _Retrainer:
     def problem(self) -> Problem:
         values = {key: value for key, value in search_file(self.results, self.entry).items() if value is not None}
         preparation = Preparation(ClassifyFile(name=self.results.name, **values))
-        if preparation.facts["fingerprint"] != self.results.facts["fingerprint"]:
+        if preparation.facts.fingerprint != self.results.header.facts.fingerprint:
             raise InputError(
                 f"The data has changed since the search, so {self.entry.id} cannot be trained again as it was."
             )

@@ -8,82 +8,98 @@ from typing import Any
 from fairsearch.cluster.jobs import Hardware, Job, Pool, Shared
 from fairsearch.config.classify import ClassifyFile
 from fairsearch.config.cluster import ClusterFile
+from fairsearch.config.data import DemonicSection
 from fairsearch.config.document import Document
-from fairsearch.errors import FairsearchError
+from fairsearch.config.search import ClassifySettings
+from fairsearch.errors import FairsearchError, InputError
 from fairsearch.progress import Progress
+from fairsearch.search.arrays import weights_of
 from fairsearch.search.classify.assessment import assess
+from fairsearch.search.classify.entries import ClassifyLedger, ClassifyResults
 from fairsearch.search.classify.finalists import assessment_key, worth_keeping
 from fairsearch.search.classify.jobs import Train
 from fairsearch.search.classify.packing import Packer, cost_of
 from fairsearch.search.classify.plan import make_plan
 from fairsearch.search.classify.planner import Planner
 from fairsearch.search.classify.preparation import Preparation
+from fairsearch.search.classify.records import AssessmentNote
 from fairsearch.search.classify.results import read_results
-from fairsearch.search.ledger import Ledger
+from fairsearch.search.identity import Identity
 from fairsearch.search.provenance import versions
 from fairsearch.search.records import Pack, Round
-from fairsearch.search.results import Results
-from fairsearch.search.stores import weights_of
-from fairsearch.search.task import Plan
+from fairsearch.search.task import Plan, Task
+from fairsearch.training.methods import METHODS
 from fairsearch.training.problem import Problem
 
 log = logging.getLogger(__name__)
 
 
-class Search:
+class ClassifyTask:
     task = "classify"
 
     def __init__(self, document: Document, cluster: ClusterFile) -> None:
         self.file, self.cluster = document.check(ClassifyFile), cluster
         self.name, self.max_minutes = self.file.name, self.file.search.max_minutes
         self.preparation = Preparation(self.file)
-        self.planner = Planner(self.file, constant=self.preparation.facts["constant"])
+        self.planner = Planner(self.file, constant=self.preparation.facts.constant)
 
-    def identity(self, *, download: bool = True) -> dict[str, Any]:
-        file, preparation = self.file, self.preparation
-        identity = {
+    def identity(self, *, download: bool = True) -> Identity:
+        file, preparation, has_texts = self.file, self.preparation, self.file.data.text is not None
+        settings = {
             f"select.{key}": getattr(file.select, key) for key in ("performance", "fairness", "min_cell", "min_gain")
         }
+        if has_texts:
+            settings |= {"encoder.pooling": file.encoder.pooling, "encoder.max_length": file.encoder.max_length}
         # A setting that the space varies may gain values; one that it does not is fixed.
         varied = {name for subspace in file.subspaces for name in subspace.axes}
         varied |= {key for part in (file.space if isinstance(file.space, list) else [file.space]) for key in part}
+        methods: dict[str, dict[str, Any]] = {}
         for subspace in file.subspaces:
             fixed = {name: value for name, value in subspace.point({}).items() if name not in varied}
-            of_method = f" of {subspace.fixed['method']}"
-            identity |= {f"model.{name}{'' if name == 'method' else of_method}": value for name, value in fixed.items()}
-        identity["the data (its rows, labels, groups or splits)"] = preparation.facts["fingerprint"]
-        for name in preparation.demonic.examples:
-            identity[f"the demonic model {name!r} (its rows, width or seed)"] = preparation.demonic.key(name)
-        if file.data.text is not None:
-            identity |= {"encoder.pooling": file.encoder.pooling, "encoder.max_length": file.encoder.max_length}
-            if download:
-                identity["the encoder (its model or revision)"] = preparation.encoder_fingerprint
-        return identity
+            if "method" in fixed:
+                settings["model.method"] = fixed.pop("method")
+            methods.setdefault(subspace.fixed["method"], {}).update(fixed)
+        return Identity(
+            settings=settings,
+            methods=methods,
+            data=preparation.facts.fingerprint,
+            encoder=preparation.encoder_fingerprint if has_texts and download else None,
+            demonic={name: preparation.demonic.key(name) for name in preparation.demonic.examples},
+        )
 
-    def plan(self, ledger: Ledger, hardware: Hardware) -> Plan:
+    def plugin_modules(self, ledger: ClassifyLedger) -> set[str]:
+        """A method that has left the file counts too, since its configurations may get more seeds."""
+        earlier = {each.params["method"] for each in ledger.trainings.values() if not each.worth_retrying}
+        try:
+            return METHODS.modules(self.file.values_of("method") | earlier)
+        except InputError as error:
+            raise InputError(f"{ledger.folder} has trainings of a plug-in: {error}") from error
+
+    def plan(self, ledger: ClassifyLedger, hardware: Hardware) -> Plan:
         return make_plan(self.preparation, self.planner, ledger, hardware, self.cluster.pack_size)
 
-    def begin(self, ledger: Ledger, pool: Pool, progress: Progress) -> None:
+    def begin(self, ledger: ClassifyLedger, pool: Pool, progress: Progress) -> None:
         self.ledger, self.pool = ledger, pool
         self.problem = self.preparation.problem(ledger, pool, progress)
-        settings, earlier = self.file.model_dump(mode="json"), ledger.header
-        facts = self.preparation.facts | {"versions": versions("transformers"), "precision": self.cluster.precision}
-        identity = self.identity()
-        if earlier:
+        machine = {"versions": versions("transformers"), "precision": self.cluster.precision}
+        settings = self.file
+        if ledger.begun:
             self._warn_of_other_arithmetic()
-            if _work(earlier["settings"]) != _work(settings):
+            if _work(ledger.header.settings) != _work(settings):
                 ledger.withdraw_unfinished()
-            # What earlier configurations were trained with stays on record, and stays binding.
-            settings["demonic"]["sources"] = earlier["settings"]["demonic"]["sources"] | settings["demonic"]["sources"]
-            if "default" in self.preparation.demonic.facts.keys() - self.file.demonic_names:
-                settings["demonic"] = earlier["settings"]["demonic"] | {"sources": settings["demonic"]["sources"]}
-            identity = {key: value for key, value in earlier["identity"].items() if key.startswith("the ")} | identity
-        ledger.begin(name=self.name, task=self.task, settings=settings, identity=identity, facts=facts)
+            settings = settings.model_copy(update={"demonic": self._with_earlier(ledger.header.settings.demonic)})
+        ledger.begin(settings, self.identity(), self.preparation.facts.model_copy(update=machine))
+
+    def _with_earlier(self, earlier: DemonicSection) -> DemonicSection:
+        """The sources that earlier configurations were trained with stay on record."""
+        default_has_left = "default" in self.preparation.facts.demonic.keys() - self.file.demonic_names
+        section = earlier if default_has_left else self.file.demonic
+        return section.model_copy(update={"sources": earlier.sources | self.file.demonic.sources})
 
     def _warn_of_other_arithmetic(self) -> None:
         threads = {training.threads for training in self.ledger.trainings.values()} - {None}
         devices = {training.device for training in self.ledger.trainings.values()} - {None}
-        same_precision = self.ledger.header["facts"]["precision"] == self.cluster.precision
+        same_precision = self.ledger.header.facts.precision == self.cluster.precision
         if threads - {self.cluster.cpus_per_worker} or devices - {self.pool.device} or not same_precision:
             log.warning(
                 "Earlier trainings ran with another device, thread count or precision. They are kept, but new ones "
@@ -113,10 +129,12 @@ class Search:
         return Round(configurations, packer.pack(keys, configurations))
 
     def job(self, pack: Pack, states: Mapping[str, bytes]) -> Job:
+        params = [self.ledger.configurations[id] for id in pack.members]
         return Train(
             problem=self.shared,
             pack=pack,
-            params=[self.ledger.configurations[id] for id in pack.members],
+            params=params,
+            reference=METHODS.reference(params[0]["method"]),
             states=states,
             seconds=60 * self.cluster.checkpoint_minutes,
             tf32=self.cluster.precision == "tf32",
@@ -129,24 +147,30 @@ class Search:
     def expected_cost(self) -> float:
         return self.planner.expected_cost
 
-    def results(self) -> Results:
-        results = read_results([self.ledger])
+    def results(self) -> ClassifyResults:
+        return read_results([self.ledger])
+
+    def prune(self, results: ClassifyResults) -> None:
         weights_of(self.ledger.folder).keep_only(worth_keeping(results))
-        return results
 
     def conclude(self, progress: Progress) -> None:
-        results, note = self.results(), self.ledger.note("assessment") or {}
+        results, note = self.results(), self.ledger.note(AssessmentNote)
         if not results.best or not self.file.select.finalists:
             return
-        if note.get("key") != (key := assessment_key(results)) or "error" in note:
+        key = assessment_key(results)
+        if note is None or note.key != key or note.error:
             shared = self.shared
             try:
                 note = assess(results, self.problem, shared, self.pool, progress)
             except FairsearchError as error:  # The ranking stands without it.
-                note = {"error": str(error)}
-            self.ledger.set_note("assessment", {"key": key, **note})
+                note = AssessmentNote(key=key, error=str(error))
+            self.ledger.set_note(note)
 
 
-def _work(settings: dict[str, Any]) -> list[Any]:
+def open_task(document: Document, cluster: ClusterFile) -> Task:
+    return ClassifyTask(document, cluster)
+
+
+def _work(settings: ClassifySettings) -> dict[str, Any]:
     """The sections that say what is to be trained."""
-    return [settings["model"], settings["space"], settings["search"] | {"max_minutes": None}]
+    return settings.model_dump(mode="json", include={"model", "space", "search"}, exclude={"search": {"max_minutes"}})

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from fairsearch.search.results import Configuration, Results
+from fairsearch.search.policies.entries import PoliciesConfiguration, PoliciesResults
 
 
-def search_file(results: Results, entry: Configuration) -> dict[str, Any]:
+def search_file(results: PoliciesResults, entry: PoliciesConfiguration) -> dict[str, Any]:
     """For `combined`, that takes the scorers that it learnt from too."""
     scorers: dict[str, dict[str, list[Any]]] = {}
     for each in [*map(results.find, entry.params.get("inputs", [])), entry]:
@@ -17,4 +17,5 @@ def search_file(results: Results, entry: Configuration) -> dict[str, Any]:
         name: {key: values[0] if len(values) == 1 else values for key, values in own.items()}
         for name, own in scorers.items()
     }
-    return {key: results.settings[key] for key in ("data", "corpus", "thresholds", "select")} | {"scorers": plain}
+    kept = results.header.settings.model_dump(mode="json", include={"data", "corpus", "thresholds", "select"})
+    return kept | {"scorers": plain}

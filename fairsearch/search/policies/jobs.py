@@ -19,7 +19,8 @@ from fairsearch.policies.scorers.scorer import Supplies
 from fairsearch.policies.sentences import split_sentences
 from fairsearch.policies.sweep import Sweep
 from fairsearch.policies.variants import settings_of
-from fairsearch.search.records import PackResult, Params, Training
+from fairsearch.search.policies.records import PoliciesMeasured, PoliciesTraining
+from fairsearch.search.records import PackResult, Params
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,10 +34,17 @@ class Variant:
         with _warnings() as records:
             result = self.measure(self.sweep.get(), worker)
         notices = [f"{self.params['scorer']}: {record.getMessage()}" for record in records]
-        where: dict[str, Any] = {"device": worker.device, "threads": worker.threads, "node": worker.node}
-        seconds, result = round(time.monotonic() - started, 3), result | {"notices": notices}
-        training = Training(
-            id=self.id, seed=0, until=0, params=self.params, status="done", seconds=seconds, result=result, **where
+        training = PoliciesTraining(
+            id=self.id,
+            seed=0,
+            until=0,
+            params=self.params,
+            status="done",
+            device=worker.device,
+            threads=worker.threads,
+            node=worker.node,
+            seconds=round(time.monotonic() - started, 3),
+            result=PoliciesMeasured(**result, notices=notices),
         )
         return PackResult(trainings=[training])
 
@@ -46,6 +54,8 @@ class Variant:
 
 @dataclass(frozen=True, kw_only=True)
 class Score(Variant):
+    reference: str
+    """The scorer's `SCORERS.reference`."""
     files: Mapping[str, Shared[Path]]
     corpus: Shared[list[str]] | None
 
@@ -55,7 +65,7 @@ class Score(Variant):
             self.corpus.get() if self.corpus else (),
         )
         supplies = Supplies(files=files, corpus=corpus, device=worker.device)
-        scorer = SCORERS[self.params["scorer"]](settings_of(self.params), supplies)
+        scorer = SCORERS[self.reference](settings_of(self.params | {"scorer": self.reference}), supplies)
         by_row = [split_sentences(text) or [""] for text in sweep.data.texts]
         distinct = list(dict.fromkeys(sentence for sentences in by_row for sentence in sentences))
         matches = dict(zip(distinct, scorer.score(distinct), strict=True))
@@ -64,23 +74,20 @@ class Score(Variant):
         ]
         scores = np.array([match.score for _, match in best])
         seeds = {seed: index for index, seed in enumerate(dict.fromkeys(match.seed for _, match in best))}
-        triggers = [[sentence, seeds[match.seed], match.start, match.end] for sentence, match in best]
-        result = sweep.run(lambda seen: scores) | {
-            "scores": scores.tolist(),
-            "seeds": list(seeds),
-            "triggers": triggers,
-        }
-        _explain_errors(result, sweep, lambda row: result)
-        return result
+        triggers = [(sentence, seeds[match.seed], match.start, match.end) for sentence, match in best]
+        own = PoliciesMeasured(scores=scores.tolist(), seeds=list(seeds), triggers=triggers)
+        result = sweep.run(lambda seen: scores)
+        _explain_errors(result, sweep, lambda row: own)
+        return result | own.to_json()
 
 
 @dataclass(frozen=True, kw_only=True)
 class Combine(Variant):
-    inputs: list[dict[str, Any]]
+    inputs: list[PoliciesMeasured]
     """The other variants' results."""
 
     def measure(self, sweep: Sweep, worker: Worker) -> dict[str, Any]:
-        features = np.array([each["scores"] for each in self.inputs]).T
+        features = np.array([each.scores for each in self.inputs]).T
         labels, penalty = sweep.data.labels, self.params["penalty"]
 
         def fit(seen: np.ndarray) -> np.ndarray:
@@ -105,12 +112,12 @@ class Unavailable:
         raise UnavailableError(self.message)
 
 
-def _explain_errors(result: dict[str, Any], sweep: Sweep, source: Callable[[int], dict[str, Any]]) -> None:
+def _explain_errors(result: dict[str, Any], sweep: Sweep, source: Callable[[int], PoliciesMeasured]) -> None:
     """Give each of the worst errors its sentence and trigger, from the result that is the `source` of its score."""
     for error in (*result["false_positives"], *result["false_negatives"]):
         found = source(row := error["index"])
-        sentence, seed, *span = found["triggers"][row]
-        error |= {"row": int(sweep.data.rows[row]), "sentence": sentence, "seed": found["seeds"][seed], "span": span}
+        sentence, seed, *span = found.triggers[row]
+        error |= {"row": int(sweep.data.rows[row]), "sentence": sentence, "seed": found.seeds[seed], "span": span}
 
 
 @contextmanager

@@ -4,7 +4,6 @@ import logging
 from collections import Counter
 from collections.abc import Mapping
 from functools import cache, cached_property
-from typing import Any
 
 import numpy as np
 
@@ -19,23 +18,24 @@ from fairsearch.policies.scorers import SCORERS
 from fairsearch.policies.sweep import Sweep
 from fairsearch.policies.variants import ScorersFile, settings_of, variant_id
 from fairsearch.progress import Progress
-from fairsearch.search.ledger import Ledger
+from fairsearch.search.identity import Identity
+from fairsearch.search.policies.entries import PoliciesLedger, PoliciesResults
 from fairsearch.search.policies.jobs import Combine, Score, Unavailable
+from fairsearch.search.policies.records import PoliciesFacts
 from fairsearch.search.policies.results import read_results
 from fairsearch.search.provenance import versions
 from fairsearch.search.records import Pack, Round
-from fairsearch.search.results import Results
-from fairsearch.search.task import Plan
+from fairsearch.search.task import Plan, Task
 from fairsearch.storage import fingerprint
 
 log = logging.getLogger(__name__)
 
 
-class Search:
+class PoliciesTask:
     task = "policies"
-    max_minutes = None
+    max_minutes: float | None = None
 
-    def __init__(self, document: Document, cluster: ClusterFile) -> None:
+    def __init__(self, document: Document) -> None:
         self.file = document.check(ScorersFile)
         self.name = self.file.name
         self.data = load_labelled(self.file.data)
@@ -43,13 +43,18 @@ class Search:
         self.trains = any(settings_of(params).trains for params in self.scoring.values())
         self.corpus = training_text(self.file.corpus, self.data.texts) if self.trains or self.file.corpus else None
 
-    def identity(self, *, download: bool = True) -> dict[str, Any]:
+    def identity(self, *, download: bool = True) -> Identity:
         select = self.file.select
-        identity = {"thresholds": self.file.thresholds, "select.metric": select.metric, "select.where": select.where}
-        corpus = {} if self.corpus is None else {"the corpus": fingerprint(self.corpus)}
-        return identity | {"the data (its rows, labels or folds)": self.data.fingerprint} | corpus
+        return Identity(
+            settings={"thresholds": self.file.thresholds, "select.metric": select.metric, "select.where": select.where},
+            data=self.data.fingerprint,
+            corpus=None if self.corpus is None else fingerprint(self.corpus),
+        )
 
-    def plan(self, ledger: Ledger, hardware: Hardware) -> Plan:
+    def plugin_modules(self, ledger: PoliciesLedger) -> set[str]:
+        return SCORERS.modules(params["scorer"] for params in self.scoring.values())
+
+    def plan(self, ledger: PoliciesLedger, hardware: Hardware) -> Plan:
         variants, folds = self.file.variants, self.file.data.folds
         by_scorer = Counter(params["scorer"] for params in variants.values())
         lines = {
@@ -68,28 +73,25 @@ class Search:
             lines=lines,
         )
 
-    def begin(self, ledger: Ledger, pool: Pool, progress: Progress) -> None:
+    def begin(self, ledger: PoliciesLedger, pool: Pool, progress: Progress) -> None:
         self.ledger, self.pool, self.progress = ledger, pool, progress
         self.share_path = cache(pool.share_path)
         used = {params[key] for params in self.scoring.values() for key in ("vectors", "tagger") if params.get(key)}
         if used:
             log.info("Word vectors and tagger: %s.", ", ".join(sorted(used)))
         tested = np.any(self.data.held_out, axis=0)
-        facts = {
-            "fingerprint": self.data.fingerprint,
-            "rows": len(tested),
-            "policies": int(self.data.labels.sum()),
-            "tested": [int((tested & self.data.labels).sum()), int((tested & ~self.data.labels).sum())],
-            "variants": list(self.file.variants),
-            "trained_on_data": self.trains and not self.file.corpus,
-            "versions": versions("transformers", "nltk", "gensim"),
-        }
-        if ledger.header and ledger.header["facts"]["variants"] != facts["variants"]:
-            ledger.withdraw_unfinished()
-        identity = ledger.header.get("identity", {}) | self.identity()
-        ledger.begin(
-            name=self.name, task=self.task, settings=self.file.model_dump(mode="json"), identity=identity, facts=facts
+        facts = PoliciesFacts(
+            fingerprint=self.data.fingerprint,
+            rows=len(tested),
+            policies=int(self.data.labels.sum()),
+            tested=(int((tested & self.data.labels).sum()), int((tested & ~self.data.labels).sum())),
+            variants=list(self.file.variants),
+            trained_on_data=self.trains and not self.file.corpus,
+            versions=versions("transformers", "nltk", "gensim"),
         )
+        if ledger.begun and ledger.header.facts.variants != facts.variants:
+            ledger.withdraw_unfinished()
+        ledger.begin(self.file, self.identity(), facts)
 
     def next_round(self, *, out_of_time: bool) -> Round | None:
         """First the scorers, and then `combined` over those that ran."""
@@ -108,7 +110,7 @@ class Search:
         (id,) = pack.members
         params = self.ledger.configurations[id]
         if params["scorer"] == COMBINED:
-            inputs = [self.ledger.trainings[each, 0, 0].result for each in params["inputs"]]
+            inputs = [self.ledger.trainings[each, 0, 0].measured for each in params["inputs"]]
             return Combine(id=id, params=params, sweep=self.sweep, inputs=inputs)
         settings = settings_of(params)
         try:
@@ -117,7 +119,12 @@ class Search:
             return Unavailable(str(error))
         shared = {name: self.share_path(path) for name, path in files.items()}
         return Score(
-            id=id, params=params, sweep=self.sweep, files=shared, corpus=self.shared_corpus if settings.trains else None
+            id=id,
+            params=params,
+            reference=SCORERS.reference(params["scorer"]),
+            sweep=self.sweep,
+            files=shared,
+            corpus=self.shared_corpus if settings.trains else None,
         )
 
     @cached_property
@@ -134,8 +141,15 @@ class Search:
     def expected_cost(self) -> float:
         return len(self.file.variants)
 
-    def results(self) -> Results:
+    def results(self) -> PoliciesResults:
         return read_results([self.ledger])
+
+    def prune(self, results: PoliciesResults) -> None:
+        """A scorer leaves no weights."""
 
     def conclude(self, progress: Progress) -> None:
         """Each job has measured its own intervals."""
+
+
+def open_task(document: Document, cluster: ClusterFile) -> Task:
+    return PoliciesTask(document)

@@ -5,7 +5,6 @@ from functools import cache
 
 import numpy as np
 
-from fairsearch.config.policies import LabelledData
 from fairsearch.errors import InputError
 from fairsearch.policies.combined import COMBINED, Combination
 from fairsearch.policies.corpus import training_text
@@ -13,7 +12,7 @@ from fairsearch.policies.labelled import load_labelled
 from fairsearch.policies.scorers.scorer import Match
 from fairsearch.policies.variants import build_scorer
 from fairsearch.progress import Progress
-from fairsearch.search.ledger import Ledger
+from fairsearch.search.policies.entries import PoliciesResults
 from fairsearch.search.results import Configuration, Results
 from fairsearch.storage import fingerprint
 
@@ -21,11 +20,13 @@ from fairsearch.storage import fingerprint
 def scoring_of(results: Results, entry: Configuration, progress: Progress) -> Callable[[Sequence[str]], list[Match]]:
     """A scorer that trains is trained again, on the same text and from the same seed."""
 
+    assert isinstance(results, PoliciesResults)
+    settings = results.header.settings
+
     @cache
     def corpus() -> list[str]:
-        paths = results.settings["corpus"]
-        sentences = training_text(paths, [] if paths else load_labelled(LabelledData(**results.settings["data"])).texts)
-        if fingerprint(sentences) != Ledger.open(results.folder).header["identity"]["the corpus"]:
+        sentences = training_text(settings.corpus, [] if settings.corpus else load_labelled(settings.data).texts)
+        if fingerprint(sentences) != results.header.identity.corpus:
             raise InputError(
                 f"The corpus of {results.name} has changed, so its threshold no longer fits. Run a new search."
             )
@@ -33,8 +34,8 @@ def scoring_of(results: Results, entry: Configuration, progress: Progress) -> Ca
 
     if entry.params["scorer"] != COMBINED:
         return build_scorer(entry.params, corpus, progress).score
-    result = entry.trainings[0].result
-    combination = Combination(**result["combination"])
+    measured = entry.trainings[0].measured
+    combination = Combination(**measured.combination)
 
     def score(sentences: Sequence[str]) -> list[Match]:
         inputs = [
@@ -43,7 +44,7 @@ def scoring_of(results: Results, entry: Configuration, progress: Progress) -> Ca
         features = np.array([[match.score for match in matches] for matches in inputs]).T
         found = zip(
             combination.score(features).tolist(),
-            combination.strongest(features, np.array(result["usual"])),
+            combination.strongest(features, np.array(measured.usual)),
             strict=True,
         )
         return [inputs[strongest][row]._replace(score=value) for row, (value, strongest) in enumerate(found)]

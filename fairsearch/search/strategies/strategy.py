@@ -8,7 +8,7 @@ from typing import ClassVar
 import numpy as np
 
 from fairsearch import limits
-from fairsearch.config.classify import SearchSection
+from fairsearch.config.search import SearchSection
 from fairsearch.config.space import Range, Subspace, configuration_id
 from fairsearch.errors import InputError
 from fairsearch.metrics.dto import dto, has_gained, utopia

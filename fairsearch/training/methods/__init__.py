@@ -1,9 +1,10 @@
 """The methods, by their name in a search file."""
 
+from fairsearch.registry import Registry
 from fairsearch.training.method import Method
 from fairsearch.training.methods import adv, balanced, ce, contrastive, eo_glb, fairbatch, gate, inlp, wfc_fast
 
-METHODS: dict[str, type[Method]] = {
+_BUILT_IN: dict[str, type[Method]] = {
     "wfc": wfc_fast.FastWasserstein,
     "ce": ce.CrossEntropy,
     "balanced": balanced.Balanced,
@@ -15,3 +16,4 @@ METHODS: dict[str, type[Method]] = {
     "con_dp": contrastive.ContrastiveParity,
     "con_eo": contrastive.ContrastiveOpportunity,
 }
+METHODS = Registry("method", Method, _BUILT_IN)

@@ -13,7 +13,7 @@ from fairsearch.storage import write_atomically
 STATE_BYTES = 2_000_000_000
 
 
-class Store:
+class ArrayFolder:
     """A folder with one safetensors file for each configuration and seed."""
 
     def __init__(self, folder: Path) -> None:
@@ -62,13 +62,13 @@ class Store:
         return self.folder / f"{name}-{seed}.safetensors"
 
 
-def weights_of(folder: Path) -> Store:
-    return Store(folder / "weights")
+def weights_of(folder: Path) -> ArrayFolder:
+    return ArrayFolder(folder / "weights")
 
 
-def states_of(folder: Path) -> Store:
-    return Store(folder / "states")
+def states_of(folder: Path) -> ArrayFolder:
+    return ArrayFolder(folder / "states")
 
 
-def demonic_models_of(folder: Path) -> Store:
-    return Store(folder / "demonic")
+def demonic_models_of(folder: Path) -> ArrayFolder:
+    return ArrayFolder(folder / "demonic")

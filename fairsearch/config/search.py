@@ -1,0 +1,52 @@
+"""The sections of a search for classifiers, as far as they can be checked without importing any method."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, field_validator
+
+from fairsearch import limits
+from fairsearch.config.data import DataSection, DemonicSection, EncoderSection
+from fairsearch.config.naming import SearchFile
+from fairsearch.config.section import Count, Section, Seed
+from fairsearch.config.selection import Selection
+
+
+class Confirmation(Section):
+    """Retraining the leaders on fresh seeds, to choose among them on those."""
+
+    top: int = Field(0, ge=0, le=100)
+    seeds: Annotated[Count, Field(le=limits.SEEDS)] = 3
+
+    @classmethod
+    def expand(cls, value: Any) -> Any:
+        if isinstance(value, bool):
+            return {"top": 5 if value else 0}
+        return {"top": value} if isinstance(value, int) else value
+
+
+class SearchSection(Section):
+    strategy: str = "grid"
+    seeds: Annotated[Count, Field(le=limits.SEEDS)] = 3
+    baseline: bool = True
+    max_configurations: Annotated[Count, Field(le=limits.CONFIGURATIONS)] | None = None
+    max_minutes: float | None = Field(None, gt=0)
+    sampler_seed: Seed = 0
+    confirm: Confirmation = Confirmation()
+
+
+class ClassifySettings(SearchFile):
+    """What the ledger stores. `ClassifyFile` adds the checks of `model` and `space`, which need torch."""
+
+    task: Literal["classify"] = "classify"
+    data: DataSection
+    encoder: EncoderSection = EncoderSection()
+    demonic: DemonicSection = DemonicSection()
+    model: dict[str, Any] = Field(default_factory=dict)
+    space: dict[str, Any] | Annotated[list[dict[str, Any]], Field(min_length=1)] = Field(default_factory=dict)
+    search: SearchSection = SearchSection()
+    select: Selection = Selection()
+
+    @field_validator("model", "space", mode="before")
+    @classmethod
+    def _may_be_empty(cls, value: Any) -> Any:
+        return {} if value is None else value

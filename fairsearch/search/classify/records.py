@@ -1,0 +1,103 @@
+"""What the ledger holds of a search for classifiers. A new field needs a default, which older searches then get."""
+
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from fairsearch.config.search import ClassifySettings
+from fairsearch.search.records import Facts, Header, Interval, Measured, Note, Record, Training
+
+HELD_OUT = ("validation", "test")
+
+NeedsGroups = Literal["training", "prediction"] | None
+Intervals = dict[str, dict[str, Interval]]
+"""By split, and then for `performance` and `fairness`."""
+
+
+class DemonicFacts(Record):
+    key: str
+    """Names its file in `demonic/`."""
+    rows: int
+    accuracy: float
+    majority: float
+
+
+class EncoderFacts(Record):
+    revision: str | None
+    fingerprint: str
+    truncated: int
+
+
+class ClassifyFacts(Facts):
+    classes: list[str]
+    groups: list[str]
+    outputs: int
+    """The classes that a model can give. Those that only the test split has come after them."""
+    cells: dict[str, list[list[int]]]
+    """By split, the rows [groups + 1, classes]; the last group is the unknown one."""
+    constant: float
+    """The best validation performance of always giving one class."""
+    demonic: dict[str, DemonicFacts]
+    demonic_hidden: int
+    encoder: EncoderFacts | None = None
+    precision: str = "float32"
+
+
+class ClassifyHeader(Header):
+    settings: ClassifySettings
+    facts: ClassifyFacts
+
+
+class ClassifyMeasured(Measured):
+    """A training that diverged has only `epochs` and `needs_groups`."""
+
+    epochs: int = 0
+    needs_groups: NeedsGroups = None
+    checkpoint: int | None = None
+    counts: dict[str, list[list[list[int]]]] = Field(default_factory=dict)
+    """By split, [3, groups + 1, classes]; see `metrics.counts`."""
+
+
+class ClassifyTraining(Training):
+    measured: ClassifyMeasured = Field(default_factory=ClassifyMeasured, alias="result")
+
+    @model_validator(mode="after")
+    def _has_counts(self) -> Self:
+        if self.status == "done" and not self.measured.counts.keys() >= set(HELD_OUT):
+            raise ValueError("a finished training must have its counts")
+        return self
+
+
+class FinalistAssessment(Record):
+    """Its fields join the configuration's in the JSON report."""
+
+    intervals: Intervals
+    leakage: float | None
+    leakage_std: float | None
+    tied_with_best: bool | None
+    retrained: bool
+
+
+class NoiseFloor(Record):
+    """The validation gap with shuffled groups: its mean, and its 95th percentile."""
+
+    mean: float | None
+    high: float | None
+
+
+class SearchAssessment(Record):
+    """Its fields join the search's in the JSON report."""
+
+    noise_floor: NoiseFloor
+    leakage_majority: float | None
+    best_minus_baseline: Intervals | None
+
+
+class AssessmentNote(Note):
+    file = "assessment"
+
+    key: str
+    """See `finalists.assessment_key`."""
+    configurations: dict[str, FinalistAssessment] = Field(default_factory=dict)
+    search: SearchAssessment | None = None
+    error: str | None = None
