@@ -13,24 +13,21 @@ from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
-import numpy as np
 import psutil
-import torch
 from safetensors.numpy import load
 
 from fairsearch.cluster.jobs import InProcess
 from fairsearch.config.cluster import ClusterFile
 from fairsearch.config.document import to_yaml
 from fairsearch.config.files import open_search
+from fairsearch.contracts.toy import skewed
+from fairsearch.contracts.toy import toy_problem as toy_problem
 from fairsearch.search.driver import Driver
 from fairsearch.search.ledger import Ledger, hold
 from fairsearch.search.task import Watcher
 from fairsearch.search.tasks import task_module
-from fairsearch.training.demonic import run_demonic, train_demonic
-from fairsearch.training.problem import Placed, Problem, Split
 
 ROOT = Path(__file__).parents[1]
-SIGNALS = ("first_hidden", "last_hidden", "logits", "hard_label")
 
 SEARCH = {
     "name": "toy",
@@ -52,28 +49,6 @@ SEARCH = {
     "select": {"finalists": 0},
 }
 ENDLESS = ["--set=model.epochs=900000", "--set=model.eval_every=1000", "--set=cluster.checkpoint_minutes=0.02"]
-
-
-def skewed(rows=1500, classes=2, seed=0):
-    """Vectors that show the group plainly and the class noisily, with the two correlated."""
-    rng = np.random.default_rng(seed)
-    labels = rng.integers(classes, size=rows)
-    groups = np.where(rng.random(rows) < 0.8, labels % 2, 1 - labels % 2)
-    vectors = rng.normal(size=(rows, 8))
-    vectors[np.arange(rows), labels] += 1.6
-    vectors[:, -1] = 0.3 * vectors[:, -1] + 2 * groups - 1
-    return vectors.round(4).astype(np.float32), labels, groups
-
-
-def toy_problem(classes=2, device="cpu", dtype=torch.float32, unknown_every=0):
-    vectors, labels, groups = skewed(3000, classes)
-    demonic = train_demonic(vectors[:200], groups[:200], hidden=6, seed=0)
-    if unknown_every:
-        groups[::unknown_every] = -1
-    parts = {"train": slice(0, 1000), "validation": slice(1000, 2000), "test": slice(2000, 3000)}
-    splits = {name: Split(vectors[at], labels[at], groups[at]) for name, at in parts.items()}
-    outputs = {"default": run_demonic(demonic, splits, SIGNALS)}
-    return Placed(Problem(splits=splits, n_classes=classes, n_groups=2, demonic=outputs), device, dtype)
 
 
 def toy_rows():

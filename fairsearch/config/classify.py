@@ -5,11 +5,13 @@ from typing import Any, Self
 
 from pydantic import model_validator
 
-from fairsearch.config.search import ClassifySettings
+from fairsearch.config.search import ClassifySettings, Confirmation, SearchSection
 from fairsearch.config.section import KeyedError
 from fairsearch.config.space import Subspace, build_space
 from fairsearch.errors import suggest
 from fairsearch.training.settings import Settings
+
+__all__ = ["ClassifyFile", "Confirmation", "SearchSection"]
 
 
 class ClassifyFile(ClassifySettings):

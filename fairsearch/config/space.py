@@ -125,11 +125,23 @@ def _check(name: str, value: Any, owners: Sequence[type[Settings]], *where: str 
         raise KeyedError(f"should be a single value, not {value!r}; values to search over go under 'space'", *where)
     try:
         if name == "method":
-            METHODS[value]  # Imports a plug-in, or says why it cannot.
-            return value
+            return _check_method(value)
         return [owner.check(name, value) for owner in owners][-1]
     except ValueError as error:
         raise KeyedError(str(error).removeprefix(f"{name} "), *where) from error
+
+
+def _check_method(name: Any) -> str:
+    """Imports a plug-in, and tries its settings."""
+    method = METHODS[name]
+    try:
+        method.settings_class.pick({})
+    except (AttributeError, KeyError, TypeError) as error:
+        raise ValueError(
+            f"the settings_class of {name!r} must be a dataclass below Settings that gives each field a default, "
+            f"a number's through setting(), in a module without `from __future__ import annotations` ({error!r})"
+        ) from error
+    return name
 
 
 def _listed(name: str, values: Any, owners: Sequence[type[Settings]], *where: str | int) -> tuple[Any, ...]:

@@ -57,7 +57,11 @@ def variant_id(params: Mapping[str, Any]) -> str:
 
 
 def _section(name: str) -> type[Section]:
-    return CombinedSettings if name == COMBINED else SCORERS[name].settings_class
+    if name == COMBINED:
+        return CombinedSettings
+    if not hasattr(SCORERS[name], "settings_class"):
+        raise InputError(f"the scorer {name!r} needs a settings_class.")
+    return SCORERS[name].settings_class
 
 
 def _expand(name: str, values: Mapping[str, Any]) -> list[dict[str, Any]]:

@@ -34,6 +34,13 @@ class ShrinkSettings(Settings):
 class Shrink(Method):
     settings_class = ShrinkSettings
 
+@dataclass(frozen=True, kw_only=True)
+class BareSettings(Settings):
+    weight: float = 1.0
+
+class Bare(Method):
+    settings_class = BareSettings
+
 class Flipped(Classifier):
     def run(self, inputs, groups=None):
         hidden, logits = super().run(inputs, groups)
@@ -98,6 +105,7 @@ def labels(model):
         ({"space.method": ["ce", "outside.broken:Any"]}, "ZeroDivisionError"),
         ({"model.method": "outside.parts:First"}, "must be a subclass of fairsearch.plugins.Method"),
         ({"model.method": "__main__:Mine"}, "Move the class to a module"),
+        ({"model.method": "outside.parts:Bare"}, "a number's through setting"),
         ({"model.method": "shrunk"}, "Did you mean 'shrink'"),
         ({"search.strategy": SHRINK}, "search.strategy: .*subclass of fairsearch.plugins.Strategy"),
         ({"model.shrink": 0.5}, "unknown key 'shrink'"),

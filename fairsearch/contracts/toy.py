@@ -1,0 +1,33 @@
+"""A small made-up problem on which a method trains in a fraction of a second."""
+
+import numpy as np
+import torch
+
+from fairsearch.training.demonic import run_demonic, train_demonic
+from fairsearch.training.problem import Placed, Problem, Split
+
+SIGNALS = ("first_hidden", "last_hidden", "logits", "hard_label")
+
+
+def skewed(rows: int = 1500, classes: int = 2, seed: int = 0) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Vectors that show the group plainly and the class noisily, with the two correlated."""
+    rng = np.random.default_rng(seed)
+    labels = rng.integers(classes, size=rows)
+    groups = np.where(rng.random(rows) < 0.8, labels % 2, 1 - labels % 2)
+    vectors = rng.normal(size=(rows, 8))
+    vectors[np.arange(rows), labels] += 1.6
+    vectors[:, -1] = 0.3 * vectors[:, -1] + 2 * groups - 1
+    return vectors.round(4).astype(np.float32), labels, groups
+
+
+def toy_problem(
+    classes: int = 2, device: str = "cpu", dtype: torch.dtype = torch.float32, unknown_every: int = 0
+) -> Placed:
+    vectors, labels, groups = skewed(3000, classes)
+    demonic = train_demonic(vectors[:200], groups[:200], hidden=6, seed=0)
+    if unknown_every:
+        groups[::unknown_every] = -1
+    parts = {"train": slice(0, 1000), "validation": slice(1000, 2000), "test": slice(2000, 3000)}
+    splits = {name: Split(vectors[at], labels[at], groups[at]) for name, at in parts.items()}
+    outputs = {"default": run_demonic(demonic, splits, SIGNALS)}
+    return Placed(Problem(splits=splits, n_classes=classes, n_groups=2, demonic=outputs), device, dtype)
