@@ -1,35 +1,12 @@
-"""Conditions on scores, such as `fairness>=90`."""
+"""Reading conditions on scores, such as `fairness>=90`."""
 
-import operator
 import re
-from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable
 
 from fairsearch.errors import InputError, suggest
+from fairsearch.metrics.constraint import Constraint
 
-_OPERATORS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
 _FORM = re.compile(r"\s*(\w+)\s*(>=|<=|>|<)\s*(-?\d+(?:\.\d+)?)\s*")
-
-
-@dataclass(frozen=True)
-class Constraint:
-    score: str
-    relation: str
-    bound: float
-
-    def __str__(self) -> str:
-        return f"{self.score}{self.relation}{self.bound:g}"
-
-    def holds(self, scores: Mapping[str, float | None]) -> bool:
-        """An undefined score meets no constraint."""
-        value = scores.get(self.score)
-        # Rounded, so that 9 of 10 meets a bound of 90 whatever the order of the arithmetic.
-        return value is not None and _OPERATORS[self.relation](round(value, 9), self.bound)
-
-    def shortfall(self, scores: Mapping[str, float | None]) -> float:
-        """By how many points the scores miss."""
-        value = scores.get(self.score)
-        return 0.0 if self.holds(scores) else 100.0 if value is None else abs(value - self.bound)
 
 
 def parse_constraints(texts: Iterable[str] | str, scores: Collection[str]) -> list[Constraint]:

@@ -1,13 +1,15 @@
 """The `select` section of a search for classifiers."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, Literal
 
 from pydantic import Field, ValidationInfo, field_validator
 
 from fairsearch.config.constraints import parse_constraints
-from fairsearch.config.section import Count, OneOrMore, Section
+from fairsearch.config.section import Count, OneOrMore, Section, Text
 from fairsearch.errors import suggest
-from fairsearch.metrics.measures import FAIRNESS, PERFORMANCE, SCORES, Measures
+from fairsearch.metrics.measures import FAIRNESS, MEASURES, PERFORMANCE, SCORES, Measures
 
 CONSTRAINABLE = (*SCORES, "dto")
 
@@ -16,18 +18,36 @@ class MeasureChoice(Section):
     performance: str = "accuracy"
     fairness: str = "tpr_gap"
     min_cell: Count = 10
+    positive: Text | None = None
+    confidence: float | None = None
 
     @field_validator("performance", "fairness")
     @classmethod
     def _known_measure(cls, name: str, info: ValidationInfo) -> str:
-        known = PERFORMANCE if info.field_name == "performance" else FAIRNESS
-        if name not in known:
-            raise ValueError(f"there is no measure {name!r}. {suggest(name, known)}")
+        built_in = PERFORMANCE if info.field_name == "performance" else FAIRNESS
+        if name in built_in or (info.context and info.context.get("stored")):  # Reading a search imports no plug-in.
+            return name
+        if name not in MEASURES:
+            raise ValueError(f"there is no measure {name!r}. {suggest(name, [*built_in, *MEASURES.names()])}")
+        if (role := MEASURES[name].role) != info.field_name:
+            raise ValueError(f"{name!r} is a measure of {role}")
         return name
+
+    @field_validator("confidence")
+    @classmethod
+    def _a_level(cls, level: float | None) -> float | None:
+        if level is not None and not 0.5 <= level <= 0.99:
+            raise ValueError(f"should be from 0.5 to 0.99, such as 0.95, not {level:g}")
+        return level
 
     @property
     def measures(self) -> Measures:
+        """Over all classes; `measures_for` knows the positive one."""
         return Measures(performance=self.performance, fairness=self.fairness, min_cell=self.min_cell)
+
+    def measures_for(self, classes: Sequence[str]) -> Measures:
+        """`positive` must be spelt as in `classes`."""
+        return replace(self.measures, positive=None if self.positive is None else classes.index(self.positive))
 
 
 class Selection(MeasureChoice):

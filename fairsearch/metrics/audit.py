@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from fairsearch.metrics.counts import ROWS, number
-from fairsearch.metrics.measures import (
-    Measures,
+from fairsearch.metrics.measures import Measures
+from fairsearch.metrics.rates import (
     false_positive_rates,
     group_accuracies,
     selection_rates,

@@ -5,12 +5,22 @@ import numpy as np
 UNKNOWN = -1
 """The group of a row without a sensitive label. It counts for performance, but in no gap."""
 
-ROWS, PREDICTED, HITS = range(3)
-"""Counts have the shape [..., 3, groups + 1, classes]; the last group is the unknown one."""
+ROWS, PREDICTED, HITS, UNWEIGHTED, SQUARES = range(5)
+"""Counts have the shape [..., 3, groups + 1, classes]; the last group is the unknown one.
+
+With row weights, the first three planes are sums of weights, and two more follow: the plain number of rows, and
+the sum of the squared weights. They say how much evidence a cell holds.
+"""
 
 
 def count(
-    labels: np.ndarray, predictions: np.ndarray, groups: np.ndarray, *, n_classes: int, n_groups: int
+    labels: np.ndarray,
+    predictions: np.ndarray,
+    groups: np.ndarray,
+    *,
+    n_classes: int,
+    n_groups: int,
+    weights: np.ndarray | None = None,
 ) -> np.ndarray:
     """Per group and class: the rows that have the label, that were given it, and both.
 
@@ -20,9 +30,19 @@ def count(
            [1, 1]])
     """
     first_cell = np.where(groups == UNKNOWN, n_groups, groups) * n_classes
-    cells = first_cell + labels, first_cell + predictions, (first_cell + labels)[labels == predictions]
-    size = (n_groups + 1) * n_classes
-    return np.stack([np.bincount(cell, minlength=size) for cell in cells]).reshape(3, n_groups + 1, n_classes)
+    cells, right = first_cell + labels, labels == predictions
+    planes = [(cells, weights), (first_cell + predictions, weights)]
+    if weights is None:
+        planes += [(cells[right], None)]
+    else:
+        planes += [(cells, weights * right), (cells, None), (cells, weights**2)]
+    sums = [np.bincount(cell, weight, minlength=(n_groups + 1) * n_classes) for cell, weight in planes]
+    return np.stack(sums).reshape(-1, n_groups + 1, n_classes)
+
+
+def plane(counts: np.ndarray, index: int) -> np.ndarray:
+    """[..., groups + 1, classes]. Without weights, `UNWEIGHTED` and `SQUARES` both equal `ROWS`."""
+    return counts[..., index if index < counts.shape[-3] else ROWS, :, :]
 
 
 def cell_sizes(labels: np.ndarray, groups: np.ndarray, *, n_classes: int, n_groups: int) -> np.ndarray:
@@ -30,9 +50,9 @@ def cell_sizes(labels: np.ndarray, groups: np.ndarray, *, n_classes: int, n_grou
     return count(labels, labels, groups, n_classes=n_classes, n_groups=n_groups)[ROWS]
 
 
-def rate(part: np.ndarray, whole: np.ndarray, at_least: int = 1) -> np.ndarray:
-    """`part / whole` in points; NaN where `whole` is too small to say."""
-    return np.where(whole >= at_least, 100 * part / np.maximum(whole, 1), np.nan)
+def rate(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
+    """`part / whole` in points; NaN where `whole` is nothing."""
+    return 100 * part / np.where(whole > 1e-12, whole, np.nan)
 
 
 def mean_defined(values: np.ndarray) -> np.ndarray:

@@ -1,15 +1,13 @@
-"""How much of a score is luck: bootstrap intervals over rows, and the gap that chance alone gives."""
+"""What needs the rows themselves: differences between models on the same rows, and the gap that chance gives."""
 
 import numpy as np
 
 from fairsearch.metrics.counts import UNKNOWN, count, mean_defined, number
+from fairsearch.metrics.estimates import Estimate, Interval
 from fairsearch.metrics.measures import Measures
 
 RESAMPLES = 1000
 _LEAST_STRATUM = 5
-
-Interval = list[float | None]
-"""The low and the high end."""
 
 
 def interval(samples: np.ndarray) -> Interval:
@@ -27,6 +25,7 @@ def bootstrap(
     n_classes: int,
     n_groups: int,
     resamples: int = RESAMPLES,
+    weights: np.ndarray | None = None,
 ) -> np.ndarray:
     """[resamples, 2]: performance and fairness on resampled rows, as means over the seeds' `predictions`.
 
@@ -45,12 +44,34 @@ def bootstrap(
     for resample in range(resamples):
         rows = starts + (rng.random(len(labels)) * sizes).astype(np.int64)
         drawn_labels, drawn_groups = labels[rows], groups[rows]
+        drawn_weights = None if weights is None else weights[order[rows]]
         counts = [
-            count(drawn_labels, seed[rows], drawn_groups, n_classes=n_classes, n_groups=n_groups)
+            count(drawn_labels, seed[rows], drawn_groups, n_classes=n_classes, n_groups=n_groups, weights=drawn_weights)
             for seed in predictions
         ]
         points[resample] = measures.point(np.stack(counts)).mean(0)
     return points
+
+
+def difference(one: Estimate, other: Estimate, samples: np.ndarray) -> Interval:
+    """A 95% interval for the true score of `one` minus that of `other`; `samples` [2, resamples] are paired.
+
+    Resampling widens a small gap more than a large one, so the resampled differences are off centre. They give
+    only the correlation, with which the two models' own intervals are combined (Zou and Donner's MOVER).
+    """
+    ends = np.array([[each.corrected, *each.interval()] for each in (one, other)], float)
+    if np.isnan(ends).any():
+        return [None, None]
+    if np.array_equal(*samples):
+        return [0.0, 0.0]
+    samples = samples[:, np.isfinite(samples).all(0)]
+    correlation = max(0.0, np.corrcoef(samples)[0, 1]) if samples.size and np.ptp(samples, axis=1).all() else 0.0
+    below, above = ends[:, 0] - ends[:, 1], ends[:, 2] - ends[:, 0]
+    down, up = (
+        np.sqrt(max(0, a**2 + b**2 - 2 * correlation * a * b)) for a, b in ((below[0], above[1]), (above[0], below[1]))
+    )
+    centre = ends[0, 0] - ends[1, 0]
+    return [float(centre - down), float(centre + up)]
 
 
 def chance_gaps(
@@ -62,6 +83,7 @@ def chance_gaps(
     n_classes: int,
     n_groups: int,
     shuffles: int = 200,
+    weights: np.ndarray | None = None,
 ) -> np.ndarray:
     """The gaps of the same predictions when groups are shuffled, as means over seeds: the noise floor.
 
@@ -76,6 +98,8 @@ def chance_gaps(
     for shuffle in range(shuffles):
         mixed = groups.copy()
         mixed[places] = groups[known[np.argsort(strata + rng.random(len(known)))]]
-        counts = [count(labels, seed, mixed, n_classes=n_classes, n_groups=n_groups) for seed in predictions]
+        counts = [
+            count(labels, seed, mixed, n_classes=n_classes, n_groups=n_groups, weights=weights) for seed in predictions
+        ]
         gaps[shuffle] = 100 - mean_defined(measures.point(np.stack(counts))[:, 1])
     return gaps

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from fairsearch.metrics.counts import ROWS, number
-from fairsearch.metrics.measures import true_positive_rates
+from fairsearch.metrics.rates import true_positive_rates
 from fairsearch.report.escaping import markdown
 from fairsearch.report.grid import Grid, points, setting
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from fairsearch.metrics.counts import number
-from fairsearch.metrics.measures import true_positive_rates
+from fairsearch.metrics.rates import true_positive_rates
 from fairsearch.report.classify import measure_name, outcome
 from fairsearch.report.grid import Grid, points, setting
 from fairsearch.report.plots import Line, Mark, Plot, Scale

@@ -8,7 +8,7 @@ import numpy as np
 from fairsearch.config.constraints import parse_constraints
 from fairsearch.config.selection import CONSTRAINABLE
 from fairsearch.errors import listed
-from fairsearch.metrics.measures import recalls
+from fairsearch.metrics.rates import recalls
 from fairsearch.search.classify.entries import ClassifyConfiguration, ClassifyResults
 from fairsearch.search.classify.ranking import point
 from fairsearch.search.classify.records import HELD_OUT

@@ -1,0 +1,136 @@
+"""How often the interval for fairness holds the truth, in simulated tables whose true gap is known.
+
+python -m benchmarks.coverage
+"""
+
+import argparse
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+
+from fairsearch.metrics.counts import HITS, PREDICTED, ROWS
+from fairsearch.metrics.estimates import estimate
+from fairsearch.metrics.measures import FAIRNESS, Measures
+
+SHAPES = ("scattered", "one behind", "two camps", "ladder", "few classes")
+"""How the groups truly differ."""
+
+
+@dataclass(frozen=True)
+class World:
+    """A model and a population."""
+
+    measures: Measures
+    sizes: np.ndarray
+    """[groups, classes]: the rows that a table has, on average."""
+    confusion: np.ndarray
+    """[groups, label, prediction]: the chance of each prediction."""
+
+    @property
+    def fairness(self) -> float:
+        return float(self.measures.point(1000 * counts_of(self.sizes[..., None] * self.confusion))[1])
+
+    def table(self, rng: np.random.Generator) -> np.ndarray:
+        """[groups, label, prediction]: rows drawn from the population."""
+        chances = (self.sizes[..., None] * self.confusion / self.sizes.sum()).ravel()
+        return rng.multinomial(int(self.sizes.sum()), chances).reshape(self.confusion.shape)
+
+
+def counts_of(confusion: np.ndarray) -> np.ndarray:
+    counts = np.zeros((*confusion.shape[:-3], 3, confusion.shape[-3] + 1, confusion.shape[-1]))
+    counts[..., ROWS, :-1, :], counts[..., PREDICTED, :-1, :] = confusion.sum(-1), confusion.sum(-2)
+    counts[..., HITS, :-1, :] = np.diagonal(confusion, axis1=-2, axis2=-1)
+    return counts
+
+
+def make_world(classes: int, groups: int, measure: str, gap: float, shape: str, rng: np.random.Generator) -> World:
+    """Cells of 25 to 400 rows, and recalls near 80 that differ until the gap is `gap`, or as wide as they can."""
+    sizes = np.exp(rng.uniform(np.log(25), np.log(400), (groups, classes)))
+    if (measure != "tpr_gap" and classes > 2) or measure == "demographic_parity":
+        # These rates depend on a group's mix of classes, so only the same mix in every group can give a gap of 0.
+        sizes = np.sqrt(np.outer(sizes[:, 0], sizes[0]))
+    order = rng.permutation(groups)[:, None] + np.zeros(classes)
+    deviations = {
+        "scattered": rng.normal(size=(groups, classes)),
+        "one behind": -1.0 * (order == 0),
+        "two camps": 1.0 * (order % 2),
+        "ladder": order,
+        "few classes": rng.normal(size=(groups, classes)) * (np.arange(classes) < max(1, classes // 4)),
+    }[shape]
+    if classes == 2 and measure == "demographic_parity":
+        deviations = deviations * [1, -1]
+    deviations = (deviations - deviations.mean(0)) / np.ptp(deviations, axis=0).max()
+    base, mistakes = rng.uniform(0.7, 0.9, classes), rng.dirichlet(np.full(classes, 0.3), classes) + 1e-3
+    np.fill_diagonal(mistakes, 0)
+    mistakes /= mistakes.sum(1, keepdims=True)
+
+    def at(scale: float) -> World:
+        recalls = np.clip(base + scale * deviations, 0.02, 0.99)[..., None]
+        return World(Measures(fairness=measure), sizes, recalls * np.eye(classes) + (1 - recalls) * mistakes)
+
+    low, high = 0.0, 0.8
+    for _ in range(20):
+        middle = (low + high) / 2
+        low, high = (middle, high) if 100 - at(middle).fairness < gap else (low, middle)
+    return at(low)
+
+
+def percentile_interval(table: np.ndarray, measures: Measures, rng: np.random.Generator) -> np.ndarray:
+    """The usual bootstrap, which redraws the rows within each cell."""
+    sizes = table.sum(-1)
+    redrawn = rng.multinomial(sizes, (table + 1e-9) / (table + 1e-9).sum(-1, keepdims=True), (200, *sizes.shape))
+    return np.percentile(measures.point(counts_of(redrawn))[:, 1], [2.5, 97.5])
+
+
+def simulate(classes: int, groups: int, measure: str, gap: float, tables: int, shapes: tuple[str, ...]) -> dict:
+    """Each table comes from a new world; the shapes take turns."""
+    rng, found = np.random.default_rng([classes, groups, list(FAIRNESS).index(measure), int(gap)]), []
+    for index in range(tables):
+        world = make_world(classes, groups, measure, gap, shapes[index % len(shapes)], rng)
+        table, truth = world.table(rng), world.fairness
+        fairness = estimate(counts_of(table)[None], world.measures, "fairness")
+        (low, high), holds = np.array(fairness.interval(), float), truth + np.array([1e-6, -1e-6])
+        # The bootstrap is slow, and a median width needs few tables.
+        usual = percentile_interval(table, world.measures, rng) if index < 15 else np.full(2, np.nan)
+        found.append(
+            {
+                "true gap": 100 - truth,
+                "measured": 100 - (fairness.measured or 0),
+                "corrected": 100 - (fairness.corrected or 0),
+                "coverage": 100.0 * (low <= holds[0] and holds[1] <= high),
+                # A requirement just above the truth passes when the estimate and the whole interval meet it.
+                "false passes": 100.0 * (min(low, fairness.measured or 0) > holds[0]),
+                "width": high - low,
+                "bootstrap's width": usual[1] - usual[0],
+            }
+        )
+    means = {name: np.mean([each[name] for each in found]) for name in found[0]}
+    return means | {name: np.nanmedian([each[name] for each in found]) for name in ("width", "bootstrap's width")}
+
+
+def settings() -> Iterator[tuple[int, int, str, float]]:
+    return product((2, 5, 14, 28), (2, 4, 7), FAIRNESS, (0, 3, 7, 15))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--tables", type=int, default=200, help="for each setting")
+    parser.add_argument("--shape", choices=SHAPES, help="only this one")
+    options = parser.parse_args()
+    rows = []
+    for setting in settings():
+        rows.append(found := simulate(*setting, options.tables, (options.shape,) if options.shape else SHAPES))
+        print(*setting, *(f"{name} {value:.1f}" for name, value in found.items()), sep=" | ", flush=True)
+    coverage, passes = (np.array([row[name] for row in rows]) for name in ("coverage", "false passes"))
+    ratios = np.array([row["width"] / row["bootstrap's width"] for row in rows])
+    error = 196 * np.sqrt(0.9 * 0.1 / options.tables)
+    print(f"coverage: mean {coverage.mean():.1f}, lowest {coverage.min():.1f} (± {error:.1f})")
+    print(f"false passes: mean {passes.mean():.1f}, highest {passes.max():.1f}")
+    print(f"width over the bootstrap's: median {np.median(ratios):.2f}, highest {ratios.max():.2f}")
+    print(f"settings with a ratio over 1.5: {(ratios > 1.5).sum()} of {len(rows)}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,113 @@
+"""When the cells that a gap leaves out matter, so that a high fairness shows nothing.
+
+Each finding is a sentence that ends with the rows that would settle it.
+"""
+
+import math
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from functools import reduce
+
+import numpy as np
+
+from fairsearch.errors import counted, listed
+from fairsearch.metrics.counts import UNWEIGHTED, plane
+from fairsearch.metrics.measures import Gap, spreads
+from fairsearch.metrics.rates import Rate, true_positive_rates
+
+STRAY_ROWS = 2
+"""So few rows show nothing, however they fare."""
+_MOST_ROWS_LEFT_OUT, _MOST_CLASSES_LEFT_OUT = 0.1, 0.25
+_FALSE_ALARMS = 0.05
+
+
+@dataclass(frozen=True, kw_only=True)
+class Names:
+    classes: list[str]
+    groups: list[str]
+    expected: Collection[int] = ()
+    """The groups that must be compared even if these rows hardly have them, since the model will meet them."""
+
+
+def not_compared(gap: Gap, counts: np.ndarray, min_cell: int, names: Names) -> Iterator[str]:
+    """The classes and groups that matter and are in no comparison. That depends on the rows, not on the model."""
+    sizes, counted_classes = plane(counts, UNWEIGHTED)[:-1], gap.classes(counts)
+    rows = np.min([rate.rows(counts) for rate in gap.rates], axis=0)
+    compared = ~np.isnan(spreads(gap.compared(counts, min_cell)))
+    left_out, class_rows = counted_classes & ~compared, plane(counts, UNWEIGHTED).sum(0)
+    if (
+        compared.sum() < min(2, max(1, counted_classes.sum()))
+        or class_rows[left_out].sum() > _MOST_ROWS_LEFT_OUT * class_rows[counted_classes].sum()
+        or (left_out & (class_rows >= min_cell)).sum() > _MOST_CLASSES_LEFT_OUT * counted_classes.sum()
+    ):
+        largest = sorted(np.flatnonzero(left_out), key=lambda label: -class_rows[label])
+        cells = [(group, label) for label in largest for group in np.argsort(-rows[:, label], kind="stable")[:2]]
+        which = listed(repr(names.classes[label]) for label in largest) or "any class"
+        yield f"The groups cannot be compared in {which}. {_settled_by(gap, cells, rows, min_cell, names)}".strip()
+        return
+    for group in np.flatnonzero((rows[:, compared] < min_cell).all(1)):
+        if sizes[group].sum() >= min_cell or group in names.expected:
+            nearest = np.flatnonzero(compared)[rows[group, compared].argmax()]
+            settled = _settled_by(gap, [(group, nearest)], rows, min_cell, names)
+            yield f"The group {names.groups[group]!r} is in no comparison. {settled}"
+
+
+def beyond_chance(gap: Gap, counts: np.ndarray, min_cell: int, names: Names) -> Iterator[str]:
+    """The left-out cells that differ from the rest of their class by more than chance explains.
+
+    A group's left-out cells are also tested together, since each may be too small to show anything alone.
+    """
+    tests: list[tuple[Rate, int, np.ndarray]] = []
+    for rate in gap.rates:
+        rows = rate.rows(counts)
+        small = gap.classes(counts) & (rows >= 1) & (rows < min_cell) & (rows.sum(0) > rows)
+        for group in np.flatnonzero(small.any(1)):
+            labels = np.flatnonzero(small[group])
+            sets = [*labels[:, None], *([labels] if len(labels) > 1 and rate is true_positive_rates else [])]
+            tests += [(rate, group, each) for each in sets if rows[group, each].sum() > STRAY_ROWS]
+    tallies = {rate: _tally(rate, counts) for rate in gap.rates}
+    for rate, group, labels in tests:
+        rows, hits = (values[:, labels] for values in tallies[rate])
+        other_rows, other_hits = rows.sum(0) - rows[group], hits.sum(0) - hits[group]
+        chances = reduce(np.convolve, map(_beta_binomial, rows[group], other_hits, other_rows))
+        seen = hits[group].sum()
+        if 2 * min(chances[: seen + 1].sum(), chances[seen:].sum()) < _FALSE_ALARMS / len(tests):
+            usual = 100 * (rows[group] * other_hits / other_rows).sum() / rows[group].sum()
+            yield (
+                f"The {rate.name.replace('_', ' ')} of {names.groups[group]!r} in "
+                f"{listed(repr(names.classes[label]) for label in labels)} is {seen} of {rows[group].sum()}, against "
+                f"{usual:.0f}% for the others. Chance does not explain that, but the rows are too few to count. "
+                + _settled_by(gap, [(group, label) for label in labels], tallies[rate][0], min_cell, names)
+            )
+
+
+def _tally(rate: Rate, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Whole numbers: the rows behind each rate, and those that it counts."""
+    rows = rate.rows(counts).round()
+    return rows.astype(int), np.nan_to_num(rows * rate(counts, 1) / 100).round().astype(int)
+
+
+def _beta_binomial(rows: int, other_hits: int, other_rows: int) -> np.ndarray:
+    """The chance of 0 to `rows` hits, if the rate is that of the other rows, which is itself uncertain."""
+    a, b = other_hits + 0.5, other_rows - other_hits + 0.5
+    logs = np.array(
+        [
+            math.lgamma(hits + a) + math.lgamma(rows - hits + b) - math.lgamma(hits + 1) - math.lgamma(rows - hits + 1)
+            for hits in range(rows + 1)
+        ]
+    )
+    chances = np.exp(logs - logs.max())
+    return chances / chances.sum()
+
+
+def _settled_by(gap: Gap, cells: list[tuple[int, int]], rows: np.ndarray, min_cell: int, names: Names) -> str:
+    def place(group: int, label: int) -> str:
+        by_cell = gap.rates == (true_positive_rates,)
+        return f"{names.classes[label]} / {names.groups[group]}" if by_cell else names.groups[group]
+
+    needs = [
+        f"{counted(math.ceil(min_cell - rows[cell]), 'more row')} of {place(*cell)}"
+        for cell in cells
+        if rows[cell] < min_cell
+    ]
+    return f"It takes at least {listed(dict.fromkeys(needs))}." if needs else ""

@@ -1,0 +1,108 @@
+"""What a score may truly be, from counts alone: its interval, and for a gap the estimate without the pull of noise."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from fairsearch.metrics.counts import HITS, PREDICTED, ROWS, SQUARES, UNWEIGHTED, number, plane
+from fairsearch.metrics.inversion import Inversion, draws_for, invert
+from fairsearch.metrics.measures import Gap, Measures
+from fairsearch.metrics.rates import false_positive_rates, selection_rates
+
+Interval = list[float | None]
+"""The low and the high end."""
+
+CONFIDENCE = 0.95
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """One score of a model. The base has no value, and so stands for a score that cannot be measured."""
+
+    measured: float | None = None
+
+    @property
+    def corrected(self) -> float | None:
+        return self.measured
+
+    @property
+    def at_best(self) -> float | None:
+        """For a gap, what a perfectly fair model typically measures on these rows."""
+        return None
+
+    def interval(self, confidence: float = CONFIDENCE) -> Interval:
+        return [None, None]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sampled(Estimate):
+    errors: np.ndarray
+    """Draws of how far the true score is from the measured one."""
+
+    def interval(self, confidence: float = CONFIDENCE) -> Interval:
+        assert self.measured is not None
+        ends = np.quantile(self.errors, [(1 - confidence) / 2, (1 + confidence) / 2])
+        return np.clip(self.measured + ends, 0, 100).tolist()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Inverted(Estimate):
+    rates: np.ndarray
+    evidence: np.ndarray
+    gap: Gap
+
+    @cached_property
+    def inversion(self) -> Inversion:
+        assert self.measured is not None
+        return invert(100 - self.measured, self.rates, self.evidence, self._noise())
+
+    @property
+    def corrected(self) -> float:
+        return 100 - self.inversion.corrected
+
+    @property
+    def at_best(self) -> float:
+        return 100 - self.inversion.by_chance
+
+    def interval(self, confidence: float = CONFIDENCE) -> Interval:
+        narrowest, widest = self.inversion.interval(confidence)
+        return [100 - widest, 100 - narrowest]
+
+    def _noise(self) -> np.ndarray:
+        noise = np.random.default_rng(0).standard_normal((draws_for(self.rates), *self.rates.shape))
+        classes = self.rates.shape[-1]
+        for index, rate in enumerate(self.gap.rates):
+            if rate is selection_rates and classes > 1:  # A row that one class gains, another loses.
+                noise[:, index] -= noise[:, index].mean(-1, keepdims=True)
+                noise[:, index] *= np.sqrt(classes / (classes - 1))
+            elif rate is false_positive_rates and classes == 2 and index:  # They are the other class's misses.
+                noise[:, index] = -noise[:, 0, :, ::-1]
+        return noise
+
+
+def estimate(counts: np.ndarray, measures: Measures, score: str) -> Estimate:
+    """For the mean over the trainings in `counts` [seeds, ...], which were all measured on the same rows."""
+    measure, mean = measures.named(score), counts.mean(0)
+    if (measured := number(measure(counts, measures.min_cell).mean())) is None:
+        return Estimate()
+    if isinstance(measure, Gap):
+        evidence = np.stack([rate.evidence(mean) for rate in measure.rates])
+        return Inverted(measured, rates=measure.compared(mean, measures.min_cell), evidence=evidence, gap=measure)
+    redrawn = measure(redraw(mean), measures.min_cell)
+    return Sampled(measured, errors=redrawn[np.isfinite(redrawn)] - np.nanmean(redrawn))
+
+
+def redraw(counts: np.ndarray) -> np.ndarray:
+    """[draws, 5, groups + 1, classes]: counts that other rows from the same source might have given."""
+    rng, (rows, predicted, hits) = np.random.default_rng(0), counts[[ROWS, PREDICTED, HITS]]
+    shape = draws_for(rows), *rows.shape
+    weight = np.where(rows > 0, plane(counts, SQUARES) / np.maximum(rows, 1e-300), 1)
+    # Half a row of each outcome is added to a cell (Jeffreys' prior), so that a faultless one varies too.
+    right, wrong = (weight * rng.gamma(part / weight + 0.5 * (rows > 0), size=shape) for part in (hits, rows - hits))
+    mistaken = rng.gamma(np.maximum(predicted - hits, 0) / weight + 0.5 * (rows > 0), size=shape) * weight
+    if rows.shape[1] == 2:
+        mistaken = wrong[..., ::-1]
+    mistaken *= wrong.sum(-1, keepdims=True) / np.maximum(mistaken.sum(-1, keepdims=True), 1e-300)
+    sizes = [np.broadcast_to(plane(counts, index), shape) for index in (UNWEIGHTED, SQUARES)]
+    return np.stack([right + wrong, right + mistaken, right, *sizes], 1)

@@ -1,0 +1,98 @@
+"""The true gap behind a measured one, by inverting a test.
+
+Noise can only widen a gap between equal rates, so a measured gap is too wide, and resampling widens it again.
+Instead we ask of each possible true gap whether it could have given the measured one. The candidates are the
+observed differences between groups, scaled; at each scale, the measurement is simulated.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fairsearch.metrics.measures import gap_of, spreads
+
+_SCALES = 16
+_MOST_VALUES = 40_000
+"""Simulated rates at one scale. A gap over many cells varies little, so it needs fewer draws."""
+
+
+@dataclass(frozen=True)
+class Inversion:
+    measured: float
+    true: np.ndarray
+    """[scales]: the candidates for the true gap, rising from 0."""
+    simulated: np.ndarray
+    """[scales, draws]: what would be measured at each."""
+
+    @property
+    def corrected(self) -> float:
+        """The true gap under which the measured one is the median."""
+        return self._where(0.5, self.measured)
+
+    @property
+    def by_chance(self) -> float:
+        """The median gap that a perfectly fair model measures on as many rows."""
+        return float(np.median(self.simulated[0]))
+
+    def interval(self, confidence: float) -> tuple[float, float]:
+        tail = (1 - confidence) / 2
+        # A gap that is smaller than chance usually gives is luck, and must not shrink the interval to nothing.
+        unlucky = max(self.measured, float(np.quantile(self.simulated[0], 0.25)))
+        return self._where(1 - tail, self.measured), self._where(tail, unlucky)
+
+    def _where(self, quantile: float, measured: float) -> float:
+        rising = np.maximum.accumulate(np.quantile(self.simulated, quantile, axis=1))
+        return float(np.interp(measured, rising, self.true))
+
+
+def invert(measured: float, rates: np.ndarray, evidence: np.ndarray, noise: np.ndarray) -> Inversion:
+    """From `rates` [rates, groups, classes] in points, and the number of rows that each rests on.
+
+    `noise` [draws, rates, groups, classes] is standard normal, and correlated as the rates' errors are.
+    """
+    kept = ~np.isnan(spreads(rates))
+    rates, evidence, noise = rates[..., kept], np.maximum(evidence[..., kept], 1e-3), noise[..., kept]
+    weights = np.where(np.isnan(rates), 0, evidence)
+    rows = weights.sum(1, keepdims=True)
+    centre = np.nansum(weights * rates, 1, keepdims=True) / rows
+    # Among few rows, no error at all does not show that none can happen.
+    centre = (centre * rows + 50) / (rows + 1)
+    errors = np.where(np.isnan(rates), np.nan, _error(centre, evidence))
+    shape = _shape(rates - centre, errors)
+    by_chance = gap_of(centre + errors * noise)
+    reach = min(100.0, measured + by_chance.mean() + 8 * by_chance.std())
+    candidates = [_candidate(centre, shape, gap) for gap in np.linspace(0, reach, _SCALES)]
+    simulated = [gap_of(true + _error(true, evidence) * noise) for true in candidates]
+    return Inversion(measured, np.maximum.accumulate(gap_of(np.stack(candidates))), np.stack(simulated))
+
+
+def draws_for(rates: np.ndarray) -> int:
+    return int(np.clip(_MOST_VALUES // rates.size, 200, 2000))
+
+
+def _error(rates: np.ndarray, evidence: np.ndarray) -> np.ndarray:
+    return np.sqrt(np.maximum(rates * (100 - rates), 0) / evidence)
+
+
+def _shape(deviations: np.ndarray, errors: np.ndarray) -> np.ndarray:
+    """How the true rates differ, up to a factor.
+
+    With many groups the pull of noise depends on that: it is stronger between two camps than along a ladder.
+    What a group shows in every class is well measured, and kept. The rest is shrunk as far as noise explains it.
+    """
+    precision = np.nan_to_num(errors**-2)
+    common = np.nansum(deviations * precision, 2, keepdims=True) / np.maximum(precision.sum(2, keepdims=True), 1e-300)
+    rest, variances = deviations - common, errors**2
+    noise = variances * (1 - precision / precision.sum(1, keepdims=True)) * (1 - 1 / deviations.shape[2])
+    real = max(float(np.nanmean(rest**2 - noise)), 0.05 * float(np.nanmean(variances)))
+    # A cell that stands far out is not noise, however quiet the others are.
+    real = np.maximum(real, rest**2 - 6 * variances)
+    tie_break = 1e-6 * errors * np.linspace(-1, 1, deviations.shape[1])[:, None]
+    return common + rest * np.sqrt(real / (real + noise)) + tie_break
+
+
+def _candidate(centre: np.ndarray, shape: np.ndarray, gap: float) -> np.ndarray:
+    """Rates with this shape and gap, moved as far as is needed to stay between 0 and 100."""
+    rates = centre + shape * gap / gap_of(shape)
+    over, under = np.maximum(np.fmax.reduce(rates, 1) - 100, 0), np.minimum(np.fmin.reduce(rates, 1), 0)
+    return np.clip(rates - (over + under)[:, None], 0, 100)

@@ -1,0 +1,65 @@
+"""The rates that are compared between groups, from counts (see `counts`)."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from fairsearch.metrics.counts import HITS, PREDICTED, ROWS, SQUARES, UNWEIGHTED, plane, rate
+
+
+@dataclass(frozen=True)
+class Rate:
+    """A share of rows, for each group and class. Every result has the shape [..., groups, classes]."""
+
+    name: str
+    counted: Callable[[np.ndarray], np.ndarray]
+    """From counts, the rows that the rate counts."""
+    among: Callable[[np.ndarray], np.ndarray]
+    """From the rows of each cell, those that it is a share of."""
+
+    def __call__(self, counts: np.ndarray, min_cell: int) -> np.ndarray:
+        """In points; NaN where it rests on fewer than `min_cell` rows."""
+        shares = rate(self.counted(counts)[..., :-1, :], self._sum(counts, ROWS))
+        return np.where(self.rows(counts) >= min_cell, shares, np.nan)
+
+    def rows(self, counts: np.ndarray) -> np.ndarray:
+        return self._sum(counts, UNWEIGHTED)
+
+    def evidence(self, counts: np.ndarray) -> np.ndarray:
+        """How many unweighted rows would be as precise: Kish's effective sample size."""
+        return self._sum(counts, ROWS) ** 2 / np.maximum(self._sum(counts, SQUARES), 1e-300)
+
+    def _sum(self, counts: np.ndarray, index: int) -> np.ndarray:
+        return self.among(plane(counts, index)[..., :-1, :])
+
+
+true_positive_rates = Rate("true_positive_rate", lambda counts: plane(counts, HITS), lambda rows: rows)
+"""P(prediction = c | label = c, group)."""
+
+false_positive_rates = Rate(
+    "false_positive_rate",
+    lambda counts: plane(counts, PREDICTED) - plane(counts, HITS),
+    lambda rows: rows.sum(-1, keepdims=True) - rows,
+)
+"""P(prediction = c | label != c, group)."""
+
+selection_rates = Rate(
+    "selection_rate",
+    lambda counts: plane(counts, PREDICTED),
+    lambda rows: np.broadcast_to(rows.sum(-1, keepdims=True), rows.shape),
+)
+"""P(prediction = c | group)."""
+
+RATES = true_positive_rates, false_positive_rates, selection_rates
+
+
+def recalls(counts: np.ndarray) -> np.ndarray:
+    """[..., classes]: the share of each class that was found."""
+    return rate(plane(counts, HITS).sum(-2), plane(counts, ROWS).sum(-2))
+
+
+def group_accuracies(counts: np.ndarray, min_cell: int) -> np.ndarray:
+    """[..., groups]: the accuracy within each group."""
+    hits, rows, sizes = (plane(counts, index)[..., :-1, :].sum(-1) for index in (HITS, ROWS, UNWEIGHTED))
+    return np.where(sizes >= min_cell, rate(hits, rows), np.nan)

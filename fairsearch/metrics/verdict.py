@@ -1,0 +1,169 @@
+"""Whether a model meets its requirements: pass, fail, or unknown. `audit`, `tune` and `export` all ask here."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+
+from fairsearch.metrics.blind_spots import Names, beyond_chance, not_compared
+from fairsearch.metrics.constraint import Constraint
+from fairsearch.metrics.counts import UNWEIGHTED, plane
+from fairsearch.metrics.estimates import Estimate, Interval, estimate
+from fairsearch.metrics.measures import FAIRNESS, PERFORMANCE, SCORES, Gap, Measures
+
+Outcome = Literal["pass", "unknown", "fail"]
+OUTCOMES: tuple[Outcome, ...] = ("pass", "unknown", "fail")
+"""From best to worst."""
+
+# These are no gaps, but leave out the same rows as one.
+_RESTS_ON = {"worst_group_accuracy": "demographic_parity", "dto": "fairness", "fairness_corrected": "fairness"}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Evidence:
+    """What is known of one model on one set of rows."""
+
+    scores: Mapping[str, float | None]
+    counts: np.ndarray
+    """[seeds, planes, groups + 1, classes]; see `counts`."""
+    measures: Measures
+    names: Names
+    given: Mapping[str, Estimate] = field(default_factory=dict)
+    """The estimates that do not follow from the counts, such as that of `auc`."""
+
+    def estimate(self, score: str) -> Estimate:
+        score = "fairness" if score == "fairness_corrected" else score
+        if score in self.given or not self._is_built_in(score):
+            return self.given.get(score, Estimate())
+        return estimate(self.counts, self.measures, score)
+
+    def blind_spots(self, score: str = "fairness") -> list[str]:
+        """Why a high score would show nothing."""
+        if (gap := self._gap_behind(score)) is None:
+            return []
+        found = gap, self.counts.mean(0), self.measures.min_cell, self.names
+        return [*beyond_chance(*found), *not_compared(*found)]
+
+    def rests_on_groups(self, score: str) -> bool:
+        return self._gap_behind(score) is not None
+
+    def needs_interval(self, score: str) -> bool:
+        """Whether the measured score is so rough that it proves nothing by itself."""
+        return False
+
+    def more_evidence(self, factor: float) -> str:
+        """What would make an interval as narrow as `factor` times the rows would."""
+        return f"about {about(factor * plane(self.counts[0], UNWEIGHTED)[:-1].sum()):,} such rows in all"
+
+    def _name(self, score: str) -> str:
+        return {"performance": self.measures.performance, "fairness": self.measures.fairness}.get(score, score)
+
+    def _is_built_in(self, score: str) -> bool:
+        return self._name(score) in SCORES
+
+    def _gap_behind(self, score: str) -> Gap | None:
+        name = self._name(_RESTS_ON.get(self._name(score), score))
+        if name == self.measures.fairness and name not in (*FAIRNESS, *PERFORMANCE):
+            name = "tpr_gap"  # A plug-in may read any class-by-group cell.
+        return Gap(FAIRNESS[name].rates, self.measures.positive) if name in FAIRNESS else None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Finding:
+    """The outcome of one requirement."""
+
+    requirement: Constraint
+    outcome: Outcome
+    value: float | None
+    interval: Interval | None = None
+    """Where the requirement had to hold throughout one."""
+    reason: str
+    """It follows the requirement, as in `fairness>=90, but it is 85.00`."""
+
+    def __str__(self) -> str:
+        return f"{self.requirement}, {self.reason}"
+
+    def to_json(self) -> dict[str, Any]:
+        return vars(self) | {"requirement": str(self.requirement), "reason": str(self)}
+
+
+@dataclass(frozen=True)
+class Verdict:
+    findings: Sequence[Finding] = ()
+    blind_spots: Sequence[str] = ()
+    """Of fairness, when nothing was required."""
+
+    @property
+    def outcome(self) -> Outcome | None:
+        """That of the worst finding. Without a requirement nothing passes or fails."""
+        otherwise: Outcome | None = "unknown" if self.blind_spots else None
+        return worst(finding.outcome for finding in self.findings) or otherwise
+
+    @property
+    def passed(self) -> bool:
+        return not self.unmet
+
+    @property
+    def unmet(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding.outcome != "pass"]
+
+    @property
+    def reason(self) -> str:
+        decisive = [f"{finding}." for finding in self.findings if finding.outcome == self.outcome]
+        return " ".join(decisive or self.blind_spots) or "Nothing was required."
+
+    def to_json(self) -> dict[str, Any]:
+        findings = [finding.to_json() for finding in self.findings]
+        return {"verdict": self.outcome, "reason": self.reason, "requirements": findings}
+
+
+def worst(outcomes: Iterable[Outcome | None]) -> Outcome | None:
+    return max(filter(None, outcomes), key=OUTCOMES.index, default=None)
+
+
+def judge(requirements: Sequence[Constraint], evidence: Evidence, confidence: float | None = None) -> Verdict:
+    """With `confidence`, a requirement must hold throughout the interval of that level, and not only as measured."""
+    if not requirements:
+        return Verdict(blind_spots=evidence.blind_spots())
+    return Verdict([_find(requirement, evidence, confidence) for requirement in requirements])
+
+
+def about(count: float) -> int:
+    """Rounded up to two significant digits."""
+    unit = 10 ** max(0, len(str(math.ceil(count))) - 2)
+    return math.ceil(count / unit) * unit
+
+
+def _find(requirement: Constraint, evidence: Evidence, confidence: float | None) -> Finding:
+    score, value = requirement.score, evidence.scores.get(requirement.score)
+
+    def finding(outcome: Outcome, reason: str, interval: Interval | None = None) -> Finding:
+        return Finding(requirement=requirement, outcome=outcome, value=value, interval=interval, reason=reason)
+
+    holds, level = requirement.allows(value), confidence or (0.95 if evidence.needs_interval(score) else None)
+    if value is None:
+        return finding("unknown", "but it is undefined")
+    # DTO is relative to the other configurations, so it has no true value to be sure of.
+    at_face_value = level is None or score == "dto"
+    if at_face_value and not holds:
+        return finding("fail", f"but it is {value:.2f}")
+    if blind_spots := evidence.blind_spots(score):
+        return finding("unknown", f"but its {value:.2f} shows too little. {' '.join(blind_spots[:3])}".rstrip("."))
+    if level is None or at_face_value:
+        return finding("pass", f"and it is {value:.2f}")
+    found = evidence.estimate(score)
+    low, high = interval = found.interval(level)
+    if low is None or high is None or found.corrected is None:
+        return finding("unknown", f"but its {value:.2f} has no interval")
+    measured = f"it is {value:.2f}, with a {100 * level:g}% interval of {low:.1f} to {high:.1f}"
+    if not (requirement.allows(low) or requirement.allows(high)):
+        return finding("fail", f"but {measured}", interval)
+    if holds and requirement.allows(low) and requirement.allows(high):
+        return finding("pass", f"and {measured}", interval)
+    # An interval narrows with the root of the rows. Very near the bound, no number of them is enough.
+    margin = max(abs(found.corrected - requirement.bound), 0.1 * (high - low))
+    reach = found.corrected - low if requirement.bound <= found.corrected else high - found.corrected
+    needed = evidence.more_evidence(max(1.2, (reach / max(margin, 1e-9)) ** 2))
+    return finding("unknown", f"but {measured}. Settling that would take {needed}", interval)
