@@ -40,6 +40,13 @@ def count(
     return np.stack(sums).reshape(-1, n_groups + 1, n_classes)
 
 
+def count_shares(labels: np.ndarray, predictions: np.ndarray, shares: np.ndarray, *, n_classes: int) -> np.ndarray:
+    """The same, when each row belongs to each group by its `shares` [rows, groups]. No row's group is unknown."""
+    planes = [(labels, 1), (predictions, 1), (labels, labels == predictions)]
+    sums = [[np.bincount(classes, share * kept, n_classes) for share in shares.T] for classes, kept in planes]
+    return np.pad(sums, ((0, 0), (0, 1), (0, 0)))
+
+
 def plane(counts: np.ndarray, index: int) -> np.ndarray:
     """[..., groups + 1, classes]. Without weights, `UNWEIGHTED` and `SQUARES` both equal `ROWS`."""
     return counts[..., index if index < counts.shape[-3] else ROWS, :, :]

@@ -80,13 +80,15 @@ def _shape(deviations: np.ndarray, errors: np.ndarray) -> np.ndarray:
     With many groups the pull of noise depends on that: it is stronger between two camps than along a ladder.
     What a group shows in every class is well measured, and kept. The rest is shrunk as far as noise explains it.
     """
-    precision = np.nan_to_num(errors**-2)
-    common = np.nansum(deviations * precision, 2, keepdims=True) / np.maximum(precision.sum(2, keepdims=True), 1e-300)
-    rest, variances = deviations - common, errors**2
-    noise = variances * (1 - precision / precision.sum(1, keepdims=True)) * (1 - 1 / deviations.shape[2])
-    real = max(float(np.nanmean(rest**2 - noise)), 0.05 * float(np.nanmean(variances)))
+    precision, variances, rest = np.nan_to_num(errors**-2), errors**2, deviations
+    for axis in (2, 1) * 4:  # Take out the groups' and the classes' means, in turn.
+        weights = precision / np.maximum(precision.sum(axis, keepdims=True), 1e-300)
+        rest = rest - np.nansum(rest * weights, axis, keepdims=True)
+    common = deviations - rest
+    noise = variances * (1 - weights) * (1 - 1 / deviations.shape[2])
+    real = max(float(np.nanmean(rest**2 - noise)), 0.02 * float(np.nanmean(variances)))
     # A cell that stands far out is not noise, however quiet the others are.
-    real = np.maximum(real, rest**2 - 6 * variances)
+    real = np.maximum(real, rest**2 - 8 * variances)
     tie_break = 1e-6 * errors * np.linspace(-1, 1, deviations.shape[1])[:, None]
     return common + rest * np.sqrt(real / (real + noise)) + tie_break
 

@@ -12,6 +12,7 @@ class Stream(IntEnum):
     BATCHES = 1
     CRITIC_BATCHES = 2
     SAMPLER = 3
+    DROPOUT = 4
 
 
 def generator(seed: int, stream: Stream, index: int) -> np.random.Generator:

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from fairsearch.training.method import Method
-from fairsearch.training.stack import Classifier
+from fairsearch.training.stack import Classifier, one_hot
 
 # Values in one layer's output for a chunk of rows: a CPU's cache, or a small part of a GPU's memory.
 _CHUNK_VALUES = {"cpu": 250_000, "cuda": 16_000_000}
@@ -26,12 +26,21 @@ def predict(classifier: Classifier, inputs: Tensor, groups: Tensor | None = None
     return torch.cat([logits.argmax(2) for _, logits in run_chunks(classifier, inputs, groups)], dim=1)
 
 
+def logits_of(classifier: Classifier, inputs: Tensor, groups: Tensor | None = None) -> Tensor:
+    """[rows, C]: the mean over the members, which here are the folds of one model."""
+    return torch.cat([logits.mean(0) for _, logits in run_chunks(classifier, inputs, groups)])
+
+
 def count_on_device(method: Method, classifier: Classifier, split: str) -> Tensor:
     """[P, 3, G + 1, C]: `metrics.counts.count` for every member."""
     data, problem = method.data, method.data.problem
     rows = problem.splits[split]
     predictions = predict(classifier, data.tensor(rows.vectors), method.groups_of(split))
     labels = data.tensor(rows.labels).expand_as(predictions)
+    if problem.estimated:
+        by_class = [one_hot(each, problem.n_classes, data.dtype) for each in (labels, predictions)]
+        planes = torch.stack([*by_class, by_class[0] * by_class[1]], 1)
+        return torch.nn.functional.pad(data.tensor(rows.shares).T @ planes, (0, 0, 0, 1)).double()
     first_cell = data.tensor(rows.groups).remainder(problem.n_groups + 1) * problem.n_classes
     counts = predictions.new_zeros(3, len(predictions), (problem.n_groups + 1) * problem.n_classes)
     ones = torch.ones_like(predictions)

@@ -9,8 +9,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from fairsearch.metrics.counts import cell_sizes
+from fairsearch.metrics.counts import ROWS, cell_sizes, count_shares
 from fairsearch.training.draws import Stream, batches, generator
+from fairsearch.training.inputs import Dropout, InputMap
 from fairsearch.training.optimisers import Adam
 from fairsearch.training.problem import Placed
 from fairsearch.training.settings import Settings
@@ -40,6 +41,8 @@ class Method:
     classifier_class: ClassVar[type[Classifier]] = Classifier
     needs_groups: ClassVar[NeedsGroups] = None
     """When the method reads every row's group; `prediction` includes training."""
+    can_tune: ClassVar[bool] = True
+    """Whether `tuning_step` is all that the method does, so that an encoder can be trained through it."""
 
     def __init__(self, members: Sequence[Any], data: Placed, seed: int) -> None:
         self.members, self.settings, self.data, self.seed = members, members[0], data, seed
@@ -48,6 +51,11 @@ class Method:
         self.n_classes = data.problem.n_outputs
         self.groups = self.groups_of("train")
         self.n_groups = int(self.group_array("train").max()) + 1 if self.needs_groups else 0
+        self.shares = None
+        if self.needs_groups and self.settings.groups == "estimated":
+            self.shares, self.n_groups = data.tensor(train.shares), data.problem.n_groups
+        self.input_map = InputMap(*data.moments) if self.settings.standardise else InputMap()
+        self.dropout = Dropout(self.settings.dropout, data, seed) if self.settings.dropout else None
         sizes = np.maximum(np.bincount(train.labels, minlength=self.n_classes), 1)
         balanced = self.settings.class_weights == "balanced"
         self.class_weights = data.new(sizes.mean() / sizes) if balanced else None
@@ -55,7 +63,11 @@ class Method:
         widths = [train.vectors.shape[1], *[self.settings.hidden] * self.settings.hidden_layers, self.n_classes]
         shapes = self.classifier_class.layout(widths, self.n_groups)
         self.classifier = self.classifier_class(shapes, self.new_weights(shapes))
-        self.optimiser = self.add_optimiser(Adam(self.classifier, self.each("lr")))
+        decay = self.each("weight_decay") if any(member.weight_decay for member in members) else None
+        last_step = self.settings.epochs * self.settings.n_d if self.settings.schedule == "linear" else 0
+        self.optimiser = self.add_optimiser(
+            Adam(self.classifier, self.each("lr"), weight_decay=decay, last_step=last_step)
+        )
 
     def penalty(self, batch: Batch, hidden: Tensor, losses: Tensor) -> Tensor | float:
         """[P]: what is added to the mean of the rows' cross-entropies `losses` [P, B]."""
@@ -74,6 +86,10 @@ class Method:
         """[P, N]: the classifiers to hand over, from the members' checkpoints."""
         return weights
 
+    def for_raw_inputs(self, weights: Tensor) -> Classifier:
+        """Classifiers [P, N] with the input map folded in, so that they read the encoder's vectors as they are."""
+        return self.input_map.folded_into(self.classifier_class(self.classifier.shapes, weights))
+
     def sample(self, epoch: int) -> dict[str, np.ndarray]:
         """All of an epoch's random draws, made on the host."""
         rows, shuffles = self.batches(Stream.BATCHES, epoch, self.settings.n_d)
@@ -87,6 +103,10 @@ class Method:
         with descend(*self.optimisers) as losses:
             losses.append(self.loss(batch))
 
+    def tuning_step(self, batch: Batch) -> None:
+        """A step by autograd, which also leaves a gradient at whatever the batch's inputs were computed from."""
+        Method.step(self, batch)
+
     def state(self) -> dict[str, Tensor]:
         """Everything that training changes, as live tensors with one row a member."""
         return {
@@ -99,15 +119,19 @@ class Method:
         size = self.settings.batch_size
         return batches(self.seed, stream, epoch, steps=steps, batch_size=size, n_rows=len(self.labels))
 
-    def batch(self, rows: Tensor) -> Batch:
-        """The training rows [B], or [P, B] if each member has its own."""
-        inputs = self.inputs.index_select(0, rows.flatten()).unflatten(0, rows.shape)
+    def batch(self, rows: Tensor, vectors: Tensor | None = None, *, dropout: bool = True) -> Batch:
+        """The training rows [B], or [P, B] if each member has its own. `vectors` replace the frozen ones."""
+        if vectors is None:
+            vectors = self.inputs.index_select(0, rows.flatten()).unflatten(0, rows.shape)
+        inputs = self.input_map(vectors)
+        if self.dropout and dropout:
+            inputs = inputs * self.dropout.masks_for(rows, self.optimiser.steps[0])
         return Batch(rows, inputs, self.labels[rows], None if self.groups is None else self.groups[rows])
 
     def in_group(self, batch: Batch) -> Tensor:
-        """[B, G]: each row's group as ones and zeros; only zeros where it is unknown."""
+        """[B, G]: each row's group as ones and zeros, or its chances; only zeros where it is unknown."""
         assert batch.groups is not None, "declare needs_groups"
-        return one_hot(batch.groups, self.n_groups, self.data.dtype)
+        return one_hot(batch.groups, self.n_groups, self.data.dtype) if self.shares is None else self.shares[batch.rows]
 
     def in_cell(self, batch: Batch) -> Tensor:
         """[B, C, G]: the same for each row's class and group."""
@@ -117,6 +141,9 @@ class Method:
     def cell_sizes(self) -> np.ndarray:
         """[C, G + 1]: the training rows of each class and group; the last group is the unknown one."""
         labels, groups = self.data.problem.splits["train"].labels, self.group_array("train")
+        if self.shares is not None:
+            shares = self.data.problem.splits["train"].shares
+            return count_shares(labels, labels, shares, n_classes=self.n_classes)[ROWS].T.copy()
         return cell_sizes(labels, groups, n_classes=self.n_classes, n_groups=self.n_groups).T.copy()
 
     def groups_of(self, split: str) -> Tensor | None:
@@ -127,7 +154,8 @@ class Method:
     def group_array(self, split: str) -> np.ndarray:
         if self.settings.groups == "demonic":
             return self.data.problem.demonic[self.settings.demonic].guesses[split]
-        return self.data.problem.splits[split].groups
+        rows = self.data.problem.splits[split]
+        return rows.likeliest if self.settings.groups == "estimated" else rows.groups
 
     def each(self, name: str) -> Tensor:
         """[P]: every member's own value of a setting."""
@@ -164,12 +192,12 @@ def descend(*optimisers: Adam) -> Iterator[list[Tensor]]:
             # Members share no weights, so the gradient of the sum is each member's own.
             total = torch.stack(losses).sum()
         leaves = [tensor for stack in stacks for layer in stack.layers for tensor in layer]
-        gradients = torch.autograd.grad(total, leaves, materialize_grads=True)
+        total.backward()
     finally:
         for stack, layers in zip(stacks, plain, strict=True):
             stack.layers = layers
     places = [tensor for optimiser in optimisers for layer in optimiser.gradients for tensor in layer]
-    for place, gradient in zip(places, gradients, strict=True):
-        place.copy_(gradient)
+    for place, leaf in zip(places, leaves, strict=True):
+        place.zero_() if leaf.grad is None else place.copy_(leaf.grad)
     for optimiser in optimisers:
         optimiser.step()

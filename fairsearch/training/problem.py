@@ -1,12 +1,13 @@
 """What a training learns from and is measured on."""
 
 import warnings
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 import torch
 
-from fairsearch.metrics.counts import cell_sizes
+from fairsearch.metrics.counts import count, count_shares
 from fairsearch.metrics.measures import Measures
 
 
@@ -16,6 +17,29 @@ class Split:
     labels: np.ndarray
     groups: np.ndarray
     """`UNKNOWN` where a row has no sensitive label."""
+    chances: np.ndarray | None = None
+    """[rows, classes, groups]: the proxy's chance of each group, were the row of that class. It has not seen the
+    row's own sensitive label."""
+
+    def __getitem__(self, rows: np.ndarray | slice) -> "Split":
+        chances = None if self.chances is None else self.chances[rows]
+        return Split(self.vectors[rows], self.labels[rows], self.groups[rows], chances)
+
+    @cached_property
+    def guessed(self) -> np.ndarray:
+        """[rows, groups]: the proxy's chances, given each row's class."""
+        assert self.chances is not None
+        return self.chances[np.arange(len(self.labels)), self.labels]
+
+    @cached_property
+    def shares(self) -> np.ndarray:
+        """[rows, groups]: the sensitive label as ones and zeros, or where there is none the proxy's chances."""
+        known = self.groups[:, None] == np.arange(self.guessed.shape[1])
+        return np.where(known.any(1, keepdims=True), known, self.guessed).astype(np.float32)
+
+    @cached_property
+    def likeliest(self) -> np.ndarray:
+        return self.shares.argmax(1)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,16 +62,48 @@ class Problem:
     demonic: dict[str, DemonicOutput] = field(default_factory=dict)
     measures: Measures = field(default_factory=Measures)
     min_gain: float = 0.5
+    estimated: bool = False
+    """Whether gaps are measured with the rows' `shares`, and not on the labelled rows alone."""
+    folds: np.ndarray | None = None
+    """For cross-validation, each row's fold. `train` and `validation` are then the same rows."""
+    least_outputs: int = 0
+    """For a fold, which may lack the last class."""
 
     @property
     def n_outputs(self) -> int:
         """Classes that only the test split has come last and get no output, so they change no training."""
-        return 1 + max(int(split.labels.max()) for name, split in self.splits.items() if name != "test")
+        seen = (int(split.labels.max()) + 1 for name, split in self.splits.items() if name != "test")
+        return max(self.least_outputs, *seen)
+
+    def counts(self, split: str, predictions: np.ndarray) -> np.ndarray:
+        """See `metrics.counts`."""
+        rows = self.splits[split]
+        if self.estimated:
+            return count_shares(rows.labels, predictions, rows.shares, n_classes=self.n_classes)
+        return count(rows.labels, predictions, rows.groups, n_classes=self.n_classes, n_groups=self.n_groups)
 
     def constant_performance(self) -> float:
-        rows = self.splits["validation"]
-        sizes = cell_sizes(rows.labels, rows.groups, n_classes=self.n_classes, n_groups=self.n_groups)
-        return self.measures.constant_performance(sizes)
+        return self.measures.constant_performance(self.counts("validation", self.splits["validation"].labels)[0])
+
+    def fold_rows(self) -> list[tuple[np.ndarray, np.ndarray]]:
+        """For each fold, its training and its validation rows. Without folds there is one, with all of both."""
+        if self.folds is None:
+            return [(np.arange(len(self.splits["train"].labels)), np.arange(len(self.splits["validation"].labels)))]
+        return [(np.flatnonzero(self.folds != k), np.flatnonzero(self.folds == k)) for k in np.unique(self.folds)]
+
+    def part(self, train: np.ndarray, validation: np.ndarray) -> "Problem":
+        """The problem of one fold."""
+        rows = {"train": train, "validation": validation, "test": slice(None)}
+        demonic = {
+            name: replace(
+                output,
+                signals={layer: values[train] for layer, values in output.signals.items()},
+                guesses={split: values[rows[split]] for split, values in output.guesses.items()},
+            )
+            for name, output in self.demonic.items()
+        }
+        splits = {name: split[rows[name]] for name, split in self.splits.items()}
+        return replace(self, splits=splits, demonic=demonic, folds=None, least_outputs=self.n_outputs)
 
 
 class Placed:
@@ -58,6 +114,19 @@ class Placed:
         self.device = torch.device(device)
         self.dtype = dtype
         self._placed: dict[int, tuple[np.ndarray, torch.Tensor]] = {}
+
+    @cached_property
+    def folds(self) -> list["Placed"]:
+        """A problem for each fold; without folds, this one alone."""
+        if self.problem.folds is None:
+            return [self]
+        return [Placed(self.problem.part(*rows), str(self.device), self.dtype) for rows in self.problem.fold_rows()]
+
+    @cached_property
+    def moments(self) -> tuple[torch.Tensor, torch.Tensor]:
+        """The training inputs' means and deviations. An input that hardly varies is not blown up."""
+        deviation, mean = torch.std_mean(self.tensor(self.problem.splits["train"].vectors), dim=0)
+        return mean, deviation.clamp(min=0.01 * deviation.mean() + 1e-12)
 
     def tensor(self, array: np.ndarray) -> torch.Tensor:
         """One of the problem's own arrays, which must not be written to."""

@@ -32,7 +32,16 @@ class Settings:
     batch_size: int = setting(128, least=2, most=65_536)
     hidden: int = setting(300, most=16_384)
     """The width of the classifier's hidden layers."""
-    hidden_layers: int = setting(2, most=16)
+    hidden_layers: int = setting(2, least=0, most=16)
+    """0 is a linear classifier, whose logits then stand in for its last hidden layer."""
+    standardise: bool = False
+    """Centre and scale each input by the training rows."""
+    weight_decay: float = setting(0.0, least=0, own=True)
+    """An L2 penalty on the classifier's weights, as in `torch.optim.Adam`; biases are spared."""
+    dropout: float = setting(0.0, least=0, most=0.9)
+    """The share of a training row's inputs that is set to zero."""
+    schedule: Literal["constant", "linear"] = "constant"
+    """`linear` lets the classifier's learning rate fall to zero at the last epoch."""
     class_weights: Literal["none", "balanced"] = "none"
     """`balanced` gives every class the same weight in the loss."""
     eval_every: int = setting(10)
@@ -69,6 +78,10 @@ class Settings:
         if kind is str:
             return str(value)
         value = value.item() if isinstance(value, np.generic) else value
+        if kind is bool:
+            if not isinstance(value, bool):
+                raise ValueError(f"{name} must be true or false, not {value!r}")
+            return value
         if isinstance(value, bool) or not isinstance(value, int | float) or not abs(value) < 1e300:
             raise ValueError(f"{name} must be a number, not {value!r}")
         if kind is int and value != int(value):
@@ -88,7 +101,7 @@ class Settings:
 
     def used(self) -> dict[str, Any]:
         """The settings that have an effect."""
-        return {name: getattr(self, name) for name in self.names()}
+        return {name: getattr(self, name) for name in self.names() if name != "hidden" or self.hidden_layers}
 
     def shared(self) -> dict[str, Any]:
         """What the members of a pack must agree on."""
@@ -104,13 +117,13 @@ class Settings:
 class GroupSettings(Settings):
     """For the methods that need a group for the training rows."""
 
-    groups: Literal["labels", "demonic"] = "labels"
-    """Whether that is the sensitive label or the demonic model's guess."""
+    groups: Literal["labels", "demonic", "estimated"] = "labels"
+    """The sensitive label; the demonic model's guess; or the label where there is one, else the proxy's chances."""
     demonic: str = "default"
     """Which of `demonic.sources` guesses."""
 
     def used(self) -> dict[str, Any]:
         used = super().used()
-        if self.groups == "labels":
+        if self.groups != "demonic":
             del used["demonic"]
         return used

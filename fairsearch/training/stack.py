@@ -89,13 +89,17 @@ class Classifier(Stack):
 
     def run(self, inputs: Tensor, groups: Tensor | None = None) -> tuple[Tensor, Tensor]:
         """The last hidden layer [P, B, H] and the logits [P, B, C]. Few classifiers read `groups` [B]."""
-        *_, hidden, logits = self.forward(inputs)
-        return hidden, logits
+        outputs = self.forward(inputs)
+        return outputs[max(0, len(outputs) - 2)], outputs[-1]
+
+    def input_layers(self) -> list[Layer]:
+        """The layers that read the inputs."""
+        return self.layers[:1]
 
 
 def layer_index(layer: str, hidden_layers: int) -> int:
     """Where a named layer stands among `Stack.forward`'s outputs."""
-    return {"first_hidden": 0, "last_hidden": hidden_layers - 1, "logits": hidden_layers}[layer]
+    return {"first_hidden": 0, "last_hidden": max(0, hidden_layers - 1), "logits": hidden_layers}[layer]
 
 
 def one_hot(values: Tensor, size: int, dtype: torch.dtype) -> Tensor:

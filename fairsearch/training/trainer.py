@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from fairsearch.metrics.dto import checkpoint
-from fairsearch.training.evaluation import evaluate
+from fairsearch.training.folds import Folds
 from fairsearch.training.graphs import Epochs
 from fairsearch.training.member import Member
 from fairsearch.training.method import Method
@@ -23,6 +23,7 @@ class Trained:
 
     epoch: int
     weights: np.ndarray
+    """[N], or with folds [folds, N]."""
     shapes: list[tuple[int, int]]
     validation: np.ndarray
     test: np.ndarray
@@ -73,15 +74,16 @@ class Trainer:
         if not sound:
             return results
         chosen = {index: checkpoint(self.members[index].curve[:, 1:], **self.rule) for index in sound}
-        method = self._pack(sound)
-        weights = method.finish(self.data.new([self.members[index].candidates[at] for index, at in chosen.items()]))
-        classifier = method.classifier_class(method.classifier.shapes, weights)
-        validation, test = evaluate(method, classifier, "validation"), evaluate(method, classifier, "test")
+        folds = self._pack(sound)
+        checkpoints = self.data.new([self.members[index].candidates[at] for index, at in chosen.items()])
+        classifiers = folds.finished(checkpoints)
+        validation, test = folds.held_out_counts(classifiers), folds.test_counts(classifiers)
+        weights = torch.stack([each.weights for each in classifiers], 1).cpu().numpy()
         for row, (index, at) in enumerate(chosen.items()):
             results[index] = Trained(
                 epoch=int(self.members[index].curve[at, 0]),
-                weights=weights[row].cpu().numpy().copy(),
-                shapes=classifier.shapes,
+                weights=(weights[row] if len(classifiers) > 1 else weights[row, 0]).copy(),
+                shapes=classifiers[0].shapes,
                 validation=validation[row],
                 test=test[row],
             )
@@ -90,39 +92,41 @@ class Trainer:
     def _live(self, until: int) -> list[int]:
         return [i for i, member in enumerate(self.members) if member.epoch < until and not self.has_ended(member)]
 
-    def _pack(self, indices: Sequence[int]) -> Method:
-        return self.method([self.settings[index] for index in indices], self.data, self.seed)
+    def _pack(self, indices: Sequence[int]) -> Folds:
+        return Folds(self.method, [self.settings[index] for index in indices], self.data, self.seed)
 
     def _train_together(self, indices: Sequence[int], until: int, deadline: float) -> None:
         """Train members that stand at one epoch. Returns once one of them ends, so that it costs no more."""
-        members, method, settings = [self.members[index] for index in indices], self._pack(indices), self.settings[0]
+        members, folds, settings = [self.members[index] for index in indices], self._pack(indices), self.settings[0]
         if members[0].epoch:
-            for name, tensor in method.state().items():
+            for name, tensor in folds.state().items():
                 tensor.copy_(torch.from_numpy(np.stack([member.state[name] for member in members])))
-        epochs = Epochs(method)
-        if self.cuda_graphs and (reason := epochs.use_graph()):
-            self.cuda_graphs = False
-            self.notices.append(f"CUDA graphs are off, so training is slower: {reason}.")
+        runners = [Epochs(method) for method in folds.methods]
+        for epochs in runners:
+            if self.cuda_graphs and (reason := epochs.use_graph()):
+                self.cuda_graphs = False
+                self.notices.append(f"CUDA graphs are off, so training is slower: {reason}.")
         for epoch in range(members[0].epoch + 1, until + 1):
-            epochs.run(epoch - 1)
+            for epochs in runners:
+                epochs.run(epoch - 1)
             for member in members:
                 member.epoch = epoch
             if epoch % settings.eval_every == 0 or epoch == settings.epochs:
-                self._observe(method, members)
+                self._observe(folds, members)
                 if any(self.has_ended(member) for member in members):
                     break
             if time.monotonic() > deadline:
                 break
-        state = {name: tensor.cpu().numpy() for name, tensor in method.state().items()}
+        state = {name: tensor.cpu().numpy() for name, tensor in folds.state().items()}
         for row, member in enumerate(members):
             member.state = {} if self.has_ended(member) else {name: np.array(rows[row]) for name, rows in state.items()}
 
-    def _observe(self, method: Method, members: Sequence[Member]) -> None:
-        points = self.data.problem.measures.point(evaluate(method, method.classifier, "validation"))
+    def _observe(self, folds: Folds, members: Sequence[Member]) -> None:
+        points = self.data.problem.measures.point(folds.held_out_counts(folds.current()))
         # Any NaN or infinity in a member's state shows in its sum.
-        sums = sum(tensor.reshape(len(members), -1).sum(1) for tensor in method.state().values())
+        sums = sum(tensor.reshape(len(members), -1).sum(1) for tensor in folds.state().values())
         finite = torch.as_tensor(sums).isfinite().tolist()
-        weights = method.classifier.weights.cpu().numpy()
+        weights = folds.weights().cpu().numpy()
         for row, member in enumerate(members):
             if finite[row]:
                 member.observe(points[row], weights[row], **self.rule)

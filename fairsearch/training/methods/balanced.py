@@ -1,6 +1,7 @@
 """Balanced training (Han et al. 2022): within each class, every group has the same weight in the loss."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
@@ -8,19 +9,36 @@ from torch import Tensor
 
 from fairsearch.training.method import Batch, Method, NeedsGroups
 from fairsearch.training.problem import Placed
-from fairsearch.training.settings import GroupSettings
+from fairsearch.training.settings import GroupSettings, setting
+
+
+@dataclass(frozen=True, kw_only=True)
+class BalancedSettings(GroupSettings):
+    strength: float = setting(1.0, least=0, most=5, own=True)
+    """The power of the weights. Above 1 makes up for a model that learns the rare cells by heart."""
 
 
 class Balanced(Method):
-    settings_class = GroupSettings
+    settings_class: ClassVar[type[BalancedSettings]] = BalancedSettings
     needs_groups: ClassVar[NeedsGroups] = "training"
 
-    def __init__(self, members: Sequence[GroupSettings], data: Placed, seed: int) -> None:
+    def __init__(self, members: Sequence[BalancedSettings], data: Placed, seed: int) -> None:
         super().__init__(members, data, seed)
-        sizes = self.cell_sizes()[:, :-1]
-        even_share = sizes.sum(1, keepdims=True) / np.maximum((sizes > 0).sum(1, keepdims=True), 1)
-        # A row of unknown group, which indexes the last column, keeps its weight of 1.
-        self.cell_weights = data.new(np.pad(even_share / np.maximum(sizes, 1), ((0, 0), (0, 1)), constant_values=1))
+        even = balancing_weights(self.cell_sizes())
+        self.cell_weights = data.new([even**member.strength for member in members])
 
     def weigh(self, batch: Batch, losses: Tensor) -> Tensor:
-        return super().weigh(batch, losses) * self.cell_weights[batch.labels, batch.groups]
+        return super().weigh(batch, losses) * self.row_weights(batch)
+
+    def row_weights(self, batch: Batch) -> Tensor:
+        """[P, B]"""
+        if self.shares is None:
+            return self.cell_weights[:, batch.labels, batch.groups]
+        return (self.cell_weights[:, batch.labels, :-1] * self.in_group(batch)).sum(2)
+
+
+def balancing_weights(sizes: np.ndarray) -> np.ndarray:
+    """[C, G + 1], from the cells' sizes. A row of unknown group, which indexes the last column, keeps a weight of 1."""
+    known = sizes[:, :-1]
+    even_share = known.sum(1, keepdims=True) / np.maximum((known > 0).sum(1, keepdims=True), 1)
+    return np.pad(even_share / np.maximum(known, 1), ((0, 0), (0, 1)), constant_values=1)

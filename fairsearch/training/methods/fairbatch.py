@@ -26,9 +26,11 @@ class FairBatchSettings(GroupSettings):
 class FairBatch(Method):
     settings_class = FairBatchSettings
     needs_groups = "training"
+    can_tune = False
 
     def __init__(self, members: Sequence[FairBatchSettings], data: Placed, seed: int) -> None:
         super().__init__(members, data, seed)
+        self.shares = None  # Rows are drawn from cells, so each belongs to its likeliest group.
         sizes = self.cell_sizes()
         cells = data.problem.splits["train"].labels * sizes.shape[1] + self.group_array("train") % sizes.shape[1]
         self.rows_by_cell = data.new(np.argsort(cells, kind="stable"))

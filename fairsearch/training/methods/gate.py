@@ -5,13 +5,23 @@ plainly, such a model widens the gap; like the published one, this is trained ba
 """
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
 
 import torch
 from torch import Tensor
 
 from fairsearch.training.kernels import tanh_
-from fairsearch.training.methods.balanced import Balanced
-from fairsearch.training.stack import Classifier, affine, one_hot
+from fairsearch.training.methods.balanced import Balanced, BalancedSettings
+from fairsearch.training.settings import setting
+from fairsearch.training.stack import Classifier, Layer, affine, one_hot
+
+
+@dataclass(frozen=True, kw_only=True)
+class GateSettings(BalancedSettings):
+    hidden_layers: int = setting(2, most=16)
+    groups: Literal["labels", "demonic"] = "labels"
+    """The proxy reads a row's class, so it cannot open the gate at prediction."""
 
 
 class GatedClassifier(Classifier):
@@ -28,7 +38,12 @@ class GatedClassifier(Classifier):
         hidden = torch.cat([shared, (by_group * gate).sum(2)], dim=2)
         return hidden, affine(hidden, self.layers[-1])
 
+    def input_layers(self) -> list[Layer]:
+        return self.layers[: 2 if len(self.layers) == 3 else 1]
+
 
 class Gate(Balanced):
+    settings_class = GateSettings
+    can_tune = False
     classifier_class = GatedClassifier
     needs_groups = "prediction"

@@ -14,15 +14,15 @@ from torch import Tensor
 from fairsearch.training.evaluation import run_chunks
 from fairsearch.training.method import Batch
 from fairsearch.training.methods.ce import CrossEntropy
+from fairsearch.training.methods.last_layer import centred_within, fit_last_layer, spread_rows
 from fairsearch.training.problem import Placed
 from fairsearch.training.settings import GroupSettings, setting
-from fairsearch.training.stack import Classifier, Stack, affine, one_hot
-
-_MOST_ROWS = 20_000
+from fairsearch.training.stack import Classifier, Stack, affine
 
 
 @dataclass(frozen=True, kw_only=True)
 class ProjectionSettings(GroupSettings):
+    hidden_layers: int = setting(2, most=16)
     projections: int = setting(8, most=1000, own=True)
     independence: Literal["marginal", "conditional"] = "marginal"
     """`conditional` learns the group from how rows differ within their class."""
@@ -44,6 +44,7 @@ class NullspaceProjection(CrossEntropy):
     settings_class = ProjectionSettings
     classifier_class = ProjectedClassifier
     needs_groups = "training"
+    can_tune = False
 
     def __init__(self, members: Sequence[ProjectionSettings], data: Placed, seed: int) -> None:
         super().__init__(members, data, seed)
@@ -56,13 +57,13 @@ class NullspaceProjection(CrossEntropy):
         self.descend_from(self.plain, batch, self.plain.forward(batch.inputs), {})
 
     def finish(self, weights: Tensor) -> Tensor:
-        rows = self.batch(torch.arange(0, len(self.labels), -(-len(self.labels) // _MOST_ROWS), device=weights.device))
+        rows = spread_rows(self)
         for member, own in zip(self.members, weights.split(1), strict=True):
             classifier = ProjectedClassifier(self.classifier.shapes, own)
             hidden = torch.cat([chunk[0] for chunk, _ in run_chunks(classifier, rows.inputs)]).double()
             (output, bias), (projection, _) = classifier.layers[-2:]
             projection.copy_(found := self.nullspace(hidden, rows, member.projections))
-            refitted = self.refit(hidden @ found, rows)
+            refitted = fit_last_layer(hidden @ found, rows.labels, self.n_classes, self.weigh(rows, hidden.new_ones(1)))
             output.copy_(refitted[:-1])
             bias.copy_(refitted[-1])
         return weights
@@ -72,11 +73,8 @@ class NullspaceProjection(CrossEntropy):
         in_group = self.in_group(rows).double()
         known = in_group.sum(1) > 0
         conditional = self.settings.independence == "conditional"
-        strata = one_hot(rows.labels[known] * conditional, self.n_classes, torch.float64)
-        x, s = (
-            values - strata @ (strata.T @ values / strata.sum(0).clamp(min=1).unsqueeze(1))
-            for values in (hidden[known], in_group[known])
-        )
+        strata = rows.labels[known] * conditional
+        x, s = (centred_within(values[known], strata, self.n_classes) for values in (hidden, in_group))
         covariance, cross = x.T @ x / len(x), x.T @ s / len(x)
         identity = projection = torch.eye(len(covariance), dtype=x.dtype, device=x.device)
         ridge = (1e-3 * covariance.trace() / len(covariance) + 1e-12) * identity
@@ -86,18 +84,3 @@ class NullspaceProjection(CrossEntropy):
             read = directions[:, sizes > max(1e-6 * float(sizes[0]), 1e-8)]
             projection = projection - read @ read.T
         return projection
-
-    def refit(self, hidden: Tensor, rows: Batch) -> Tensor:
-        """[H + 1, C]: a logistic regression's weights and biases."""
-        layer = hidden.new_zeros(hidden.shape[1] + 1, self.n_classes, requires_grad=True)
-        solver = torch.optim.LBFGS([layer], max_iter=60, line_search_fn="strong_wolfe")
-
-        def loss() -> Tensor:
-            solver.zero_grad()
-            losses = torch.nn.functional.cross_entropy(hidden @ layer[:-1] + layer[-1], rows.labels, reduction="none")
-            total = self.weigh(rows, losses).mean() + layer[:-1].square().sum() / (2 * len(hidden))
-            total.backward()
-            return total
-
-        solver.step(loss)
-        return layer.detach()

@@ -7,7 +7,7 @@ another row's. The classifier learns to make that impossible, which makes z_y in
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import torch
@@ -34,8 +34,9 @@ class WassersteinSettings(Settings):
     critic_layers: int = setting(1, most=16)
     layer: Literal["first_hidden", "last_hidden", "logits"] = "last_hidden"
     """Where z_y and z_s are taken, in the classifier and the demonic model alike."""
-    signal: Literal["representation", "hard_label"] = "representation"
-    """Whether z_s is that layer of the demonic model, or its guess as a one-hot vector."""
+    signal: Literal["representation", "hard_label", "estimated"] = "representation"
+    """z_s is that layer of the demonic model; its guess as a one-hot vector; or the sensitive label where there is
+    one, else the proxy's chances."""
     independence: Literal["marginal", "conditional"] = "marginal"
     """`conditional` shuffles within each class, which aims at equal opportunity itself."""
     demonic: str = "default"
@@ -44,6 +45,11 @@ class WassersteinSettings(Settings):
     @property
     def signal_name(self) -> str:
         return self.layer if self.signal == "representation" else self.signal
+
+    def used(self) -> dict[str, Any]:
+        return {
+            name: value for name, value in super().used().items() if (name, self.signal) != ("demonic", "estimated")
+        }
 
     def steps(self) -> int:
         return self.n_c + self.n_d
@@ -55,7 +61,10 @@ class Wasserstein(Method):
     def __init__(self, members: Sequence[WassersteinSettings], data: Placed, seed: int) -> None:
         super().__init__(members, data, seed)
         settings = members[0]
-        self.signals = data.tensor(data.problem.demonic[settings.demonic].signals[settings.signal_name])
+        if settings.signal == "estimated":
+            self.signals = data.tensor(data.problem.splits["train"].shares)
+        else:
+            self.signals = data.tensor(data.problem.demonic[settings.demonic].signals[settings.signal_name])
         self.tap = layer_index(settings.layer, settings.hidden_layers)
         self.own_width = self.classifier.shapes[self.tap][1]
         widths = [self.own_width + self.signals.shape[1], *[settings.critic_hidden] * settings.critic_layers, 1]
@@ -66,13 +75,21 @@ class Wasserstein(Method):
 
     def run_epoch(self, draws: Draws) -> None:
         for rows, shuffle in zip(draws["critic_rows"], draws["critic_shuffles"], strict=True):
-            batch = self.batch(rows)
-            z_y = self.classifier.forward(batch.inputs, self.tap + 1)[-1]
-            self.critic_step(z_y, self.signals.index_select(0, rows), self.partners(batch, shuffle))
-            self.critic.weights.clamp_min_(-self.clamp).clamp_max_(self.clamp)
+            self.train_critic(self.batch(rows), shuffle)
         for rows, shuffle in zip(draws["rows"], draws["shuffles"], strict=True):
             batch = self.batch(rows)
             self.classifier_step(batch, self.signals.index_select(0, rows), self.partners(batch, shuffle))
+
+    def tuning_step(self, batch: Batch) -> None:
+        """The encoder's passes are dear, so each batch serves both the critic and the classifier."""
+        shuffle = torch.arange(len(batch.rows), device=batch.rows.device).roll(1).flip(0)
+        self.train_critic(batch, shuffle)
+        Wasserstein.classifier_step(self, batch, self.signals[batch.rows], self.partners(batch, shuffle))
+
+    def train_critic(self, batch: Batch, shuffle: Tensor) -> None:
+        z_y = self.classifier.forward(batch.inputs.detach(), self.tap + 1)[-1]
+        self.critic_step(z_y, self.signals.index_select(0, batch.rows), self.partners(batch, shuffle))
+        self.critic.weights.clamp_min_(-self.clamp).clamp_max_(self.clamp)
 
     def critic_step(self, z_y: Tensor, z_s: Tensor, partners: Tensor) -> None:
         with descend(self.critic_optimiser) as losses:

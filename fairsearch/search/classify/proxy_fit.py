@@ -1,0 +1,85 @@
+"""Fitting the proxy, so that each sensitive label both teaches it and checks it."""
+
+import warnings
+from dataclasses import dataclass
+
+import numpy as np
+
+from fairsearch.metrics.counts import UNKNOWN
+from fairsearch.training.problem import Split
+from fairsearch.training.proxy import Proxy
+
+_FOLDS = 5
+_MOST_ROWS, _ROWS_FOR_PENALTY = 20_000, 1500
+_INVERSE_PENALTIES = (0.3, 1, 3, 10, 30)
+"""For vectors of length about one."""
+_CLASS_SCALE = 0.5
+
+
+@dataclass(frozen=True)
+class Fitted:
+    proxy: Proxy
+    chances: np.ndarray
+    """[rows, C, G]. Those of a row that taught the proxy come from a fit without that row's fold."""
+
+
+def fit_proxy(rows: Split, *, n_classes: int, n_groups: int, seed: int = 0) -> Fitted:
+    """A logistic regression with the penalty that predicts held-out labels best, calibrated on those labels."""
+    taught = np.random.default_rng(seed).permutation(np.flatnonzero(rows.groups != UNKNOWN))[:_MOST_ROWS]
+    mean = rows.vectors.mean(0)
+    length = float(np.sqrt(rows.vectors[:_MOST_ROWS].var(0).sum())) + 1e-12
+    in_class = np.eye(n_classes, dtype=np.float32)[rows.labels[taught]]
+    features, groups = np.hstack([(rows.vectors[taught] - mean) / length, _CLASS_SCALE * in_class]), rows.groups[taught]
+    folds, few = np.arange(len(taught)) % _FOLDS, slice(_ROWS_FOR_PENALTY)
+
+    def held_out(part: slice, inverse_penalty: float) -> tuple[list[np.ndarray], np.ndarray]:
+        x, y, fold = features[part], groups[part], folds[part]
+        fits = [_regress(x[fold != k], y[fold != k], n_groups, inverse_penalty) for k in range(_FOLDS)]
+        logits = np.empty((len(y), n_groups))
+        for k, fit in enumerate(fits):
+            logits[fold == k] = x[fold == k] @ fit[:-1] + fit[-1]
+        return fits, logits
+
+    inverse_penalty = min(_INVERSE_PENALTIES, key=lambda each: _calibrate(held_out(few, each)[1], groups[few])[0])
+    fits, logits = held_out(slice(None), inverse_penalty)
+    _, sharpness, bias = _calibrate(logits, groups)
+
+    def as_proxy(fit: np.ndarray) -> Proxy:
+        weights = sharpness * fit[: len(mean)] / length
+        offsets = sharpness * (_CLASS_SCALE * fit[len(mean) : -1] + fit[-1]) + bias - mean @ weights
+        return Proxy(weights.astype(np.float32), offsets.astype(np.float32))
+
+    proxy = as_proxy(np.mean(fits, axis=0))
+    chances = proxy.chances(rows.vectors)
+    for k, fit in enumerate(fits):
+        chances[taught[folds == k]] = as_proxy(fit).chances(rows.vectors[taught[folds == k]])
+    return Fitted(proxy, chances)
+
+
+def _regress(features: np.ndarray, groups: np.ndarray, n_groups: int, inverse_penalty: float) -> np.ndarray:
+    """[features + 1, G], with the intercepts last."""
+    from sklearn.exceptions import ConvergenceWarning
+    from sklearn.linear_model import LogisticRegression
+
+    # An average row of each group, at half weight, gives a chance even to a group that the labels have missed.
+    x, y = (
+        np.vstack([features, np.zeros((n_groups, features.shape[1]), np.float32)]),
+        np.append(groups, range(n_groups)),
+    )
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        model = LogisticRegression(C=inverse_penalty).fit(x, y, np.append(np.ones(len(groups)), [0.5] * n_groups))
+    fit = np.vstack([model.coef_.T, model.intercept_])
+    return np.hstack([-fit / 2, fit / 2]) if n_groups == 2 else fit
+
+
+def _calibrate(logits: np.ndarray, groups: np.ndarray) -> tuple[float, float, np.ndarray]:
+    """The log-loss, and the factor and the biases that reach it. A weak prior keeps them near 1 and 0."""
+    from scipy.optimize import minimize
+    from scipy.special import log_softmax
+
+    def loss(values: np.ndarray) -> float:
+        fit = -log_softmax(np.exp(values[0]) * logits + values[1:], axis=1)[np.arange(len(groups)), groups].sum()
+        return float(fit + 0.5 * values @ values)
+
+    best = minimize(loss, np.zeros(1 + logits.shape[1]), method="L-BFGS-B")
+    return float(best.fun), float(np.exp(best.x[0])), best.x[1:]

@@ -1,0 +1,38 @@
+"""The closed-form and convex fits that some methods make before or after their training."""
+
+import torch
+from torch import Tensor
+
+from fairsearch.training.method import Batch, Method
+from fairsearch.training.stack import one_hot
+
+_MOST_ROWS = 20_000
+
+
+def spread_rows(method: Method, every: int = 1) -> Batch:
+    """Of every `every`-th training row, enough for such a fit."""
+    size = len(method.labels)
+    rows = torch.arange(0, size, every * -(-size // (every * _MOST_ROWS)), device=method.labels.device)
+    return method.batch(rows, dropout=False)
+
+
+def centred_within(values: Tensor, strata: Tensor, n_strata: int) -> Tensor:
+    """`values` [B, D] minus the mean of each row's stratum."""
+    within = one_hot(strata, n_strata, values.dtype)
+    return values - within @ (within.T @ values / within.sum(0).clamp(min=1).unsqueeze(1))
+
+
+def fit_last_layer(hidden: Tensor, labels: Tensor, n_classes: int, weights: Tensor) -> Tensor:
+    """[H + 1, C]: the weights and biases of a logistic regression on rows with `weights`."""
+    layer = hidden.new_zeros(hidden.shape[1] + 1, n_classes, requires_grad=True)
+    solver = torch.optim.LBFGS([layer], max_iter=60, line_search_fn="strong_wolfe")
+
+    def loss() -> Tensor:
+        solver.zero_grad()
+        losses = torch.nn.functional.cross_entropy(hidden @ layer[:-1] + layer[-1], labels, reduction="none")
+        total = (weights * losses).mean() + layer[:-1].square().sum() / (2 * len(hidden))
+        total.backward()
+        return total
+
+    solver.step(loss)
+    return layer.detach()

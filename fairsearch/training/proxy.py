@@ -1,0 +1,19 @@
+"""The proxy: a linear guess at the chance of each group, from a row's vector and a class."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Proxy:
+    weights: np.ndarray
+    """[D, G]"""
+    offsets: np.ndarray
+    """[C, G]"""
+
+    def chances(self, vectors: np.ndarray) -> np.ndarray:
+        """[rows, C, G]: were each row of each class."""
+        logits = (vectors @ self.weights)[:, None, :] + self.offsets
+        chances = np.exp(logits - logits.max(2, keepdims=True))
+        return (chances / chances.sum(2, keepdims=True)).astype(np.float32)

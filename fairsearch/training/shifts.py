@@ -1,0 +1,63 @@
+"""Post-processing, after LinearPost (Xian and Zhao 2024): shift each class's score by the groups guessed from the text.
+
+The shift of class c is the sum over groups g of shifts[c, g] times the proxy's chance of g. The chances add up to
+one, so what all groups share moves the class as a whole: with two classes, that is the decision threshold.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from fairsearch.training.problem import Problem, to_tensor
+from fairsearch.training.smooth import performance, squared_gap
+from fairsearch.training.stack import one_hot
+
+_MOST_ROWS = 50_000
+_BLUR = 0.12
+"""How softly a row near the boundary counts, in deviations of the logits. It keeps the fit off single rows."""
+_RIDGE = 2000.0
+"""Over the number of rows: the points of performance that a shift of one deviation in every class must earn."""
+
+
+def shifted(logits: np.ndarray, chances: np.ndarray, shifts: np.ndarray) -> np.ndarray:
+    """`logits` [rows, C], `chances` [rows, C or more, G] and `shifts` [C, G]."""
+    return logits + (chances[:, : len(shifts)] * shifts).sum(2)
+
+
+def fit_shifts(logits: np.ndarray, problem: Problem, weights: Sequence[float]) -> list[np.ndarray]:
+    """For each rising weight, the shifts that maximise performance minus that weight times the squared gap.
+
+    Both are in points. `logits` are of the validation rows, from models that did not train on them.
+    """
+    every = slice(None, None, -(-len(logits) // _MOST_ROWS))
+    rows, n_classes, measures = problem.splits["validation"][every], logits.shape[1], problem.measures
+    assert rows.chances is not None
+    scale = float(np.sqrt(logits.var(1).mean() * n_classes / (n_classes - 1))) + 1e-6
+    scores, chances = (
+        to_tensor(logits[every].T / scale),
+        to_tensor(rows.chances[:, :n_classes].transpose(1, 2, 0).copy()),
+    )
+    in_class = one_hot(to_tensor(rows.labels), n_classes, torch.float32).T.contiguous()
+    in_group = (
+        to_tensor(rows.shares)
+        if problem.estimated
+        else one_hot(to_tensor(rows.groups), problem.n_groups, torch.float32)
+    )
+    shifts, found = torch.zeros(n_classes, 1, problem.n_groups, requires_grad=True), []
+    for weight in weights:
+        solver = torch.optim.LBFGS([shifts], max_iter=20, tolerance_change=1e-4, line_search_fn="strong_wolfe")
+
+        def loss(weight: float = weight, solver: torch.optim.LBFGS = solver) -> Tensor:
+            solver.zero_grad()
+            probabilities = ((scores + (shifts @ chances).squeeze(1)) / _BLUR).softmax(0)
+            total = weight * 1e4 * squared_gap(probabilities, in_class, in_group, measures, least=measures.min_cell)
+            total += _RIDGE / len(rows.labels) * shifts.square().mean(2).sum()
+            total -= 100 * performance(probabilities, in_class, in_group, measures)
+            total.backward()
+            return total
+
+        solver.step(loss)
+        found.append(scale * shifts.detach().squeeze(1).numpy())
+    return found
