@@ -1,1 +1,9 @@
-"""What every method, strategy and scorer must do, as test suites that a plug-in can run on its own classes."""
+"""What every method, strategy and scorer must do, as pytest suites that a plug-in can run on its own classes.
+
+Subclass a suite under a name that starts with `Test`, and set its `name`. See docs/plugins.md.
+"""
+
+import pytest
+
+# A failed assertion then shows its values, as in a test module.
+pytest.register_assert_rewrite(*(f"{__name__}.{suite}" for suite in ("methods", "scorers", "strategies")))
