@@ -10,4 +10,6 @@ YAML_BYTES = 1_000_000
 YAML_VALUES = 100_000
 """Counted with aliases expanded."""
 YAML_DEPTH = 32
+LOWER_LAYER_BYTES = 2_000_000_000
+"""What a worker keeps of the frozen layers' outputs while it fine-tunes. The rest is computed anew each time."""
 DOCUMENT_BYTES = 200_000_000

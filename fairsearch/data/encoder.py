@@ -1,7 +1,7 @@
 """The frozen `transformers` model that turns texts into vectors."""
 
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -31,11 +31,10 @@ class Encoder:
     def __init__(self, folder: Path, *, pooling: Pooling = "mean", max_length: int = 128, device: str = "cpu") -> None:
         import transformers  # Slow to import, and only those who encode need it.
 
-        transformers.logging.set_verbosity_error()
-        transformers.logging.disable_progress_bar()
         try:
-            self.tokenizer = transformers.AutoTokenizer.from_pretrained(folder, local_files_only=True)
-            model = transformers.AutoModel.from_pretrained(folder, local_files_only=True)
+            with _quietly():
+                self.tokenizer = transformers.AutoTokenizer.from_pretrained(folder, local_files_only=True)
+                model = transformers.AutoModel.from_pretrained(folder, local_files_only=True)
         except (OSError, ValueError) as error:
             raise InputError(f"Cannot load the encoder in {folder}: {error}") from error
         if self.tokenizer.pad_token is None:
@@ -44,7 +43,7 @@ class Encoder:
         self.model = (model.get_encoder() if model.config.is_encoder_decoder else model).float().eval().to(device)
         for module in self.model.modules():
             if type(module) is torch.nn.Linear:
-                module.forward = partial(linear, weight=module.weight, bias=module.bias)  # type: ignore[method-assign]
+                module.__class__ = _FastLinear
         self.pooling = pooling
         self.device = device
         positions = getattr(model.config, "max_position_embeddings", max_length)
@@ -74,7 +73,30 @@ class Encoder:
         ).to(self.device)
         with torch.inference_mode():
             states = self.model(**batch).last_hidden_state
+        return self.pool(states, batch["attention_mask"]).cpu().numpy()
+
+    def pool(self, states: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
+        """[texts, width] from the last layer's states [texts, tokens, width]."""
         if self.pooling == "cls":
-            return states[:, 0].cpu().numpy()
-        mask = batch["attention_mask"].unsqueeze(-1)
-        return ((states * mask).sum(1) / mask.sum(1).clamp(min=1)).cpu().numpy()
+            return states[:, 0]
+        mask = mask.unsqueeze(-1)
+        return (states * mask).sum(1) / mask.sum(1).clamp(min=1)
+
+
+class _FastLinear(torch.nn.Linear):
+    def forward(self, input: torch.Tensor) -> torch.Tensor:
+        return linear(input, self.weight, self.bias)
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """Loading draws a progress bar and reports on unused weights. The caller's settings come back afterwards."""
+    from transformers.utils import logging
+
+    with ExitStack() as stack:
+        stack.callback(logging.set_verbosity, logging.get_verbosity())
+        if logging.is_progress_bar_enabled():
+            stack.callback(logging.enable_progress_bar)
+        logging.set_verbosity_error()
+        logging.disable_progress_bar()
+        yield

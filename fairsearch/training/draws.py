@@ -13,6 +13,7 @@ class Stream(IntEnum):
     CRITIC_BATCHES = 2
     SAMPLER = 3
     DROPOUT = 4
+    TUNING = 5
 
 
 def generator(seed: int, stream: Stream, index: int) -> np.random.Generator:

@@ -29,7 +29,7 @@ class InputMap:
         return inputs if self.erased is None else inputs - inputs @ self.erased[0] @ self.erased[1]
 
     def folded_into(self, classifier: Classifier) -> Classifier:
-        """A copy that gives for raw vectors what `classifier` gives for mapped ones. The map is affine, as layers are."""
+        """A copy that gives for raw vectors what `classifier` gives for mapped ones."""
         if self.mean is None:
             return classifier
         folded = type(classifier)(classifier.shapes, classifier.weights.clone())

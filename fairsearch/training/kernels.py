@@ -64,5 +64,6 @@ def _suits_onednn(left: Tensor, right: Tensor, multiplications: int) -> bool:
         and multiplications >= _ONEDNN_FROM
         and left.is_cpu
         and left.dtype == torch.float32
+        and not torch.is_autocast_enabled("cpu")
         and not (torch.is_grad_enabled() and (left.requires_grad or right.requires_grad))
     )

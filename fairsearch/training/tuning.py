@@ -1,0 +1,73 @@
+"""Fine-tuning: an encoder's top layers learn through a method's own loss, together with its classifier."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from fairsearch.training.draws import Stream, generator
+from fairsearch.training.graphs import Epochs
+from fairsearch.training.method import Method
+
+BATCH = 32
+_SORTED_BATCHES = 16
+"""Rows are sorted by length within so many batches, which spares most padding and keeps the batches mixed."""
+_WARM_UP = 20
+_HEAD_LR = 1e-3
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tuning:
+    layers: int
+    lr: float
+    epochs: int
+    """Passes over the training rows."""
+
+
+class Top(Protocol):
+    """The layers that are trained, over fixed texts."""
+
+    layers: nn.Module
+    lengths: np.ndarray
+
+    def __call__(self, rows: np.ndarray) -> Tensor:
+        """[B, D]: the vectors of these texts."""
+
+
+def tune(top: Top, method: Method, texts: np.ndarray, tuning: Tuning) -> None:
+    """Train `top` and the method's one classifier in place. `texts` says which of `top`'s the method's rows are.
+
+    The classifier first learns on the frozen vectors. Gradients from a random one would tear up the encoder.
+    """
+    frozen = Epochs(method)
+    for epoch in range(method.settings.epochs):
+        frozen.run(epoch)
+    head, steps = method.optimiser, tuning.epochs * -(-len(texts) // BATCH)
+    head.last_step = 0
+    optimiser = torch.optim.AdamW(top.layers.parameters(), tuning.lr, fused=True)
+    for step, rows in enumerate(_batches(top.lengths[texts], tuning.epochs, method.seed)):
+        share = min((step + 1) / _WARM_UP, 1 - step / steps)
+        optimiser.param_groups[0]["lr"] = share * tuning.lr
+        head.lr.fill_(share * _HEAD_LR)
+        method.tuning_step(method.batch(method.data.new(rows), top(texts[rows])))
+        nn.utils.clip_grad_norm_(top.layers.parameters(), 1.0)
+        optimiser.step()
+        optimiser.zero_grad()
+
+
+@torch.no_grad()
+def vectors_of(top: Top, texts: np.ndarray) -> Tensor:
+    order = np.argsort(top.lengths[texts], kind="stable")
+    vectors = torch.cat([top(texts[order[start : start + BATCH]]) for start in range(0, len(order), BATCH)])
+    return vectors[np.argsort(order)]
+
+
+def _batches(lengths: np.ndarray, epochs: int, seed: int) -> Iterator[np.ndarray]:
+    for epoch in range(epochs):
+        rng, batches = generator(seed, Stream.TUNING, epoch), []
+        for block in np.split(rng.permutation(len(lengths)), range(0, len(lengths), BATCH * _SORTED_BATCHES)[1:]):
+            batches += np.split(block[np.argsort(lengths[block], kind="stable")], range(BATCH, len(block), BATCH))
+        yield from (batches[index] for index in rng.permutation(len(batches)))
