@@ -1,5 +1,6 @@
-"""The base classes for your own methods, strategies and scorers. See docs/plugins.md."""
+"""The base classes for your own methods, strategies, scorers and measures. See docs/plugins.md."""
 
+from fairsearch.metrics.measures import Measure
 from fairsearch.policies.scorers.scorer import Match, Scorer, ScorerSettings, Supplies
 from fairsearch.search.strategies.strategy import Observation, Request, Strategy
 from fairsearch.training.method import Batch, Method
@@ -12,6 +13,7 @@ __all__ = [
     "Classifier",
     "GroupSettings",
     "Match",
+    "Measure",
     "Method",
     "Observation",
     "Placed",
