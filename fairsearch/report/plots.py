@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import Literal
 
 WIDTH, HEIGHT = 720, 440
 LEFT, RIGHT, TOP, BOTTOM = 56, 704, 14, 392
@@ -49,6 +50,15 @@ class Line:
     label: str = ""
 
 
+@dataclass(frozen=True)
+class Bound:
+    """A requirement, as a dashed line across the plot. It shows only if the axis's scale reaches it."""
+
+    axis: Literal["x", "y"]
+    value: float
+    label: str
+
+
 @dataclass(frozen=True, kw_only=True)
 class Plot:
     title: str
@@ -56,6 +66,7 @@ class Plot:
     y: Scale
     marks: list[Mark] = field(default_factory=list)
     lines: list[Line] = field(default_factory=list)
+    bounds: list[Bound] = field(default_factory=list)
     legend: dict[str, str] = field(default_factory=dict)
     """What each kind of mark or line means."""
     caption: str = ""
