@@ -8,7 +8,8 @@ from pydantic import model_validator
 from fairsearch.config.search import ClassifySettings, Confirmation, SearchSection
 from fairsearch.config.section import KeyedError
 from fairsearch.config.space import Subspace, build_space
-from fairsearch.errors import suggest
+from fairsearch.errors import listed, suggest
+from fairsearch.training.methods import METHODS
 from fairsearch.training.settings import Settings
 
 __all__ = ["ClassifyFile", "Confirmation", "SearchSection"]
@@ -29,7 +30,8 @@ class ClassifyFile(ClassifySettings):
         """The sources that some configuration uses."""
         names: set[str] = set()
         for subspace in self.subspaces:
-            if "demonic" in subspace.values("groups") or "demonic" in subspace.point({}):
+            signals = [{"signal": signal} for signal in subspace.values("signal")] or [{}]
+            if "demonic" in subspace.values("groups") or any("demonic" in subspace.point(each) for each in signals):
                 names |= set(subspace.values("demonic") or ["default"])
         return names
 
@@ -47,6 +49,15 @@ class ClassifyFile(ClassifySettings):
         for name in self.select.by:
             if name not in keys:
                 raise KeyedError(f"there is no setting {name!r}. {suggest(name, keys)}", "select", "by")
+        if self.encoder.finetune and self.data.text is None:
+            raise KeyedError("training the encoder needs data.text, not ready embeddings", "encoder", "finetune")
+        if self.encoder.finetune and not any(METHODS[name].can_tune for name in self.values_of("method")):
+            able = listed((name for name in METHODS if METHODS[name].can_tune), most=20)
+            raise KeyedError(f"no method of this search can train an encoder; these can: {able}", "encoder", "finetune")
+        if self.data.answers and self.select.groups != "estimated" and not self.demonic.is_foreign:
+            raise KeyedError(
+                "answers correct guessed groups, so they go with select.groups: estimated", "data", "answers"
+            )
         for source in self.demonic.by_name.values():
             if (source.builtin or (source.data and source.data.text)) and self.data.text is None:
                 raise KeyedError("texts from another domain need data.text, to share its encoder", "demonic")

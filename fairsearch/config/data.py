@@ -87,6 +87,7 @@ class Splitting(Section):
 
 
 class DataSection(Splitting, Inputs):
+    answers: OneOrMore[str] = Field(default_factory=list)
     holdout: float = Field(0.15, gt=0, lt=0.5)
 
     @model_validator(mode="after")
@@ -100,6 +101,13 @@ class DataSection(Splitting, Inputs):
         return self
 
 
+class Finetuning(Section):
+    layers: Annotated[OneOrMore[Count], Field(min_length=1)] = [2]
+    lr: Annotated[OneOrMore[Annotated[float, Field(gt=0)]], Field(min_length=1)] = [2e-4]
+    epochs: Annotated[Count, Field(le=100)] = 2
+    leaders: Annotated[Count, Field(le=20)] = 2
+
+
 class EncoderSection(Section):
     model: str = DEFAULT_ENCODER
     revision: str | None = None
@@ -109,6 +117,15 @@ class EncoderSection(Section):
     @classmethod
     def expand(cls, value: Any) -> Any:
         return {"model": value} if isinstance(value, str) else value
+
+
+class TunableEncoder(EncoderSection):
+    finetune: Finetuning | None = None
+
+    @field_validator("finetune", mode="before")
+    @classmethod
+    def _on_or_off(cls, value: Any) -> Any:
+        return ({} if value else None) if isinstance(value, bool) else value
 
 
 class OtherDomain(Inputs):
@@ -122,6 +139,11 @@ class DemonicSource(Section):
     fraction: float | None = Field(None, gt=0, le=1)
     data: OtherDomain | None = None
     builtin: Literal["gender"] | None = None
+
+    @property
+    def is_foreign(self) -> bool:
+        """Whether it learns from other rows than the search's."""
+        return bool(self.given("data", "builtin"))
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:

@@ -10,7 +10,7 @@ from fairsearch.errors import InputError, suggest
 
 log = logging.getLogger(__name__)
 
-_PATHS = {"path", "train", "validation", "test", "corpus"}
+_PATHS = {"path", "train", "validation", "test", "corpus", "answers"}
 _PATHS_OR_NAMES = {"model", "encoder", "vectors", "tagger"}
 _SCHEME = re.compile(r"[a-z]{2,}:")
 

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, field_validator
 
 from fairsearch import limits
-from fairsearch.config.data import DataSection, DemonicSection, EncoderSection
+from fairsearch.config.data import DataSection, DemonicSection, TunableEncoder
 from fairsearch.config.naming import SearchFile
 from fairsearch.config.section import Count, Section, Seed
 from fairsearch.config.selection import Selection
@@ -24,10 +24,17 @@ class Confirmation(Section):
         return {"top": value} if isinstance(value, int) else value
 
 
+class PresentModel(Section):
+    """The user's own model, whose predictions are in the table."""
+
+    column: str
+
+
 class SearchSection(Section):
     strategy: str = "grid"
     seeds: Annotated[Count, Field(le=limits.SEEDS)] = 3
-    baseline: bool = True
+    folds: int | None = Field(None, ge=2, le=20)
+    baseline: bool | PresentModel = True
     max_configurations: Annotated[Count, Field(le=limits.CONFIGURATIONS)] | None = None
     max_minutes: float | None = Field(None, gt=0)
     sampler_seed: Seed = 0
@@ -39,7 +46,7 @@ class ClassifySettings(SearchFile):
 
     task: Literal["classify"] = "classify"
     data: DataSection
-    encoder: EncoderSection = EncoderSection()
+    encoder: TunableEncoder = TunableEncoder()
     demonic: DemonicSection = DemonicSection()
     model: dict[str, Any] = Field(default_factory=dict)
     space: dict[str, Any] | Annotated[list[dict[str, Any]], Field(min_length=1)] = Field(default_factory=dict)

@@ -56,6 +56,15 @@ class Selection(MeasureChoice):
     where: OneOrMore[str] = Field(default_factory=list)
     by: OneOrMore[str] = Field(default_factory=list)
     finalists: int = Field(5, ge=0, le=100)
+    groups: Literal["labels", "estimated"] = "labels"
+    adjust: bool = False
+    ensemble: int = Field(0, ge=0, le=20)
+    """The most members."""
+
+    @field_validator("ensemble", mode="before")
+    @classmethod
+    def _on_or_off(cls, value: Any) -> Any:
+        return (5 if value else 0) if isinstance(value, bool) else value
 
     @field_validator("utopia", mode="before")
     @classmethod

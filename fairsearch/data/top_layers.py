@@ -25,7 +25,10 @@ def trains_in_bfloat16(device: str) -> bool:
 class TopLayers:
     """The vectors of some texts as a function of the encoder's last layers. See `training.tuning.Top`."""
 
-    def __init__(self, encoder: Encoder, texts: Sequence[str], count: int, *, bfloat16: bool = False) -> None:
+    def __init__(
+        self, encoder: Encoder, texts: Sequence[str], count: int, *, bfloat16: bool = False, keep: bool = True
+    ) -> None:
+        """Without `keep`, the lower layers' outputs are not kept for a later pass."""
         self.encoder, self.bfloat16 = encoder, bfloat16
         self.tokens = encoder.tokenizer(list(texts), truncation=True, max_length=encoder.max_length)["input_ids"]
         self.lengths = np.array([len(ids) for ids in self.tokens])
@@ -33,7 +36,7 @@ class TopLayers:
         self.cut = max(0, len(self.all) - count)
         encoder.model.requires_grad_(False)
         self.kept: dict[int, Tensor] = {}
-        self.kept_bytes = 0
+        self.room = limits.LOWER_LAYER_BYTES if keep else 0
         self.reset()
 
     def reset(self, weights: Mapping[str, np.ndarray] | None = None) -> None:
@@ -79,8 +82,8 @@ class TopLayers:
                     states = reached.args[0].to(torch.bfloat16 if self.bfloat16 else torch.float32)
             for row, own in zip(missing, states, strict=True):
                 found[row] = own[: self.lengths[row]].clone()
-                if self.kept_bytes + found[row].nbytes <= limits.LOWER_LAYER_BYTES:
-                    self.kept[row], self.kept_bytes = found[row], self.kept_bytes + found[row].nbytes
+                if found[row].nbytes <= self.room:
+                    self.kept[row], self.room = found[row], self.room - found[row].nbytes
         return [found[row] for row in rows]
 
     def _batch(self, rows: list[int]) -> dict[str, Tensor]:

@@ -29,23 +29,26 @@ class Names:
     """The groups that must be compared even if these rows hardly have them, since the model will meet them."""
 
 
-def not_compared(gap: Gap, counts: np.ndarray, min_cell: int, names: Names) -> Iterator[str]:
-    """The classes and groups that matter and are in no comparison. That depends on the rows, not on the model."""
-    sizes, counted_classes = plane(counts, UNWEIGHTED)[:-1], gap.classes(counts)
-    rows = np.min([rate.rows(counts) for rate in gap.rates], axis=0)
-    compared = ~np.isnan(spreads(gap.compared(counts, min_cell)))
+def classes_not_compared(gap: Gap, counts: np.ndarray, min_cell: int, names: Names) -> list[str]:
+    """If too much of the task is in no comparison. That depends on the rows, not on the model."""
+    counted_classes, (rows, compared) = gap.classes(counts), _comparisons(gap, counts, min_cell)
     left_out, class_rows = counted_classes & ~compared, plane(counts, UNWEIGHTED).sum(0)
     if (
         compared.sum() < min(2, max(1, counted_classes.sum()))
         or class_rows[left_out].sum() > _MOST_ROWS_LEFT_OUT * class_rows[counted_classes].sum()
         or (left_out & (class_rows >= min_cell)).sum() > _MOST_CLASSES_LEFT_OUT * counted_classes.sum()
     ):
-        largest = sorted(np.flatnonzero(left_out), key=lambda label: -class_rows[label])
+        largest = sorted(np.flatnonzero(left_out).tolist(), key=lambda label: -class_rows[label])
         cells = [(group, label) for label in largest for group in np.argsort(-rows[:, label], kind="stable")[:2]]
-        which = listed(repr(names.classes[label]) for label in largest) or "any class"
-        yield f"The groups cannot be compared in {which}. {_settled_by(gap, cells, rows, min_cell, names)}".strip()
-        return
-    for group in np.flatnonzero((rows[:, compared] < min_cell).all(1)):
+        which = listed(repr(names.classes[label]) for label in largest) or "two classes"
+        return [f"The groups cannot be compared in {which}. {_settled_by(gap, cells, rows, min_cell, names)}".strip()]
+    return []
+
+
+def groups_not_compared(gap: Gap, counts: np.ndarray, min_cell: int, names: Names) -> Iterator[str]:
+    """The groups that are in no comparison, though they are more than a handful of rows."""
+    sizes, (rows, compared) = plane(counts, UNWEIGHTED)[:-1], _comparisons(gap, counts, min_cell)
+    for group in np.flatnonzero((rows[:, compared] < min_cell).all(1)).tolist():
         if sizes[group].sum() >= min_cell or group in names.expected:
             nearest = np.flatnonzero(compared)[rows[group, compared].argmax()]
             settled = _settled_by(gap, [(group, nearest)], rows, min_cell, names)
@@ -61,7 +64,7 @@ def beyond_chance(gap: Gap, counts: np.ndarray, min_cell: int, names: Names) -> 
     for rate in gap.rates:
         rows = rate.rows(counts)
         small = gap.classes(counts) & (rows >= 1) & (rows < min_cell) & (rows.sum(0) > rows)
-        for group in np.flatnonzero(small.any(1)):
+        for group in np.flatnonzero(small.any(1)).tolist():
             labels = np.flatnonzero(small[group])
             sets = [*labels[:, None], *([labels] if len(labels) > 1 and rate is true_positive_rates else [])]
             tests += [(rate, group, each) for each in sets if rows[group, each].sum() > STRAY_ROWS]
@@ -79,6 +82,12 @@ def beyond_chance(gap: Gap, counts: np.ndarray, min_cell: int, names: Names) -> 
                 f"{usual:.0f}% for the others. Chance does not explain that, but the rows are too few to count. "
                 + _settled_by(gap, [(group, label) for label in labels], tallies[rate][0], min_cell, names)
             )
+
+
+def _comparisons(gap: Gap, counts: np.ndarray, min_cell: int) -> tuple[np.ndarray, np.ndarray]:
+    """The rows [groups, classes] behind each comparison, and in which classes there is one."""
+    rows = np.min([rate.rows(counts) for rate in gap.rates], axis=0)
+    return rows, ~np.isnan(spreads(gap.compared(counts, min_cell)))
 
 
 def _tally(rate: Rate, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -51,6 +51,7 @@ class Inverted(Estimate):
     rates: np.ndarray
     evidence: np.ndarray
     gap: Gap
+    fitted: bool = False
 
     @cached_property
     def inversion(self) -> Inversion:
@@ -67,6 +68,8 @@ class Inverted(Estimate):
 
     def interval(self, confidence: float = CONFIDENCE) -> Interval:
         narrowest, widest = self.inversion.interval(confidence)
+        if self.fitted:
+            widest = max(widest, self.inversion.on_other_rows((1 + confidence) / 2))
         return [100 - widest, 100 - narrowest]
 
     def _noise(self) -> np.ndarray:
@@ -81,14 +84,18 @@ class Inverted(Estimate):
         return noise
 
 
-def estimate(counts: np.ndarray, measures: Measures, score: str) -> Estimate:
-    """For the mean over the trainings in `counts` [seeds, ...], which were all measured on the same rows."""
+def estimate(counts: np.ndarray, measures: Measures, score: str, *, fitted: bool = False) -> Estimate:
+    """For the mean over the trainings in `counts` [seeds, ...], which were all measured on the same rows.
+
+    A model that was `fitted` to close its gaps on those rows has taken their noise into its true gap.
+    """
     measure, mean = measures.named(score), counts.mean(0)
     if (measured := number(measure(counts, measures.min_cell).mean())) is None:
         return Estimate()
     if isinstance(measure, Gap):
         evidence = np.stack([rate.evidence(mean) for rate in measure.rates])
-        return Inverted(measured, rates=measure.compared(mean, measures.min_cell), evidence=evidence, gap=measure)
+        rates = measure.compared(mean, measures.min_cell)
+        return Inverted(measured, rates=rates, evidence=evidence, gap=measure, fitted=fitted)
     redrawn = measure(redraw(mean), measures.min_cell)
     return Sampled(measured, errors=redrawn[np.isfinite(redrawn)] - np.nanmean(redrawn))
 

@@ -62,7 +62,7 @@ def difference(one: Estimate, other: Estimate, samples: np.ndarray) -> Interval:
     ends = np.array([[each.corrected, *each.interval()] for each in (one, other)], float)
     if np.isnan(ends).any():
         return [None, None]
-    if np.array_equal(*samples):
+    if samples.size and np.array_equal(*samples):
         return [0.0, 0.0]
     samples = samples[:, np.isfinite(samples).all(0)]
     correlation = max(0.0, np.corrcoef(samples)[0, 1]) if samples.size and np.ptp(samples, axis=1).all() else 0.0

@@ -40,6 +40,10 @@ class Inversion:
         unlucky = max(self.measured, float(np.quantile(self.simulated[0], 0.25)))
         return self._where(1 - tail, self.measured), self._where(tail, unlucky)
 
+    def on_other_rows(self, quantile: float) -> float:
+        """What would be measured if the measured gap were the true one."""
+        return float(np.interp(self.measured, self.true, np.quantile(self.simulated, quantile, axis=1)))
+
     def _where(self, quantile: float, measured: float) -> float:
         rising = np.maximum.accumulate(np.quantile(self.simulated, quantile, axis=1))
         return float(np.interp(measured, rising, self.true))

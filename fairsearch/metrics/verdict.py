@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from fairsearch.metrics.blind_spots import Names, beyond_chance, not_compared
+from fairsearch.metrics.blind_spots import Names, beyond_chance, classes_not_compared, groups_not_compared
 from fairsearch.metrics.constraint import Constraint
 from fairsearch.metrics.counts import UNWEIGHTED, plane
 from fairsearch.metrics.estimates import Estimate, Interval, estimate
@@ -32,19 +32,21 @@ class Evidence:
     names: Names
     given: Mapping[str, Estimate] = field(default_factory=dict)
     """The estimates that do not follow from the counts, such as that of `auc`."""
+    fitted: bool = False
+    """Whether the model was fitted to close its gaps on these very rows."""
 
     def estimate(self, score: str) -> Estimate:
         score = "fairness" if score == "fairness_corrected" else score
-        if score in self.given or not self._is_built_in(score):
+        if score in self.given or not self.has(score):
             return self.given.get(score, Estimate())
-        return estimate(self.counts, self.measures, score)
+        return estimate(self.counts, self.measures, score, fitted=self.fitted)
 
     def blind_spots(self, score: str = "fairness") -> list[str]:
         """Why a high score would show nothing."""
         if (gap := self._gap_behind(score)) is None:
             return []
         found = gap, self.counts.mean(0), self.measures.min_cell, self.names
-        return [*beyond_chance(*found), *not_compared(*found)]
+        return [*beyond_chance(*found), *(classes_not_compared(*found) or groups_not_compared(*found))]
 
     def rests_on_groups(self, score: str) -> bool:
         return self._gap_behind(score) is not None
@@ -53,15 +55,16 @@ class Evidence:
         """Whether the measured score is so rough that it proves nothing by itself."""
         return False
 
-    def more_evidence(self, factor: float) -> str:
+    def more_evidence(self, factor: float, score: str) -> str:
         """What would make an interval as narrow as `factor` times the rows would."""
         return f"about {about(factor * plane(self.counts[0], UNWEIGHTED)[:-1].sum()):,} such rows in all"
 
     def _name(self, score: str) -> str:
         return {"performance": self.measures.performance, "fairness": self.measures.fairness}.get(score, score)
 
-    def _is_built_in(self, score: str) -> bool:
-        return self._name(score) in SCORES
+    def has(self, score: str) -> bool:
+        """Whether a built-in measure gives it. A plug-in is not imported here, so its score has no interval."""
+        return self._name("fairness" if score == "fairness_corrected" else score) in SCORES
 
     def _gap_behind(self, score: str) -> Gap | None:
         name = self._name(_RESTS_ON.get(self._name(score), score))
@@ -144,7 +147,7 @@ def _find(requirement: Constraint, evidence: Evidence, confidence: float | None)
 
     holds, level = requirement.allows(value), confidence or (0.95 if evidence.needs_interval(score) else None)
     if value is None:
-        return finding("unknown", "but it is undefined")
+        return finding("unknown", " ".join(["but it is undefined.", *evidence.blind_spots(score)[:1]]).rstrip("."))
     # DTO is relative to the other configurations, so it has no true value to be sure of.
     at_face_value = level is None or score == "dto"
     if at_face_value and not holds:
@@ -165,5 +168,5 @@ def _find(requirement: Constraint, evidence: Evidence, confidence: float | None)
     # An interval narrows with the root of the rows. Very near the bound, no number of them is enough.
     margin = max(abs(found.corrected - requirement.bound), 0.1 * (high - low))
     reach = found.corrected - low if requirement.bound <= found.corrected else high - found.corrected
-    needed = evidence.more_evidence(max(1.2, (reach / max(margin, 1e-9)) ** 2))
+    needed = evidence.more_evidence(max(1.2, (reach / max(margin, 1e-9)) ** 2), score)
     return finding("unknown", f"but {measured}. Settling that would take {needed}", interval)

@@ -9,6 +9,7 @@ import torch
 
 from fairsearch.metrics.counts import count, count_shares
 from fairsearch.metrics.measures import Measures
+from fairsearch.training.proxy import Proxy
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,8 @@ class Problem:
     demonic: dict[str, DemonicOutput] = field(default_factory=dict)
     measures: Measures = field(default_factory=Measures)
     min_gain: float = 0.5
+    proxy: Proxy | None = None
+    """If there is one, the splits have its `chances`."""
     estimated: bool = False
     """Whether gaps are measured with the rows' `shares`, and not on the labelled rows alone."""
     folds: np.ndarray | None = None

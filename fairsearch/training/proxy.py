@@ -1,5 +1,6 @@
 """The proxy: a linear guess at the chance of each group, from a row's vector and a class."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +12,13 @@ class Proxy:
     """[D, G]"""
     offsets: np.ndarray
     """[C, G]"""
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> "Proxy":
+        return cls(arrays["proxy/weights"], arrays["proxy/offsets"])
+
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        return {f"proxy/{name}": np.ascontiguousarray(values) for name, values in vars(self).items()}
 
     def chances(self, vectors: np.ndarray) -> np.ndarray:
         """[rows, C, G]: were each row of each class."""

@@ -1,18 +1,21 @@
 """How sure the result is: intervals, leakage and the noise floor, for the finalists."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from fairsearch.cluster.jobs import Pool, Shared, run_all
+from fairsearch.metrics.correction import Sample, correct
 from fairsearch.metrics.counts import UNKNOWN, number
 from fairsearch.metrics.dto import dto
-from fairsearch.metrics.intervals import bootstrap, chance_gaps, interval
+from fairsearch.metrics.intervals import bootstrap, chance_gaps, difference, interval
 from fairsearch.progress import Progress
 from fairsearch.search.arrays import weights_of
-from fairsearch.search.classify.entries import ClassifyResults
-from fairsearch.search.classify.finalists import assessment_key, finalists
+from fairsearch.search.classify.entries import ClassifyConfiguration, ClassifyResults
+from fairsearch.search.classify.finalists import assessment_key, finalists, with_estimates
 from fairsearch.search.classify.jobs import Examine, Examined
+from fairsearch.search.classify.judging import evidence_of
 from fairsearch.search.classify.records import (
     HELD_OUT,
     AssessmentNote,
@@ -20,67 +23,76 @@ from fairsearch.search.classify.records import (
     NoiseFloor,
     SearchAssessment,
 )
+from fairsearch.search.classify.saved import Saved
 from fairsearch.search.records import Interval
 from fairsearch.training.demonic import majority_rate
-from fairsearch.training.methods import METHODS
 from fairsearch.training.problem import Problem
 
 LABEL = "Examining the finalists"
+_RESAMPLES = 400
 
 
 def assess(
-    results: ClassifyResults, problem: Problem, shared: Shared[Problem], pool: Pool, progress: Progress
+    results: ClassifyResults, shared: Shared[Problem], samples: Mapping[str, Sample], pool: Pool, progress: Progress
 ) -> AssessmentNote:
-    """The search must have a winner."""
-    assert results.best is not None and results.utopia is not None  # noqa: PT018
-    store, entries = weights_of(results.folder), finalists(results)
-    jobs = [
-        Examine(
-            problem=shared,
-            id=entry.id,
-            params=entry.params,
-            reference=METHODS.reference(entry.params["method"]),
-            weights={training.seed: store.get(entry.id, training.seed) for training in entry.trainings},
-        )
-        for entry in entries
-    ]
-    examined: dict[str, Examined] = {}
-    samples: dict[str, dict[str, np.ndarray]] = {}
-    progress(LABEL, 0, len(jobs))
-    for index, found in run_all(pool, jobs):
-        examined[entries[index].id] = found
-        samples[entries[index].id] = {split: _on(bootstrap, problem, split, found) for split in HELD_OUT}
-        progress(LABEL, len(examined), len(jobs))
-    target, winner = list(results.utopia.values()), samples[results.best.id]
-    described = {}
+    """Some configuration must be complete. `samples` are by held-out split, and empty unless groups are guessed."""
+    assert results.utopia is not None
+    problem, entries, examined = shared.get(), finalists(results), _examine(results, shared, pool, progress)
+    leader, reference, target = entries[0], results.baseline or entries[0], list(results.utopia.values())
+
+    def resampled(entry: ClassifyConfiguration, split: str) -> np.ndarray:
+        return _on(bootstrap, problem, split, examined[entry.id], resamples=_RESAMPLES)
+
+    leaders_distance, described = dto(resampled(leader, "validation"), target), {}
     for entry in entries:
-        own, found = samples[entry.id], examined[entry.id]
-        behind = interval(dto(own["validation"], target) - dto(winner["validation"], target))
-        leaks = np.array(found.leakage, float)
-        described[entry.id] = FinalistAssessment(
-            intervals={split: _intervals(own[split]) for split in HELD_OUT},
+        found, leaks = examined[entry.id], np.array(examined[entry.id].leakage, float)
+        behind = interval(dto(resampled(entry, "validation"), target) - leaders_distance)
+        entry.assessment = FinalistAssessment(
+            intervals={},
             leakage=number(leaks.mean()),
             leakage_std=number(leaks.std(ddof=1)) if len(leaks) > 1 else None,
             tied_with_best=behind[0] is not None and behind[0] <= 0,
             retrained=found.retrained,
+            corrections={
+                split: [correct(sample, seed, problem.n_classes).tolist() for seed in found.predictions[split]]
+                for split, sample in samples.items()
+                if (sample.groups != UNKNOWN).any()
+            },
         )
-    reference = results.baseline or results.best
-    chance = _on(chance_gaps, problem, "validation", examined[reference.id])
-    test_groups = problem.splits["test"].groups
-    gains = {split: _intervals(winner[split] - samples[reference.id][split]) for split in HELD_OUT}
+        described[entry.id] = with_estimates(results, entry)
+
+    def gain(split: str) -> dict[str, Interval]:
+        paired = np.stack([resampled(entry, split) for entry in (leader, reference)])
+        fairness = (evidence_of(results, entry, split).estimate("fairness") for entry in (leader, reference))
+        # The rows say nothing of how two models' corrections go together.
+        together = np.empty((2, 0)) if problem.estimated else paired[..., 1]
+        return {"performance": interval(np.subtract(*paired[..., 0])), "fairness": difference(*fairness, together)}
+
+    chance, test_groups = _on(chance_gaps, problem, "validation", examined[reference.id]), problem.splits["test"].groups
     overall = SearchAssessment(
         noise_floor=NoiseFloor(mean=number(chance.mean()), high=number(np.percentile(chance, 95))),
         leakage_majority=majority_rate(test_groups) if (test_groups != UNKNOWN).any() else None,
-        best_minus_baseline=gains if results.baseline else None,
+        best_minus_baseline={split: gain(split) for split in HELD_OUT} if results.baseline else None,
     )
     return AssessmentNote(key=assessment_key(results), configurations=described, search=overall)
 
 
-def _on(resample: Any, problem: Problem, split: str, found: Examined) -> np.ndarray:
-    rows = problem.splits[split]
-    sizes = {"n_classes": problem.n_classes, "n_groups": problem.n_groups}
-    return resample(rows.labels, found.predictions[split], rows.groups, measures=problem.measures, **sizes)
+def _examine(results: ClassifyResults, shared: Shared[Problem], pool: Pool, progress: Progress) -> dict[str, Examined]:
+    folder, entries, examined = weights_of(results.folder), finalists(results), {}
+    jobs = [
+        Examine(
+            problem=shared, seeds=[Saved.read(folder, results.params, entry.id, each.seed) for each in entry.trainings]
+        )
+        for entry in entries
+    ]
+    progress(LABEL, 0, len(jobs))
+    for index, found in run_all(pool, jobs):
+        examined[entries[index].id] = found
+        progress(LABEL, len(examined), len(jobs))
+    return examined
 
 
-def _intervals(samples: np.ndarray) -> dict[str, Interval]:
-    return {"performance": interval(samples[:, 0]), "fairness": interval(samples[:, 1])}
+def _on(resample: Any, problem: Problem, split: str, found: Examined, **options: int) -> np.ndarray:
+    rows, sizes = problem.splits[split], {"n_classes": problem.n_classes, "n_groups": problem.n_groups}
+    groups = rows.likeliest if problem.estimated else rows.groups
+    return resample(rows.labels, found.predictions[split], groups, measures=problem.measures, **sizes, **options)

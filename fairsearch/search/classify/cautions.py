@@ -5,19 +5,23 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from fairsearch.config.constraints import parse_constraints
-from fairsearch.config.selection import CONSTRAINABLE
 from fairsearch.errors import listed
-from fairsearch.metrics.rates import recalls
+from fairsearch.metrics.rates import recalls, true_positive_rates
 from fairsearch.search.classify.entries import ClassifyConfiguration, ClassifyResults
+from fairsearch.search.classify.judging import counts_of, evidence_of, refusal, unmeasurable
 from fairsearch.search.classify.ranking import point
 from fairsearch.search.classify.records import HELD_OUT
-from fairsearch.search.results import Caution, none_meets
+from fairsearch.search.results import Caution
 
 
 def cautions(results: ClassifyResults) -> list[Caution]:
-    checks = (_no_winner, _gap_within_noise, _lost_class, _small_cells, _weak_demonic_model, _diverged)
-    return [caution for check in checks for caution in check(results)]
+    checks = (
+        *(_no_winner, _not_shown, _not_on_test, _gap_within_noise, _lost_class, _levelled_down),
+        *(_small_cells, _weak_guesses, _diverged),
+    )
+    return [caution for check in checks for caution in check(results)] + list(
+        map(Caution, results.header.facts.warnings)
+    )
 
 
 def left_undone(results: ClassifyResults, assessment_error: str | None) -> Iterator[Caution]:
@@ -29,17 +33,19 @@ def left_undone(results: ClassifyResults, assessment_error: str | None) -> Itera
             yield Caution(f"The leaders are not confirmed, since {entry.id} failed on a fresh seed: {error}")
 
 
-def counts_of(entry: ClassifyConfiguration, split: str) -> np.ndarray:
-    """[seeds, 3, groups + 1, classes]"""
-    return np.array([training.measured.counts[split] for training in entry.trainings])
+def cannot_measure(reasons: list[str]) -> str:
+    return (
+        f"The validation rows cannot measure fairness, so nothing is recommended. {' '.join(reasons)} search.folds "
+        "measures on the training rows too, and select.groups: estimated on the rows without a sensitive label."
+    )
 
 
 def _no_winner(results: ClassifyResults) -> Iterator[Caution]:
     collapsed = [point(entry.validation)[0] for entry in results.configurations if entry.status == "collapsed"]
-    if results.best is None and results.ranked():
-        yield Caution(
-            str(none_meets(results.ranked(), parse_constraints(results.header.settings.select.where, CONSTRAINABLE)))
-        )
+    if reasons := unmeasurable(results.rule, results.header.facts):
+        yield Caution(cannot_measure(reasons))
+    elif results.best is None and results.ranked():
+        yield Caution(str(refusal(next(entry for entry in results.ranked() if entry.verdict), results.verdict)))
     elif results.best is None and max(collapsed, default=0) > results.header.facts.constant + 1e-9:
         yield Caution(
             "Every configuration has a seed that gains too little over a constant predictor (select.min_gain)."
@@ -49,6 +55,48 @@ def _no_winner(results: ClassifyResults) -> Iterator[Caution]:
             f"Nothing does better than always giving one class ({results.header.facts.constant:.1f}), so there is no "
             "winner. Try more epochs, a larger lr, or for lopsided labels balanced_accuracy with class_weights: "
             "balanced."
+        )
+
+
+def _not_shown(results: ClassifyResults) -> Iterator[Caution]:
+    if results.rule.estimated:
+        yield Caution(
+            "Most rows' groups are guessed, so every fairness here is an estimate. The ranking's are too high if the "
+            "guess is poor; the finalists' intervals are corrected for that with the rows that have a label."
+        )
+    if results.best and results.verdict.outcome not in ("pass", None):
+        yield Caution(f"The winner's verdict is {results.verdict.outcome}: {results.verdict.reason}", about_winner=True)
+
+
+def _not_on_test(results: ClassifyResults) -> Iterator[Caution]:
+    """The test split chooses nothing, but may refute."""
+    if results.best and results.best.assessment and results.rule.requirements:
+        verdict = results.rule.without_dto.also([], 0.95).verdict(evidence_of(results, results.best, "test"))
+        if verdict.outcome == "fail":
+            yield Caution(f"The test split speaks against the winner: {verdict.reason}", about_winner=True)
+
+
+def _levelled_down(results: ClassifyResults) -> Iterator[Caution]:
+    if not (results.best and results.baseline):
+        return
+    after, before = (
+        true_positive_rates(counts_of(entry, "validation"), results.rule.measures.min_cell).mean(0)
+        for entry in (results.best, results.baseline)
+    )
+    classes = np.flatnonzero((~np.isnan(before)).sum(0) >= 2)
+    if results.rule.measures.positive is not None:
+        classes = classes[classes == results.rule.measures.positive]
+    if not len(classes):
+        return
+    change = (after - before)[:, classes]
+    lifted, lowered = (
+        change[pick(before[:, classes], 0), np.arange(len(classes))].mean() for pick in (np.nanargmin, np.nanargmax)
+    )
+    if lowered < -2 and lifted < -0.1 * lowered:
+        yield Caution(
+            f"The winner is fairer only by serving the better-served groups worse: against the baseline their recall "
+            f"changes by {lowered:+.1f} points, and that of the worse-served by {lifted:+.1f}.",
+            about_winner=True,
         )
 
 
@@ -71,7 +119,7 @@ def _lost_class(results: ClassifyResults) -> Iterator[Caution]:
 def _small_cells(results: ClassifyResults) -> Iterator[Caution]:
     facts, least = results.header.facts, results.header.settings.select.min_cell
     how_small = f"have under {least} rows" if least > 1 else "are empty"
-    for split in HELD_OUT:
+    for split in () if results.rule.estimated else HELD_OUT:
         sizes = np.array(facts.cells[split])[:-1]
         cells = [f"{facts.classes[c]} / {facts.groups[g]} ({sizes[g, c]})" for g, c in np.argwhere(sizes < least)]
         if cells:
@@ -80,19 +128,30 @@ def _small_cells(results: ClassifyResults) -> Iterator[Caution]:
             )
 
 
-def _weak_demonic_model(results: ClassifyResults) -> Iterator[Caution]:
+def _weak_guesses(results: ClassifyResults) -> Iterator[Caution]:
+    proxy = results.header.facts.proxy
+    if results.rule.estimated and proxy and _is_near_chance(proxy.accuracy, proxy.majority):
+        yield Caution(
+            f"The groups are guessed little better than by chance ({proxy.accuracy:.1f}% right, against a majority rate "
+            f"of {proxy.majority:.1f}%), so the ranking by fairness means little. Label more rows."
+        )
     for name, found in results.header.facts.demonic.items():
-        if found.accuracy - found.majority < 0.2 * (100 - found.majority):
+        if _is_near_chance(found.accuracy, found.majority):
             yield Caution(
                 f"The demonic model {name!r} is near chance ({found.accuracy:.1f}% right, against a majority rate "
                 f"of {found.majority:.1f}%), so it gives little to be independent of. Give it more rows."
             )
 
 
+def _is_near_chance(accuracy: float | None, majority: float | None) -> bool:
+    return accuracy is not None and majority is not None and accuracy - majority < 0.2 * (100 - majority)
+
+
 def _gap_within_noise(results: ClassifyResults) -> Iterator[Caution]:
     floor = results.assessment.noise_floor.high if results.assessment else None
     if (
         floor is not None
+        and results.baseline is not results.best
         and results.baseline
         and (gap := 100 - (results.baseline.validation["fairness"] or 0)) <= floor
     ):

@@ -3,6 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from fairsearch.errors import Status
+from fairsearch.metrics.verdict import Verdict
+from fairsearch.search.classify.lineage import SHOWN
 from fairsearch.search.classify.records import (
     ClassifyHeader,
     ClassifyTraining,
@@ -11,8 +14,9 @@ from fairsearch.search.classify.records import (
     SearchAssessment,
 )
 from fairsearch.search.ledger import Ledger
-from fairsearch.search.records import Scores
+from fairsearch.search.records import Params, Scores
 from fairsearch.search.results import Configuration, Results
+from fairsearch.search.rule import Rule
 
 ClassifyLedger = Ledger[ClassifyHeader, ClassifyTraining]
 
@@ -34,6 +38,10 @@ class ClassifyConfiguration(Configuration[ClassifyTraining]):
     confirmation: Confirmed | None = None
     confirmation_error: str | None = None
     assessment: FinalistAssessment | None = None
+    eligible: bool = False
+    """Whether it is complete and meets `select.where`."""
+    verdict: Verdict | None = None
+    """On validation; only the leader's, and that of a configuration that is exported."""
 
     @property
     def details(self) -> dict[str, Any]:
@@ -42,17 +50,37 @@ class ClassifyConfiguration(Configuration[ClassifyTraining]):
             found["confirmation"] = vars(self.confirmation)
         if self.confirmation_error:
             found["confirmation_error"] = self.confirmation_error
-        return found | (self.assessment.to_json() if self.assessment else {}) | super().details
+        if self.assessment:
+            found |= {name: value for name, value in self.assessment.to_json().items() if name != "corrections"}
+        return found | (self.verdict.to_json() if self.verdict else {}) | super().details
 
 
 @dataclass(kw_only=True)
 class ClassifyResults(Results[ClassifyConfiguration]):
     header: ClassifyHeader = field(repr=False)
+    rule: Rule = field(repr=False)
     assessment: SearchAssessment | None = None
+    verdict: Verdict = field(default_factory=Verdict)
+    """On validation: the winner's, or that of whatever came closest."""
 
     @property
     def details(self) -> dict[str, Any]:
-        return (self.assessment.to_json() if self.assessment else {}) | super().details
+        found = self.verdict.to_json() | {"groups": self.header.settings.select.groups}
+        return found | (self.assessment.to_json() if self.assessment else {}) | super().details
+
+    @property
+    def params(self) -> dict[str, Params]:
+        """By id."""
+        return {entry.id: entry.params for entry in self.configurations}
+
+    @property
+    def status(self) -> Status:
+        return super().status if self.verdict.passed else Status.PARTIAL
+
+    @property
+    def varied(self) -> list[str]:
+        hidden = ("adjusts", "aim", *SHOWN)
+        return [name for name in super().varied if name not in hidden] + list(filter(self.has_setting, SHOWN))
 
     @property
     def compared_settings(self) -> list[str]:

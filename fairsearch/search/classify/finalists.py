@@ -1,6 +1,9 @@
 """Which configurations are examined closely, and which keep their weights."""
 
 from fairsearch.search.classify.entries import ClassifyConfiguration, ClassifyResults
+from fairsearch.search.classify.judging import evidence_of
+from fairsearch.search.classify.lineage import Stage, parts_of, stage_of
+from fairsearch.search.classify.records import HELD_OUT, FinalistAssessment
 from fairsearch.storage import fingerprint
 
 KEPT_LEADERS = 20
@@ -17,12 +20,34 @@ def finalists(results: ClassifyResults) -> list[ClassifyConfiguration]:
 
 
 def assessment_key(results: ClassifyResults) -> str:
-    """An assessment holds only while the finalists, their order, their seeds and the utopia point do."""
-    return fingerprint([[(entry.id, entry.seeds) for entry in finalists(results)], results.utopia])
+    """An assessment holds only while the finalists, their order and seeds, the utopia point and the labels do."""
+    labels = [results.header.facts.labels.fingerprint] if results.header.facts.labels else []
+    return fingerprint([[(entry.id, entry.seeds) for entry in finalists(results)], results.utopia, *labels])
+
+
+def with_estimates(results: ClassifyResults, entry: ClassifyConfiguration) -> FinalistAssessment:
+    """The entry's assessment, with what follows from its counts."""
+    assert entry.assessment is not None
+    evidence = {split: evidence_of(results, entry, split) for split in HELD_OUT}
+    fairness = {split: each.estimate("fairness") for split, each in evidence.items()}
+    intervals = {
+        split: {"performance": each.estimate("performance").interval(), "fairness": fairness[split].interval()}
+        for split, each in evidence.items()
+    }
+    return entry.assessment.model_copy(
+        update={
+            "intervals": intervals,
+            "fairness_corrected": {split: each.corrected for split, each in fairness.items()},
+            "fairness_at_best": {split: each.at_best for split, each in fairness.items()},
+        }
+    )
 
 
 def worth_keeping(results: ClassifyResults) -> set[str]:
-    """The front, the leaders, and those that may yet become either."""
+    """The front, the leaders, those that may yet become either, and whatever the later stages made or used."""
     hopeful = [entry for entry in results.configurations if entry.status == "stopped" and not results.finished]
     front = [entry for entry in results.configurations if entry.pareto]
-    return {entry.id for entry in (*results.ranked()[:KEPT_LEADERS], *finalists(results), *front, *hopeful)}
+    frozen = [entry for entry in results.ranked() if stage_of(entry.params) == Stage.FROZEN][:KEPT_LEADERS]
+    later = [entry for entry in results.configurations if stage_of(entry.params) != Stage.FROZEN]
+    parts = {part for entry in later for part in parts_of(entry.params)}
+    return parts | {entry.id for entry in (*frozen, *later, *finalists(results), *front, *hopeful)}

@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -15,9 +15,10 @@ from fairsearch.cluster.jobs import Shared, Worker
 from fairsearch.config.data import EncoderSection
 from fairsearch.data.encoder import Encoded, Encoder
 from fairsearch.errors import FairsearchError
-from fairsearch.search.classify.records import ClassifyMeasured, ClassifyTraining, NeedsGroups
+from fairsearch.search.classify.lineage import Stage
+from fairsearch.search.classify.records import HELD_OUT, ClassifyMeasured, ClassifyTraining, NeedsGroups
+from fairsearch.search.classify.saved import Saved
 from fairsearch.search.records import Pack, PackResult, Params
-from fairsearch.training.evaluation import predict
 from fairsearch.training.leakage import leakage
 from fairsearch.training.member import Member
 from fairsearch.training.methods import METHODS
@@ -85,7 +86,10 @@ class Train:
                 node=worker.node,
                 seconds=round(own, 4),
                 result=_describe(
-                    member, trained, data.problem, None if params.get("groups") == "demonic" else method.needs_groups
+                    member,
+                    trained,
+                    data.problem,
+                    method.needs_groups if params.get("groups", "labels") == "labels" else None,
                 ),
             )
             for id, params, member, own, trained in zip(
@@ -123,25 +127,35 @@ class Examine:
     """A finalist's predictions and leakage for each seed."""
 
     problem: Shared[Problem]
-    id: str
-    params: Params
-    reference: str | None = None
-    weights: Mapping[int, bytes | None]
+    seeds: list[Saved]
 
     def __call__(self, worker: Worker) -> Examined:
-        data = place(self.problem, worker)
-        predictions: dict[str, list[np.ndarray]] = {"validation": [], "test": []}
-        leaks, kind = [], METHODS[self.reference or self.params["method"]]
-        for seed, content in self.weights.items():
-            arrays = load(content or retrain(self.problem, self.id, self.params, seed, worker, self.reference)[1])
-            method = kind([kind.settings_class.pick(self.params)], data, seed)
-            classifier = method.classifier_class(method.classifier.shapes, data.new(arrays["weights"][None]))
-            for split, rows in predictions.items():
-                inputs = data.tensor(data.problem.splits[split].vectors)
-                rows.append(predict(classifier, inputs, method.groups_of(split))[0].cpu().numpy())
-            leaks.append(leakage(method, classifier))
-        stacked = {split: np.stack(rows) for split, rows in predictions.items()}
-        return Examined(predictions=stacked, leakage=leaks, retrained=None in self.weights.values())
+        data, logits, leaks, retrained = place(self.problem, worker), [], [], False
+        for stored in self.seeds:
+            saved, again = whole(stored, self.problem, worker)
+            retrained |= bool(again)
+            logits.append(saved.logits(data))
+            leaks.append(_leakage(saved, data))
+        predictions = {split: np.stack([each[split].argmax(1) for each in logits]) for split in HELD_OUT}
+        return Examined(predictions=predictions, leakage=leaks, retrained=retrained)
+
+
+def _leakage(saved: Saved, data: Placed) -> float | None:
+    """Of the first fold's model. What a later stage has made has no one hidden layer."""
+    if saved.stage != Stage.FROZEN:
+        return None
+    classifiers = saved.classifiers(data)
+    return leakage(saved.method(data.folds[0]), type(classifiers)(classifiers.shapes, classifiers.weights[:1]))
+
+
+def whole(saved: Saved, problem: Shared[Problem], worker: Worker) -> tuple[Saved, dict[str, bytes]]:
+    """With the frozen networks that were not kept trained again, and those networks' weights."""
+    if saved.stage == Stage.FROZEN and saved.content is None:
+        _, content = retrain(problem, saved.id, saved.params, saved.seed, worker, saved.reference)
+        return replace(saved, content=content), {saved.id: content}
+    parts = [whole(part, problem, worker) for part in saved.parts]
+    retrained = {id: content for _, again in parts for id, content in again.items()}
+    return replace(saved, parts=[part for part, _ in parts]), retrained
 
 
 def retrain(
@@ -162,19 +176,21 @@ def place(problem: Shared[Problem], worker: Worker) -> Placed:
     return worker.keep(problem.key, lambda: Placed(problem.get(), worker.device))
 
 
+def described(measured: ClassifyMeasured, counts: Mapping[str, np.ndarray], problem: Problem) -> ClassifyMeasured:
+    """With the scores that follow from the counts of each held-out split."""
+    scores = {split: problem.measures.scores(counts[split]) for split in HELD_OUT}
+    return measured.model_copy(
+        update=scores | {"counts": {split: counts[split].round(4).tolist() for split in HELD_OUT}}
+    )
+
+
 def _describe(member: Member, trained: Trained | None, problem: Problem, needs_groups: NeedsGroups) -> ClassifyMeasured:
     if trained is None:
         return ClassifyMeasured(epochs=member.epoch, needs_groups=needs_groups)
     shown = np.unique(np.linspace(0, len(member.curve) - 1, _CURVE_POINTS).round().astype(int))
-    return ClassifyMeasured(
-        epochs=member.epoch,
-        needs_groups=needs_groups,
-        checkpoint=trained.epoch,
-        validation=problem.measures.scores(trained.validation),
-        test=problem.measures.scores(trained.test),
-        counts={"validation": trained.validation.tolist(), "test": trained.test.tolist()},
-        curve=member.curve[shown].round(4).tolist(),
-    )
+    curve = member.curve[shown].round(4).tolist()
+    measured = ClassifyMeasured(epochs=member.epoch, needs_groups=needs_groups, checkpoint=trained.epoch, curve=curve)
+    return described(measured, {"validation": trained.validation, "test": trained.test}, problem)
 
 
 @contextmanager

@@ -10,10 +10,13 @@ from fairsearch.config.classify import ClassifyFile
 from fairsearch.config.space import BASELINE_METHOD, configuration_id
 from fairsearch.errors import InputError
 from fairsearch.search.classify.entries import ClassifyLedger
+from fairsearch.search.classify.lineage import Stage, stage_of
 from fairsearch.search.classify.packing import cost_of
-from fairsearch.search.classify.ranking import FRESH_SEEDS, point, to_confirm
+from fairsearch.search.classify.ranking import FRESH_SEEDS, mean_scores, point, to_confirm
 from fairsearch.search.classify.records import ClassifyTraining
+from fairsearch.search.classify.stages import later_rounds
 from fairsearch.search.records import Key, Params
+from fairsearch.search.rule import Point, Rule
 from fairsearch.search.strategies import STRATEGIES
 from fairsearch.search.strategies.strategy import Observation, Request
 
@@ -21,13 +24,15 @@ _MOST_BASELINES = 36
 
 
 class Planner:
-    def __init__(self, file: ClassifyFile, *, constant: float) -> None:
-        self.file = file
+    def __init__(self, file: ClassifyFile, rule: Rule) -> None:
+        self.file, self.rule = file, rule.without_dto
         try:
             kind = STRATEGIES[file.search.strategy]
         except InputError as error:
             raise InputError(f"search.strategy: {error}") from error
-        self.strategy = kind(file.subspaces, file.search, constant=constant, min_gain=file.select.min_gain)
+        self.strategy = kind(
+            file.subspaces, file.search, constant=rule.constant, min_gain=rule.min_gain, rule=self.rule
+        )
 
     @cached_property
     def baselines(self) -> dict[str, Params]:
@@ -50,7 +55,7 @@ class Planner:
         seeds = self.file.search.seeds
         requests = [Request(params) for params in self.baselines.values()]
         # What was trained to its end gets any seeds that were added, even if it has left the space.
-        requests += [Request(each.params) for each in ledger.trainings.values() if each.until == each.params["epochs"]]
+        requests += [Request(each.params) for each in _frozen(ledger) if each.until == each.params["epochs"]]
         requests += self.strategy.propose(self.observations(ledger), may_start=not out_of_time or not ledger.rounds)
         configurations: dict[str, Params] = {}
         keys: list[Key] = []
@@ -64,31 +69,42 @@ class Planner:
             configurations = {entry.id: entry.params for entry in leaders}
             fresh = range(FRESH_SEEDS, FRESH_SEEDS + self.file.search.confirm.seeds)
             keys = _missing([(entry.id, seed, entry.params["epochs"]) for entry in leaders for seed in fresh], ledger)
+        for configurations in () if keys else later_rounds(ledger, self.file):
+            if out_of_time:  # Only fine-tuning takes long.
+                configurations = {id: each for id, each in configurations.items() if stage_of(each) != Stage.FINETUNED}
+            if keys := _missing([(id, 0, params["epochs"]) for id, params in configurations.items()], ledger):
+                break
         return keys, {id: configurations[id] for id, _, _ in keys}
 
     def observations(self, ledger: ClassifyLedger) -> list[Observation]:
         stages: dict[str, dict[int | None, list[ClassifyTraining]]] = {}
-        for (id, seed, until), training in sorted(ledger.trainings.items()):
-            if seed < self.file.search.seeds:
-                stage = None if until == training.params["epochs"] else until
-                stages.setdefault(id, {}).setdefault(stage, []).append(training)
+        for training in sorted(_frozen(ledger), key=lambda training: training.key):
+            if training.seed < self.file.search.seeds:
+                stage = None if training.until == training.params["epochs"] else training.until
+                stages.setdefault(training.id, {}).setdefault(stage, []).append(training)
         return [
             Observation(
                 id=id,
                 params=ledger.configurations[id],
-                points={stage: _mean_point(trainings) for stage, trainings in by_stage.items()},
+                points={stage: self._mean_point(trainings) for stage, trainings in by_stage.items()},
             )
             for id, by_stage in stages.items()
         ]
+
+    def _mean_point(self, trainings: list[ClassifyTraining]) -> Point | None:
+        if any(training.status != "done" for training in trainings):
+            return None
+        scores = mean_scores(trainings)[0]["validation"]
+        if not self.rule.requirements:
+            return Point(point(scores))
+        counts = np.array([training.measured.counts["validation"] for training in trainings])
+        return Point(point(scores), self.rule.shortfalls(self.rule.evidence(scores, counts)))
+
+
+def _frozen(ledger: ClassifyLedger) -> list[ClassifyTraining]:
+    return [training for training in ledger.trainings.values() if stage_of(training.params) == Stage.FROZEN]
 
 
 def _missing(keys: Iterable[Key], ledger: ClassifyLedger) -> list[Key]:
     known = ledger.known()
     return [key for key in dict.fromkeys(keys) if key not in known]
-
-
-def _mean_point(trainings: list[ClassifyTraining]) -> tuple[float, float] | None:
-    if any(training.status != "done" for training in trainings):
-        return None
-    performance, fairness = np.mean([point(each.measured.validation) for each in trainings], axis=0).tolist()
-    return performance, fairness

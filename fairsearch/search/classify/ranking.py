@@ -5,32 +5,32 @@ from typing import Any, get_args
 
 import numpy as np
 
-from fairsearch.config.constraints import parse_constraints
 from fairsearch.config.search import SearchSection
-from fairsearch.config.selection import CONSTRAINABLE
 from fairsearch.errors import InputError
 from fairsearch.metrics.counts import number
-from fairsearch.metrics.dto import dto, has_gained, pareto, utopia
+from fairsearch.metrics.dto import dto, pareto
 from fairsearch.metrics.measures import SCORES
 from fairsearch.search.classify.entries import ClassifyConfiguration, ClassifyLedger, ClassifyResults, Confirmed
+from fairsearch.search.classify.judging import evidence_of, is_fair_already, rule_of, unmeasurable
+from fairsearch.search.classify.lineage import Stage, stage_of
 from fairsearch.search.classify.records import HELD_OUT, ClassifyTraining
 from fairsearch.search.records import Scores
-from fairsearch.search.results import ConfigurationStatus, meets
+from fairsearch.search.results import ConfigurationStatus
+from fairsearch.search.rule import Rule
 
 FRESH_SEEDS = 1000
 """The first seed of a confirmation."""
 
 
-def rank(ledgers: Sequence[ClassifyLedger]) -> list[ClassifyResults]:
-    """Each search's results, under one utopia point."""
+def rank(ledgers: Sequence[ClassifyLedger], *, before: Stage | None = None) -> list[ClassifyResults]:
+    """Each search's results, under one utopia point; perhaps only of the stages `before` one."""
     _check_comparable(ledgers)
-    searches = [_summarise(ledger) for ledger in ledgers]
-    select = searches[0].header.settings.select
+    searches = [_summarise(ledger, before) for ledger in ledgers]
     entries = [entry for results in searches for entry in results.configurations]
-    _mark_collapses(entries, constant=searches[0].header.facts.constant, min_gain=select.min_gain)
+    _mark_collapses(entries, searches[0].rule)
     complete = [entry for entry in entries if entry.status == "complete"]
     points = np.array([point(entry.validation) for entry in complete]).reshape(-1, 2)
-    target = np.array(select.utopia) if select.utopia != "trials" else utopia(points) if complete else None
+    target = searches[0].rule.utopia(points)
     for entry, on_front in zip(complete, pareto(points), strict=True):
         entry.pareto = bool(on_front)
     for entry in entries:
@@ -46,7 +46,8 @@ def rank(ledgers: Sequence[ClassifyLedger]) -> list[ClassifyResults]:
 
 def to_confirm(ledger: ClassifyLedger) -> list[ClassifyConfiguration]:
     """The leaders by the search's own seeds, of which `search.confirm` chooses one."""
-    return _leaders(rank([ledger])[0]) if ledger.begun and ledger.header.settings.search.confirm.top else []
+    is_wanted = ledger.begun and ledger.header.settings.search.confirm.top
+    return _leaders(rank([ledger], before=Stage.FINETUNED)[0]) if is_wanted else []
 
 
 def point(scores: Scores) -> tuple[float, float]:
@@ -57,8 +58,9 @@ def point(scores: Scores) -> tuple[float, float]:
 def _check_comparable(ledgers: Sequence[ClassifyLedger]) -> None:
     def basis(ledger: ClassifyLedger) -> dict[str, Any]:
         select = ledger.header.settings.select
-        keys = ("performance", "fairness", "min_cell", "min_gain", "utopia")
-        return {"data": ledger.header.facts.fingerprint, **{f"select.{key}": getattr(select, key) for key in keys}}
+        keys = ("performance", "fairness", "min_cell", "min_gain", "utopia", "positive", "groups")
+        rows = {"data": ledger.header.facts.fingerprint, "search.folds": bool(ledger.header.settings.search.folds)}
+        return rows | {f"select.{key}": getattr(select, key) for key in keys}
 
     for other in ledgers[1:]:
         if differing := [key for key, value in basis(ledgers[0]).items() if basis(other)[key] != value]:
@@ -68,11 +70,12 @@ def _check_comparable(ledgers: Sequence[ClassifyLedger]) -> None:
             )
 
 
-def _summarise(ledger: ClassifyLedger) -> ClassifyResults:
+def _summarise(ledger: ClassifyLedger, before: Stage | None) -> ClassifyResults:
     header = ledger.header
     latest: dict[str, dict[int, ClassifyTraining]] = {}
     for (id, seed, _), training in sorted(ledger.trainings.items()):
-        if seed < header.settings.search.seeds or seed >= FRESH_SEEDS:
+        is_wanted = before is None or stage_of(training.params) < before
+        if is_wanted and (seed < header.settings.search.seeds or seed >= FRESH_SEEDS):
             latest.setdefault(id, {})[seed] = training
     return ClassifyResults(
         name=header.name,
@@ -82,6 +85,7 @@ def _summarise(ledger: ClassifyLedger) -> ClassifyResults:
         configurations=[_configuration(list(seeds.values()), header.settings.search) for seeds in latest.values()],
         best=None,
         header=header,
+        rule=rule_of(header.settings, header.facts),
     )
 
 
@@ -90,15 +94,16 @@ def _configuration(trainings: list[ClassifyTraining], search: SearchSection) -> 
     fresh = [training for training in trainings if training.seed >= FRESH_SEEDS]
     broken = next((training for training in own if training.status != "done"), None)
     whole = [training for training in own if training.until == training.params["epochs"]]
-    status: ConfigurationStatus = "complete" if len(whole) >= search.seeds else "stopped"
+    seeds = search.seeds if stage_of(own[0].params) == Stage.FROZEN else 1
+    status: ConfigurationStatus = "complete" if len(whole) >= seeds else "stopped"
     if broken:
         status = "diverged" if broken.status == "diverged" else "failed"
     scored = [] if broken else whole or own
-    means, deviations = _over_seeds(scored)
+    means, deviations = mean_scores(scored)
     failed, confirmation = next((training for training in fresh if training.worth_retrying), None), None
     if not failed and len(fresh) >= search.confirm.seeds:
         sound = all(training.status == "done" for training in fresh)
-        confirmation = Confirmed(seeds=len(fresh), **_over_seeds(fresh if sound else [])[0])
+        confirmation = Confirmed(seeds=len(fresh), **mean_scores(fresh if sound else [])[0])
     return ClassifyConfiguration(
         id=own[0].id,
         status=status,
@@ -117,7 +122,7 @@ def _configuration(trainings: list[ClassifyTraining], search: SearchSection) -> 
     )
 
 
-def _over_seeds(trainings: Sequence[ClassifyTraining]) -> tuple[dict[str, Scores], dict[str, Scores]]:
+def mean_scores(trainings: Sequence[ClassifyTraining]) -> tuple[dict[str, Scores], dict[str, Scores]]:
     """Per split, the mean and the sample standard deviation of every score."""
     values = np.array(
         [[[each.measured.scores_on(split).get(name) for name in SCORES] for split in HELD_OUT] for each in trainings],
@@ -141,53 +146,51 @@ def _score_blocks(entry: ClassifyConfiguration) -> list[Scores]:
     return [entry.validation, entry.test, *([fresh.validation, fresh.test] if fresh else [])]
 
 
-def _mark_collapses(entries: Sequence[ClassifyConfiguration], *, constant: float, min_gain: float) -> None:
+def _mark_collapses(entries: Sequence[ClassifyConfiguration], rule: Rule) -> None:
     complete = [entry for entry in entries if entry.status == "complete"]
-    best = max((point(entry.validation)[0] for entry in complete), default=constant)
+    best = max((point(entry.validation)[0] for entry in complete), default=rule.constant)
     for entry in complete:
         worst_seed = min(point(training.measured.validation)[0] for training in entry.trainings)
-        if not has_gained(worst_seed, best=best, constant=constant, min_gain=min_gain):
+        if not rule.has_gained(worst_seed, best):
             entry.status = "collapsed"
 
 
-def _by_distance(scores: Scores, id: str) -> tuple[float, float, str]:
-    """Ties go to the fairer, and then to the smaller id."""
-    distance = scores["dto"]
-    return np.inf if distance is None else round(distance, 9), -(scores["fairness"] or 0), id
-
-
 def _leaders(results: ClassifyResults) -> list[ClassifyConfiguration]:
-    constraints = parse_constraints(results.header.settings.select.where, CONSTRAINABLE)
-    eligible = [entry for entry in results.configurations if entry.status == "complete" and meets(entry, constraints)]
-    eligible.sort(key=lambda entry: _by_distance(entry.validation, entry.id))
+    eligible = [entry for entry in results.configurations if entry.eligible]
+    eligible.sort(key=lambda entry: results.rule.order(entry.validation, entry.id))
     return eligible[: results.header.settings.search.confirm.top]
 
 
 def places(results: ClassifyResults) -> dict[int, tuple[Any, ...]]:
     """By each configuration's `id()`, what it is sorted by."""
-    constraints = parse_constraints(results.header.settings.select.where, CONSTRAINABLE)
-    leaders = _leaders(results)
+    leaders, plain = _leaders(results), results.baseline if is_fair_already(results) else None
     confirmed = {entry.id for entry in leaders} if all(entry.confirmation for entry in leaders) else set()
 
     def place(entry: ClassifyConfiguration) -> tuple[Any, ...]:
         scores = entry.confirmation.validation if entry.confirmation and entry.id in confirmed else entry.validation
-        standing = get_args(ConfigurationStatus).index(entry.status), not meets(entry, constraints)
-        return *standing, entry.id not in confirmed, *_by_distance(scores, entry.id)
+        standing = get_args(ConfigurationStatus).index(entry.status), not entry.eligible, entry is not plain
+        return *standing, entry.id not in confirmed, *results.rule.order(scores, entry.id)
 
     return {id(entry): place(entry) for entry in results.configurations}
 
 
 def _order(results: ClassifyResults) -> None:
-    constraints, place = parse_constraints(results.header.settings.select.where, CONSTRAINABLE), places(results)
-    results.configurations.sort(key=lambda entry: place[id(entry)])
-    complete = [entry for entry in results.configurations if entry.status == "complete"]
-    for position, entry in enumerate(complete, 1):
-        entry.rank = position
-    results.best = complete[0] if complete and meets(complete[0], constraints) else None
+    rule = results.rule
+    for entry in results.configurations:
+        if entry.status == "complete":
+            entry.eligible = not rule.requirements or not any(rule.shortfalls(evidence_of(results, entry)))
     # The baseline is what someone who ignored fairness would ship.
     plain = [
         entry
         for entry in results.configurations
-        if entry.params["method"] == "ce" and entry.status in ("complete", "collapsed")
+        if (entry.params["method"], stage_of(entry.params)) == ("ce", Stage.FROZEN)
+        and entry.status in ("complete", "collapsed")
     ]
     results.baseline = min(plain, key=lambda entry: (-point(entry.validation)[0], entry.id), default=None)
+    place = places(results)
+    results.configurations.sort(key=lambda entry: place[id(entry)])
+    complete = [entry for entry in results.configurations if entry.status == "complete"]
+    for position, entry in enumerate(complete, 1):
+        entry.rank = position
+    can_win = complete and complete[0].eligible and not unmeasurable(rule, results.header.facts)
+    results.best = complete[0] if can_win else None

@@ -1,11 +1,11 @@
 """What the ledger holds of a search for classifiers. A new field needs a default, which older searches then get."""
 
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
 from fairsearch.config.search import ClassifySettings
-from fairsearch.search.records import Facts, Header, Interval, Measured, Note, Record, Training
+from fairsearch.search.records import Facts, Header, Interval, Measured, Note, Record, Scores, Training
 
 HELD_OUT = ("validation", "test")
 
@@ -18,8 +18,9 @@ class DemonicFacts(Record):
     key: str
     """Names its file in `demonic/`."""
     rows: int
-    accuracy: float
-    majority: float
+    accuracy: float | None
+    """None if no validation row has a sensitive label."""
+    majority: float | None
 
 
 class EncoderFacts(Record):
@@ -28,13 +29,45 @@ class EncoderFacts(Record):
     truncated: int
 
 
+class ProxyFacts(Record):
+    taught: int
+    """The sensitive labels that it learnt from."""
+    answered: list[int]
+    """Which rows of those came from `data.answers`. Later answers only check it, so that finished work stands."""
+    accuracy: float | None
+    """On labels that it had not seen, in points."""
+    majority: float | None
+
+
+class LabelFacts(Record):
+    """The sensitive labels that check guessed groups, answers included."""
+
+    rows: dict[str, int]
+    fingerprint: str
+
+
+class PresentFacts(Record):
+    column: str
+    validation: Scores
+    test: Scores
+
+
 class ClassifyFacts(Facts):
     classes: list[str]
     groups: list[str]
     outputs: int
     """The classes that a model can give. Those that only the test split has come after them."""
     cells: dict[str, list[list[int]]]
-    """By split, the rows [groups + 1, classes]; the last group is the unknown one."""
+    """By split, the rows [groups + 1, classes]; the last group is the unknown one. With folds, `train` and
+    `validation` are the same rows."""
+    positive: int | None = None
+    """Which of the classes `select.positive` names."""
+    warnings: list[str] = Field(default_factory=list)
+    """From reading the data."""
+    proxy: ProxyFacts | None = None
+    labels: LabelFacts | None = None
+    present: PresentFacts | None = None
+    """The scores of the user's own model; see `search.baseline`."""
     constant: float
     """The best validation performance of always giving one class."""
     demonic: dict[str, DemonicFacts]
@@ -54,7 +87,7 @@ class ClassifyMeasured(Measured):
     epochs: int = 0
     needs_groups: NeedsGroups = None
     checkpoint: int | None = None
-    counts: dict[str, list[list[list[int]]]] = Field(default_factory=dict)
+    counts: dict[str, list[list[list[int | float]]]] = Field(default_factory=dict)
     """By split, [3, groups + 1, classes]; see `metrics.counts`."""
 
 
@@ -76,6 +109,12 @@ class FinalistAssessment(Record):
     leakage_std: float | None
     tied_with_best: bool | None
     retrained: bool
+    fairness_corrected: dict[str, float | None] = Field(default_factory=dict)
+    """By split, without the pull of noise and the bias of guessed groups."""
+    fairness_at_best: dict[str, float | None] = Field(default_factory=dict)
+    """By split, what a perfectly fair model typically measures there."""
+    corrections: dict[str, list[Any]] = Field(default_factory=dict)
+    """With guessed groups: by split, `metrics.correction.correct`'s result for each seed."""
 
 
 class NoiseFloor(Record):

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from fairsearch.search.classify.cautions import cautions, left_undone
 from fairsearch.search.classify.entries import ClassifyLedger, ClassifyResults
-from fairsearch.search.classify.finalists import assessment_key
+from fairsearch.search.classify.finalists import assessment_key, with_estimates
+from fairsearch.search.classify.judging import evidence_of, first_to_pass
 from fairsearch.search.classify.ranking import places, rank
 from fairsearch.search.classify.records import AssessmentNote
 from fairsearch.search.results import add_ledger_notes, merge
@@ -15,9 +16,12 @@ def read_results(ledgers: Sequence[ClassifyLedger]) -> ClassifyResults:
     for ledger, results in zip(ledgers, searches, strict=True):
         alone = results if len(ledgers) == 1 else rank([ledger])[0]
         note, error = ledger.note(AssessmentNote), None
-        if note and alone.best and note.key == assessment_key(alone):
-            _add_assessment(results, note, same_winner=results.best is not None and results.best.id == alone.best.id)
+        if note and alone.ranked() and note.key == assessment_key(alone):
+            _add_assessment(
+                results, note, same_winner=[each.id for each in results.ranked()[:1]] == [alone.ranked()[0].id]
+            )
             error = note.error
+        _add_verdict(results)
         unfinished = list(left_undone(results, error))
         results.cautions, results.partial = unfinished + cautions(results), bool(unfinished)
         add_ledger_notes(results, ledger)
@@ -36,3 +40,13 @@ def _add_assessment(results: ClassifyResults, note: AssessmentNote, *, same_winn
     for entry in results.configurations:
         if found := note.configurations.get(entry.id):
             entry.assessment = found if same_winner else found.model_copy(update={"tied_with_best": None})
+            if not found.fairness_corrected:  # fairsearch 0.1.0 stored percentile intervals, which lie too low.
+                entry.assessment = with_estimates(results, entry)
+
+
+def _add_verdict(results: ClassifyResults) -> None:
+    if results.best:
+        results.best.verdict = results.verdict = results.rule.verdict(evidence_of(results, results.best))
+    elif results.ranked():
+        closest, results.verdict = first_to_pass(results, results.ranked(), results.rule)
+        closest.verdict = results.verdict

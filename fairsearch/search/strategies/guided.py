@@ -54,7 +54,7 @@ class Guided(Halving):
         features = dict(zip(self.candidates, _features(list(self.candidates.values())), strict=True))
         seed = int(np.random.default_rng([self.search.sampler_seed, len(latest)]).integers(2**31))
         forest = ExtraTreesRegressor(40, min_samples_leaf=2, max_features=0.7, random_state=seed)
-        distances = np.minimum(self.distances(list(latest.values())), _HOPELESS)
+        distances = np.minimum(self.rule.distances(list(latest.values()), soft=True), _HOPELESS)
         forest.fit([features[id] for id in latest], np.log1p(distances))
         predicted = forest.predict([features[id] for id in new[by_chance:]])
         best = by_chance + np.argsort(predicted, kind="stable")[: count - by_chance]

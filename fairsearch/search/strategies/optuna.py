@@ -1,14 +1,15 @@
 """Optuna's multi-objective TPE, asked and told a round at a time."""
 
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from contextlib import contextmanager
+from itertools import islice, repeat
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from fairsearch.config.space import Axis, Range, Subspace, configuration_id
-from fairsearch.metrics.dto import has_gained
 from fairsearch.search.records import Params
+from fairsearch.search.rule import Point
 from fairsearch.search.strategies.strategy import Observation, Request, Strategy
 
 if TYPE_CHECKING:
@@ -57,21 +58,25 @@ class Optuna(Strategy):
     def _study(self, tried: Sequence[Observation], seed: int) -> "Study":
         import optuna
 
-        optuna.logging.set_verbosity(optuna.logging.WARNING)
         sampler = optuna.samplers.TPESampler(seed=seed, n_startup_trials=0, constant_liar=False)
-        study = optuna.create_study(directions=["maximize", "maximize"], sampler=sampler)
+        with _quietly():
+            study = optuna.create_study(directions=["maximize", "maximize"], sampler=sampler)
         points = np.array([each.points[None] or (0, 0) for each in tried], float).reshape(-1, 2)
-        gained = has_gained(
-            points[:, 0], best=points[:, 0].max(initial=0), constant=self.constant, min_gain=self.min_gain
-        )
+        gained = self.rule.has_gained(points[:, 0], points[:, 0].max(initial=0))
         for each, (performance, fairness), is_sound in zip(tried, points.tolist(), gained, strict=True):
             index, params = self._locate(each.params) or (0, {})
             # A collapsed model's perfect fairness would put it on the front, and draw the sampler to it.
             values = [performance, fairness if is_sound else 0]
-            study.add_trial(
-                optuna.trial.create_trial(params=params, distributions=self._distributions(index), values=values)
+            trial = optuna.trial.create_trial(
+                params=params, distributions=self._distributions(index), values=values, constraints=self._missed(each)
             )
+            study.add_trial(trial)
         return study
+
+    def _missed(self, observation: Observation) -> dict[str, float]:
+        """Optuna's constraints: a trial is feasible if none is above 0."""
+        point, names = observation.points[None], map(str, self.rule.requirements)
+        return dict(zip(names, point.shortfalls if isinstance(point, Point) else repeat(100.0), strict=False))
 
     def _distributions(self, index: int | None) -> dict[str, "BaseDistribution"]:
         """The choice of a subspace, and with `index` that subspace's own."""
@@ -93,14 +98,27 @@ class Optuna(Strategy):
                 for name, axis in subspace.axes.items()
             }
             found = {f"{index}.{name}": _coordinate(values[name], axis) for name, axis in subspace.axes.items()}
-            if None not in found.values() and subspace.point(values) == params:
+            if None not in found.values() and configuration_id(subspace.point(values)) == configuration_id(params):
                 return index, found | ({"subspace": index} if len(self.space) > 1 else {})
         return None
 
 
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """Optuna announces each new study. The caller's verbosity comes back afterwards."""
+    from optuna import logging
+
+    before = logging.get_verbosity()
+    logging.set_verbosity(logging.WARNING)
+    try:
+        yield
+    finally:
+        logging.set_verbosity(before)
+
+
 def _ordered(axis: Axis) -> list[Any] | None:
     """A list of numbers is searched by its order, so that the sampler knows which values are neighbours."""
-    return sorted(axis) if isinstance(axis, tuple) and not isinstance(axis[0], str) else None
+    return sorted(axis) if isinstance(axis, tuple) and not isinstance(axis[0], str | bool) else None
 
 
 def _distribution(axis: Axis) -> "BaseDistribution":

@@ -11,8 +11,8 @@ from fairsearch import limits
 from fairsearch.config.search import SearchSection
 from fairsearch.config.space import Range, Subspace, configuration_id
 from fairsearch.errors import InputError
-from fairsearch.metrics.dto import dto, has_gained, utopia
 from fairsearch.search.records import Params
+from fairsearch.search.rule import Rule
 
 DEFAULT_CONFIGURATIONS = 200
 
@@ -31,7 +31,10 @@ class Observation:
     id: str
     params: Params
     points: dict[int | None, tuple[float, float] | None]
-    """Performance and fairness by `Request.until`; None where the training diverged or failed."""
+    """Performance and fairness by `Request.until`; None where the training diverged or failed.
+
+    Each is a `rule.Point`, which also knows how far it falls short of `select.where`.
+    """
 
 
 class Strategy:
@@ -41,8 +44,17 @@ class Strategy:
     adaptive: ClassVar[bool] = False
     """Whether later rounds depend on earlier results."""
 
-    def __init__(self, space: Sequence[Subspace], search: SearchSection, *, constant: float, min_gain: float) -> None:
-        self.space, self.search, self.constant, self.min_gain = space, search, constant, min_gain
+    def __init__(
+        self,
+        space: Sequence[Subspace],
+        search: SearchSection,
+        *,
+        constant: float,
+        min_gain: float,
+        rule: Rule | None = None,
+    ) -> None:
+        self.space, self.search = space, search
+        self.rule = rule or Rule(constant=constant, min_gain=min_gain)
         self.size = sum(subspace.size for subspace in space)
         if math.isinf(self.size) and not self.takes_ranges:
             raise InputError(
@@ -90,7 +102,5 @@ class Strategy:
                     yield params
 
     def distances(self, points: Sequence[tuple[float, float] | None]) -> np.ndarray:
-        """DTO among these points; infinite for a failure, and behind all others for a collapse."""
-        known = np.array([point or (-np.inf, -np.inf) for point in points])
-        gained = has_gained(known[:, 0], best=known[:, 0].max(), constant=self.constant, min_gain=self.min_gain)
-        return dto(known, utopia(known[gained]) if gained.any() else (100, 100)) + np.where(gained, 0, 200)
+        """Smaller is better, by the search's rule of selection; see `Rule.distances`."""
+        return self.rule.distances(points)

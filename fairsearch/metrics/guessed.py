@@ -1,0 +1,50 @@
+"""The evidence for a verdict when most rows' groups are guessed."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fairsearch.metrics.correction import corrected_estimate
+from fairsearch.metrics.estimates import Estimate
+from fairsearch.metrics.measures import Gap
+from fairsearch.metrics.verdict import Evidence, about
+
+LEAST_LABELS = 30
+"""With fewer, nothing is known of how the guess errs."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class GuessedEvidence(Evidence):
+    """Its `counts` and `scores` are by guessed group. Alone they prove nothing, so a verdict needs the interval."""
+
+    labelled: int
+    corrected: np.ndarray | None
+    """See `correction.correct`; None if that has not been worked out for this model."""
+
+    def estimate(self, score: str) -> Estimate:
+        if not self.rests_on_groups(score):
+            return super().estimate(score)
+        gap = self.measures.named("fairness" if score == "fairness_corrected" else score) if self.has(score) else None
+        if self.corrected is None or self.labelled < LEAST_LABELS or not isinstance(gap, Gap):
+            return Estimate()
+        return corrected_estimate(self.corrected, self.counts.mean(0), gap, self.measures.min_cell)
+
+    def blind_spots(self, score: str = "fairness") -> list[str]:
+        if self.rests_on_groups(score) and self.labelled < LEAST_LABELS:
+            return [
+                f"The groups are guessed, and {self.labelled or 'no'} rows have a sensitive label to check the guess. "
+                "`fairsearch label` chooses some to find out; take at least 100."
+            ]
+        if self.rests_on_groups(score) and self.corrected is None:
+            return ["The groups are guessed, and only finalists are checked against the labels (select.finalists)."]
+        return super().blind_spots(score)
+
+    def needs_interval(self, score: str) -> bool:
+        return self.rests_on_groups(score)
+
+    def more_evidence(self, factor: float, score: str) -> str:
+        if not self.rests_on_groups(score):
+            return super().more_evidence(factor, score)
+        if (needed := about(factor * self.labelled)) >= self.counts[0, 0].sum():
+            return "a sensitive label for nearly every row, and perhaps more rows"
+        return f"about {needed:,} sensitive labels in all, or fewer if `fairsearch label` chooses the rows"
