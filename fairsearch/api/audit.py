@@ -9,7 +9,7 @@ from fairsearch.config.constraints import parse_constraints
 from fairsearch.config.data import Attribute
 from fairsearch.config.document import Document
 from fairsearch.config.selection import MeasureChoice
-from fairsearch.data.dataset import read_classes
+from fairsearch.data.classes import read_classes
 from fairsearch.data.groups import read_groups
 from fairsearch.data.rows import Rows
 from fairsearch.errors import InputError, counted, listed
@@ -48,7 +48,7 @@ def audit(
     columns = {label: rows.texts(label), prediction: rows.texts(prediction)}
     kept = rows.filled(columns)
     both, classes = read_classes(
-        [columns[name][row] for name in (label, prediction) for row in kept], f"{label} and {prediction}", rows.name
+        [columns[name][row] for name in (label, prediction) for row in kept], label, rows, advice="empty those cells"
     )
     labels, predictions = both.reshape(2, -1)
     if len(set(labels.tolist())) < 2:

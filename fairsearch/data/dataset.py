@@ -1,23 +1,22 @@
 """A classification table as the search needs it: inputs, labels, groups and splits, checked."""
 
 import hashlib
-import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from fairsearch import limits
 from fairsearch.config.data import DataSection, Inputs, OtherDomain
-from fairsearch.data.groups import read_groups
+from fairsearch.data.classes import read_classes
+from fairsearch.data.groups import read_groups, read_groups_if_any
+from fairsearch.data.missing import is_label_mark
 from fairsearch.data.rows import Rows
-from fairsearch.data.splits import SPLITS, TEST, TRAIN, carve, find_units, given_splits
-from fairsearch.data.values import categories, key_of, used_first
+from fairsearch.data.splits import SPLITS, TEST, TRAIN, carve, find_units, given_splits, warn_of_overlap
+from fairsearch.data.values import key_of, used_first
 from fairsearch.errors import InputError, counted, listed
 from fairsearch.metrics.counts import UNKNOWN, cell_sizes
-
-log = logging.getLogger(__name__)
+from fairsearch.notices import warn
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,6 +49,10 @@ class Dataset(Examples):
     labels: np.ndarray
     class_names: list[str]
     splits: np.ndarray
+    units: np.ndarray
+    """Rows with the same number share an input or an author, and must stay together."""
+    source_rows: np.ndarray
+    """Each row's index among the `Rows` that were read."""
 
     def rows_of(self, split: str) -> slice:
         start, end = np.searchsorted(self.splits, [SPLITS.index(split), SPLITS.index(split) + 1])
@@ -69,38 +72,36 @@ def digests(inputs: Sequence[str] | np.ndarray) -> list[bytes]:
     return [hashlib.sha256(content).digest()[:16] for content in contents]
 
 
-def read_classes(texts: Sequence[str], column: str, source: str) -> tuple[np.ndarray, list[str]]:
-    labels, names = categories(texts, column)
-    if len(names) > limits.CLASSES:
-        raise InputError(
-            f"{source}: {column!r} has {len(names):,} values, over the limit of {limits.CLASSES:,} classes."
-        )
-    return labels, names
-
-
-def load_dataset(data: DataSection) -> Dataset:
+def load_dataset(data: DataSection, *, needs_groups: bool = True) -> Dataset:
+    """Without `needs_groups`, rows that have no two groups to compare are all of unknown group."""
     rows = Rows(data.sources, [*_input_columns(data), data.label, data.split, data.group])
-    label_texts = rows.texts(data.label)
+    label_texts = rows.named(rows.texts(data.label), data.label)
     inputs, kept = _read_inputs(rows, data, {data.label: label_texts})
-    labels, class_names = read_classes([label_texts[row] for row in kept], data.label, rows.name)
-    groups, group_names = read_groups(rows, data.sensitive)
+    splits = given_splits(rows, data, kept)
+    labelled = _labelled([label_texts[row] for row in kept], splits, data.label)
+    kept, splits = kept[labelled], splits[labelled]
+    labels, class_names = read_classes([label_texts[row] for row in kept], data.label, rows, advice="empty those cells")
+    groups, group_names = (read_groups if needs_groups else read_groups_if_any)(rows, data.sensitive)
     groups, contents = groups[kept], digests(_take(inputs, kept))
     authors = rows.texts(data.group) if data.group else [""] * len(rows)
     authors = [key_of(authors[row]) for row in kept]
-    splits = given_splits(rows, data, kept)
-    if len(set(splits)) < len(SPLITS):
-        units = find_units(contents, authors)
-        splits = carve(splits, units, (groups + 1) * len(class_names) + labels, holdout=data.holdout, seed=data.seed)
+    units = find_units(contents, authors)
+    splits = carve(splits, units, (groups + 1) * len(class_names) + labels, holdout=data.holdout, seed=data.seed)
     for index, name in enumerate(SPLITS):
         if index not in splits:
             together = f", or too few values of {data.group!r}" if data.group else ""
             raise InputError(
                 f"{rows.name} leaves no rows for the {name} split: it has too few distinct rows{together}."
             )
-    _warn_of_overlap(contents, splits, "text" if data.text else "embedding")
-    _warn_of_overlap(authors, splits, f"{data.group!r} value")
+    if isinstance(inputs, list):
+        loosely = digests([" ".join(inputs[row].casefold().split()) for row in kept])
+        warn_of_overlap(loosely, splits, "text", " (case and spacing aside)")
+    else:
+        warn_of_overlap(contents, splits, "embedding")
+    warn_of_overlap(authors, splits, f"{data.group!r} value")
     labels, class_names = used_first(labels, class_names, splits != TEST)
-    groups, group_names = used_first(groups, group_names, splits != TEST)
+    if needs_groups or (groups != UNKNOWN).any():
+        groups, group_names = used_first(groups, group_names, splits != TEST)
     _check_classes(labels[splits == TRAIN], class_names, data.label, rows.name)
     order = np.argsort(splits, kind="stable")
     return Dataset(
@@ -110,6 +111,8 @@ def load_dataset(data: DataSection) -> Dataset:
         groups=groups[order],
         group_names=group_names,
         splits=splits[order],
+        units=units[order],
+        source_rows=kept[order],
     )
 
 
@@ -140,15 +143,17 @@ def _take(inputs: list[str] | np.ndarray, rows: np.ndarray) -> list[str] | np.nd
     return inputs[rows] if isinstance(inputs, np.ndarray) else [inputs[row] for row in rows]
 
 
-def _warn_of_overlap(values: Sequence[bytes | str], splits: np.ndarray, noun: str) -> None:
-    seen: list[set[bytes | str]] = [set() for _ in SPLITS]
-    for value, split in zip(values, splits.tolist(), strict=True):
-        seen[split].add(value)
-    for name, held_out in zip(SPLITS[1:], seen[1:], strict=True):
-        if both := (seen[TRAIN] & held_out) - {""}:
-            log.warning(
-                "The train and the %s split share %s, which flatters the scores.", name, counted(len(both), noun)
-            )
+def _labelled(labels: list[str], splits: np.ndarray, column: str) -> np.ndarray:
+    """Which rows have a label. Published test sets often hide theirs behind a mark that no training row has."""
+    trained = {key_of(label) for label, split in zip(labels, splits.tolist(), strict=True) if split == TRAIN}
+    marks = {label for label in set(labels) if is_label_mark(label) and key_of(label) not in trained}
+    hidden = np.array([label in marks for label in labels]) & bool(trained)
+    if hidden.any():
+        warn(
+            f"Left out {counted(int(hidden.sum()), 'row')} as unlabelled: {column!r} is "
+            f"{listed(map(repr, sorted(marks)))}, which no training row has."
+        )
+    return ~hidden
 
 
 def _check_classes(train_labels: np.ndarray, names: list[str], column: str, source: str) -> None:
@@ -158,4 +163,4 @@ def _check_classes(train_labels: np.ndarray, names: list[str], column: str, sour
             f"{source}: {column!r} has the single class {names[trained.pop()]!r} in training; two are needed."
         )
     if absent := [repr(name) for label, name in enumerate(names) if label not in trained]:
-        log.warning("No training row has the class %s, so no model can learn it.", listed(absent))
+        warn(f"No training row has the class {listed(absent)}, so no model can learn it.")

@@ -2,73 +2,133 @@
 
 import logging
 from bisect import bisect_right
-from collections import Counter
-from collections.abc import Sequence
-from itertools import pairwise
+from collections.abc import Collection, Sequence
+from itertools import pairwise, product
 
 import numpy as np
 
 from fairsearch import limits
 from fairsearch.config.data import Attribute
+from fairsearch.data.codes import codes_by_key, with_names
+from fairsearch.data.missing import MISSING as MISSING
+from fairsearch.data.missing import ask_about_none, blank_unknown, warn_of_codes
 from fairsearch.data.rows import Rows
 from fairsearch.data.values import categories, is_ambiguous_number, key_of, parse_number
 from fairsearch.errors import InputError, counted, listed, suggest
 from fairsearch.metrics.counts import UNKNOWN
+from fairsearch.notices import warn
 
 log = logging.getLogger(__name__)
 
-MISSING = {
-    *("", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "nil", "none", "\\n", "?", "-", "--", "–", "—", "."),
-    *("unknown", "missing", "unspecified", "not specified", "not stated", "prefer not to say"),
-}
+AND = " & "
+"""Between the parts of an intersection's name."""
 
 
-def read_groups(rows: Rows, attributes: Sequence[Attribute]) -> tuple[np.ndarray, list[str]]:
-    """Like `name_groups`, but refuses what cannot be compared."""
-    groups, names = name_groups(rows, attributes, check=True)
-    columns = " and ".join(repr(attribute.column) for attribute in attributes)
-    if len(names) > limits.GROUPS:
-        raise InputError(
-            f"{rows.name}: {columns} gives {len(names):,} groups, over the limit of {limits.GROUPS}. "
-            "Put numbers in bins, or use 'groups' or 'map' on the column."
-        )
+def read_groups(
+    rows: Rows, attributes: Sequence[Attribute], known: Collection[str] = ()
+) -> tuple[np.ndarray, list[str]]:
+    """Like `name_groups`, but refuses what is ambiguous or cannot be compared."""
+    groups, names = name_groups(rows, attributes, known=known, check=True)
     if len(names) < 2:
-        raise InputError(f"{rows.name}: fairness compares groups, but {columns} gives {listed(names) or 'none'} alone.")
+        raise InputError(
+            f"{rows.name}: fairness compares groups, but {_columns(attributes)} gives {listed(names) or 'none'} alone."
+        )
     return groups, names
 
 
-def name_groups(rows: Rows, attributes: Sequence[Attribute], *, check: bool = False) -> tuple[np.ndarray, list[str]]:
-    """Each row's group, and the groups' names. An intersection is unknown if any of its parts is."""
-    parts = [_read_attribute(rows, attribute, check) for attribute in attributes]
+def read_groups_if_any(rows: Rows, attributes: Sequence[Attribute]) -> tuple[np.ndarray, list[str]]:
+    """Like `read_groups`, but where there are no two groups, every row's is unknown."""
+    groups, names = name_groups(rows, attributes, check=True, optional=True)
+    if len(names) >= 2:
+        return groups, names
+    warn(f"There are no two groups in {_columns(attributes)}, so the group of every row is unknown.")
+    if all(attribute.groups for attribute in attributes):
+        names = [AND.join(parts) for parts in product(*(attribute.groups or () for attribute in attributes))]
+    return np.full(len(rows), UNKNOWN), names
+
+
+def name_groups(
+    rows: Rows,
+    attributes: Sequence[Attribute],
+    *,
+    known: Collection[str] = (),
+    check: bool = False,
+    optional: bool = False,
+) -> tuple[np.ndarray, list[str]]:
+    """Each row's group, and the groups' names. An intersection is unknown if any of its parts is.
+
+    `known` are a model's groups, which keep the names and the meaning that they had in its training.
+    """
+    sources = set(rows.source_keys)
+    optional_in = sources if optional else {"train"} if len(sources) > 1 else set()
+    known_parts = [name.split(AND, len(attributes) - 1) for name in known]
+    parts = []
+    for index, attribute in enumerate(attributes):
+        real = [name for each in known_parts for name in each[index : index + 1]]
+        texts = rows.texts(attribute.column, optional_in=optional_in)
+        parts.append(_read_attribute(texts, rows, attribute, real, check=check, optional=optional))
     codes = np.stack([part_codes for part_codes, _ in parts], axis=1)
-    known = (codes != UNKNOWN).all(1)
-    combinations, found = np.unique(codes[known], axis=0, return_inverse=True)
+    has_all = (codes != UNKNOWN).all(1)
+    combinations, found = np.unique(codes[has_all], axis=0, return_inverse=True)
+    if check and len(combinations) > limits.GROUPS:
+        raise InputError(
+            f"{rows.name}: {_columns(attributes)} gives {len(combinations):,} groups, over the limit of "
+            f"{limits.GROUPS}. Put numbers in bins, or use 'groups' or 'map' on the column."
+        )
     groups = np.full(len(rows), UNKNOWN)
-    groups[known] = found
-    return groups, [" & ".join(part[1][code] for part, code in zip(parts, row, strict=True)) for row in combinations]
+    groups[has_all] = found
+    return groups, [AND.join(part[1][code] for part, code in zip(parts, row, strict=True)) for row in combinations]
 
 
-def _read_attribute(rows: Rows, attribute: Attribute, check: bool) -> tuple[np.ndarray, list[str]]:
-    texts = rows.texts(attribute.column, optional_in="train")
+def _columns(attributes: Sequence[Attribute]) -> str:
+    return " and ".join(repr(attribute.column) for attribute in attributes)
+
+
+def _read_attribute(
+    texts: list[str], rows: Rows, attribute: Attribute, real: list[str], *, check: bool, optional: bool
+) -> tuple[np.ndarray, list[str]]:
+    code_names = [] if attribute.bins else rows.names_of_codes(attribute.column)
+    # A value that `map` gives is sorted by its spelling, as it is where the codes have no names.
+    order = codes_by_key(code_names, but=attribute.map.values())
+    if code_names and not _were_codes(real, code_names):
+        texts, attribute = rows.named(texts, attribute.column), _with_names(attribute, code_names)
     renamed = {key_of(old): new for old, new in attribute.map.items()}
-    compared = {key_of(group) for group in attribute.groups or ()}
-    # A value that the user names is a group, even if it is spelt like a missing one.
-    missing = (MISSING - compared - set(map(key_of, renamed.values()))) | set(map(key_of, attribute.missing))
     texts = [renamed.get(key_of(text), text) for text in texts]
-    if unknown := Counter(text for text in texts if key_of(text) in missing):
-        spelt = listed(repr(text) if text else "blank" for text in unknown)
-        log.warning("In %r, the group of %s is unknown (%s).", attribute.column, counted(unknown.total(), "row"), spelt)
-        texts = ["" if text in unknown else text for text in texts]
-    codes, names = _bin(texts, attribute, rows) if attribute.bins else categories(texts, attribute.column)
+    # A value that the user names is a group, even if it is spelt like a missing one.
+    compared = {key_of(group) for group in (*(attribute.groups or ()), *real)}
+    named = compared | set(map(key_of, renamed.values()))
+    if check:
+        ask_about_none(texts, attribute, named, rows.name)
+    texts = blank_unknown(texts, attribute, named)
+    warn_of_codes(texts, attribute, named)
+    codes, names = _bin(texts, attribute, rows) if attribute.bins else categories(texts, attribute.column, order)
     if attribute.groups:
         for group in attribute.groups:
-            if check and key_of(group) not in map(key_of, names):
+            if check and not (optional and len(names) < 2) and key_of(group) not in map(key_of, names):
                 raise InputError(f"{rows.name}: {attribute.column!r} has no value {group!r}. {suggest(group, names)}")
         others = np.isin(codes, [code for code, name in enumerate(names) if key_of(name) not in compared])
         if others.any():
             log.info("In %r, the compared groups leave out %s.", attribute.column, counted(int(others.sum()), "row"))
         codes[others] = UNKNOWN
     return codes, names
+
+
+def _were_codes(groups: list[str], code_names: list[str]) -> bool:
+    """Whether a model learnt the codes, and not their names."""
+    keys = set(map(key_of, groups))
+    return len(keys & set(map(str, range(len(code_names))))) > len(keys & set(map(key_of, code_names)))
+
+
+def _with_names(attribute: Attribute, names: list[str]) -> Attribute:
+    """Settings may give a value by its code."""
+    old, new = (with_names(list(side), names) for side in (attribute.map, attribute.map.values()))
+    return attribute.model_copy(
+        update={
+            "groups": attribute.groups and with_names(attribute.groups, names),
+            "missing": with_names(attribute.missing, names),
+            "map": dict(zip(old, new, strict=True)),
+        }
+    )
 
 
 def _bin(texts: Sequence[str], attribute: Attribute, rows: Rows) -> tuple[np.ndarray, list[str]]:
@@ -84,9 +144,9 @@ def _bin(texts: Sequence[str], attribute: Attribute, rows: Rows) -> tuple[np.nda
     numbers = {text: parse_number(text) for text in distinct}
     codes = np.array([UNKNOWN if (number := numbers[text]) is None else bisect_right(edges, number) for text in texts])
     if unread := [row for row, text in enumerate(texts) if text and numbers[text] is None]:
-        log.warning(
-            "In %r, what is not a number has an unknown group: %s (first: %r at %s).",
-            *(attribute.column, counted(len(unread), "row"), texts[unread[0]], rows.where(unread[0])),
+        warn(
+            f"In {attribute.column!r}, what is not a number has an unknown group: {counted(len(unread), 'row')} "
+            f"(first: {texts[unread[0]][:30]!r} at {rows.where(unread[0])})."
         )
     middle = [f"{low:g} to under {high:g}" for low, high in pairwise(edges)]
     return codes, [f"under {edges[0]:g}", *middle, f"{edges[-1]:g} and over"]

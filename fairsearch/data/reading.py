@@ -18,6 +18,7 @@ import pyarrow.parquet as pq
 
 from fairsearch.config.data import IN_MEMORY
 from fairsearch.data import synthetic
+from fairsearch.data.codes import code_names_in
 from fairsearch.data.hub import HUB_DATASETS, fetch_dataset_files
 from fairsearch.data.json_rows import read_json
 from fairsearch.data.sheets import from_records, read_delimited
@@ -144,7 +145,7 @@ def _from_memory(source: Any) -> Table:
 
 
 def _from_arrow(table: pa.Table, name: str) -> Table:
-    return Table(name, list(table.column_names), list(table.columns))
+    return Table(name, list(table.column_names), list(table.columns), code_names=code_names_in(table.schema))
 
 
 def _from_arrays(arrays: dict[str, np.ndarray], name: str) -> Table:

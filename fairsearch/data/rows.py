@@ -1,18 +1,17 @@
 """The rows of several tables as one, with the place of each for messages."""
 
-import logging
 from bisect import bisect_right
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from itertools import accumulate
 from typing import Any
 
 import numpy as np
 
+from fairsearch.data.codes import UNLABELLED, with_names
 from fairsearch.data.reading import read_tables
 from fairsearch.data.table import Table
 from fairsearch.errors import InputError, listed
-
-log = logging.getLogger(__name__)
+from fairsearch.notices import warn
 
 
 def is_vector_file(column: str) -> bool:
@@ -40,13 +39,29 @@ class Rows:
         index = bisect_right(self.starts, row) - 1
         return self.tables[index].where(row - self.starts[index])
 
-    def texts(self, column: str, *, optional_in: str | None = None) -> list[str]:
-        """A column as text. The source `optional_in` may lack it, if it is not the only source."""
+    def texts(self, column: str, *, optional_in: Collection[str] = ()) -> list[str]:
+        """A column as text. It is blank where a source in `optional_in` lacks it."""
         texts: list[str] = []
         for table, start in zip(self.tables, self.starts, strict=False):
-            may_lack = self.source_keys[start] == optional_in != self.source_keys[-1]
+            may_lack = self.source_keys[start] in optional_in
             texts += [""] * len(table) if may_lack and not table.has(column) else table.texts(column)
         return texts
+
+    def names_of_codes(self, column: str) -> list[str]:
+        """What 0, 1, ... stand for in the first file that says so."""
+        return next(filter(None, (table.names_of_codes(column) for table in self.tables)), [])
+
+    def named(self, texts: list[str], *columns: str) -> list[str]:
+        """The `texts` of the first of `columns`, with names for codes. The other columns may lend it theirs."""
+        if not (usual := next(filter(None, map(self.names_of_codes, columns)), None)):
+            return texts
+        named: list[str] = []
+        for table, start in zip(self.tables, self.starts, strict=False):
+            part = texts[start : start + len(table)]
+            if self.names_of_codes(columns[0]):
+                part = ["" if text == UNLABELLED else text for text in part]
+            named += with_names(part, next(filter(None, map(table.names_of_codes, columns)), usual))
+        return named
 
     def vectors(self, column: str) -> np.ndarray:
         """A column of vectors, or a .npy or .npz file with one vector for each row."""
@@ -67,9 +82,8 @@ class Rows:
                 raise InputError(f"{self.name}: the column {name!r} is empty.")
             if empty.any():
                 first = self.where(int(empty.argmax()))
-                log.warning(
-                    "Left out %s of %s rows whose %r is empty (first: %s).", empty.sum(), len(self), name, first
-                )
+                blank = f"empty or {UNLABELLED}" if self.names_of_codes(name) else "empty"
+                warn(f"Left out {empty.sum()} of {len(self)} rows whose {name!r} is {blank} (first: {first}).")
             keep &= ~empty
         if not keep.any():
             raise InputError(f"{self.name}: no row has all of {listed(columns)}.")

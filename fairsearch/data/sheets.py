@@ -11,6 +11,7 @@ from itertools import chain, islice
 from fairsearch.data.table import Table, plain_name
 from fairsearch.decoding import Text
 from fairsearch.errors import InputError, listed
+from fairsearch.notices import warn
 
 log = logging.getLogger(__name__)
 
@@ -70,11 +71,9 @@ def from_records(records: Iterable[Record], name: str, wanted: Collection[str], 
         for column, cell in zip(columns, cells, strict=False):
             column.append(cell)
     if width == 1 and lines and (empty := [line for line in blank if sample[at][0] < line < lines[-1]]):
-        log.warning(
-            "%s has one column, so its empty cells count as blank rows and are skipped (line %s).", name, listed(empty)
-        )
+        warn(f"{name} has one column, so its empty cells count as blank rows and are skipped (line {listed(empty)}).")
     if short:
-        log.warning("%s: rows with fewer cells than the header were filled with blanks (line %s).", name, listed(short))
+        warn(f"{name}: rows with fewer cells than the header were filled with blanks (line {listed(short)}).")
     if repeated:
         log.info("%s: skipped the header where it is repeated (line %s).", name, listed(repeated))
     yield Table(name, header, list(columns), lines)

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
+from itertools import combinations
 
 import numpy as np
 from scipy.sparse import coo_array
@@ -10,7 +11,8 @@ from scipy.sparse.csgraph import connected_components
 from fairsearch.config.data import Splitting
 from fairsearch.data.rows import Rows
 from fairsearch.data.values import key_of
-from fairsearch.errors import InputError
+from fairsearch.errors import InputError, counted
+from fairsearch.notices import warn
 
 SPLITS = ("train", "validation", "test")
 TRAIN, VALIDATION, TEST = range(3)
@@ -25,7 +27,7 @@ def given_splits(rows: Rows, data: Splitting, kept: np.ndarray) -> np.ndarray:
     """The split that the user gave each kept row, by its file or a column; `TRAIN` if neither says."""
     if data.split is None:
         return np.array([SPELLINGS.get(rows.source_keys[row], TRAIN) for row in kept])
-    texts = rows.texts(data.split)
+    texts = rows.named(rows.texts(data.split), data.split)
     for row in kept:
         if key_of(texts[row]) not in SPELLINGS:
             raise InputError(
@@ -76,3 +78,17 @@ def carve(splits: np.ndarray, units: np.ndarray, strata: np.ndarray, *, holdout:
         shares = [1 - holdout * len(absent), *[holdout] * len(absent)]
         splits[train] = np.array([TRAIN, *absent])[deal(units[train], strata[train], shares, seed)]
     return splits
+
+
+def warn_of_overlap(values: Sequence[Hashable], splits: np.ndarray, noun: str, remark: str = "") -> None:
+    """Of the values that two splits share. An empty one is no value."""
+    seen: list[Counter[Hashable]] = [Counter() for _ in SPLITS]
+    for value, split in zip(values, splits.tolist(), strict=True):
+        seen[split][value] += 1
+    for earlier, later in combinations(range(len(SPLITS)), 2):
+        if both := (seen[earlier].keys() & seen[later].keys()) - {""}:
+            warn(
+                f"The {SPLITS[earlier]} and the {SPLITS[later]} split share {counted(len(both), noun)}, which "
+                f"flatters the scores. That is {sum(seen[later][value] for value in both):,} of the "
+                f"{seen[later].total():,} {SPLITS[later]} rows{remark}."
+            )

@@ -3,8 +3,8 @@
 import math
 import re
 import unicodedata
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -39,6 +39,8 @@ class Table:
     """Each row's line, in a text file."""
     rows_before: int = 0
     """In the file, if this is a later part of it."""
+    code_names: Mapping[str, list[str]] = field(default_factory=dict)
+    """For a column of codes, by its title, what 0, 1, ... stand for."""
 
     def __len__(self) -> int:
         return len(self.columns[0]) if self.columns else 0
@@ -57,6 +59,11 @@ class Table:
         if len(matches) > 1:
             raise InputError(f"{self.name} has {len(matches)} columns called {name!r}; rename all but one.")
         return self.columns[matches[0]]
+
+    def names_of_codes(self, name: str) -> list[str]:
+        """Empty unless the file names the column's codes."""
+        matches = self._matches(name)
+        return self.code_names.get(self.header[matches[0]], []) if matches else []
 
     def texts(self, name: str) -> list[str]:
         """A column of single values, as text."""

@@ -1,19 +1,17 @@
 """Cells as categories and numbers, however they were typed."""
 
-import logging
 import math
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from decimal import Decimal
 from functools import lru_cache
 
 import numpy as np
 
 from fairsearch.errors import listed
-
-log = logging.getLogger(__name__)
+from fairsearch.notices import warn
 
 _DECIMAL = re.compile(r"[+-]?(0|[1-9]\d{0,17})(\.\d{1,18}|,0{1,2})?")
 
@@ -29,15 +27,21 @@ def _tidy(text: str) -> str:
     return f"{Decimal(text.replace(',', '.')).normalize() + 0:f}" if _DECIMAL.fullmatch(text) else text
 
 
-def categories(texts: Sequence[str], column: str) -> tuple[np.ndarray, list[str]]:
-    """Each text's index among the sorted values, -1 where it is empty, and the values' usual spellings."""
+def categories(
+    texts: Sequence[str], column: str, codes: Mapping[str, int] | None = None
+) -> tuple[np.ndarray, list[str]]:
+    """Each text's index among the sorted values, -1 where it is empty, and the values' usual spellings.
+
+    A value whose key is in `codes` is sorted as that number.
+    """
     spellings: dict[str, list[str]] = {}
     for text, _ in Counter(texts).most_common():
         spellings.setdefault(key_of(text), []).append(text)
     spellings.pop("", None)
-    keys = sorted(spellings, key=lambda key: (float(key), "") if _DECIMAL.fullmatch(key) else (math.inf, key))
+    numbers = {key: float(key) for key in spellings if _DECIMAL.fullmatch(key)} | dict(codes or {})
+    keys = sorted(spellings, key=lambda key: (numbers[key], "") if key in numbers else (math.inf, key))
     if merged := [" = ".join(map(repr, spellings[key])) for key in keys if len(spellings[key]) > 1]:
-        log.warning("In %r, these are taken as one value: %s.", column, listed(merged))
+        warn(f"In {column!r}, these are taken as one value: {listed(merged)}.")
     index = {text: number for number, key in enumerate(keys) for text in spellings[key]}
     return np.array([index.get(text, -1) for text in texts], np.int64), [_tidy(spellings[key][0]) for key in keys]
 
@@ -59,6 +63,11 @@ def parse_number(text: str) -> float | None:
     except ValueError:
         return None
     return value if math.isfinite(value) else None
+
+
+def number_meant(text: str) -> float | None:
+    """The number that a class may be written as: `1e0`, `01` and `True` are all 1."""
+    return {"true": 1.0, "false": 0.0}.get(key_of(text), parse_number(text))
 
 
 def used_first(codes: np.ndarray, names: Sequence[str], first: np.ndarray) -> tuple[np.ndarray, list[str]]:

@@ -15,7 +15,8 @@ def group_names(model: Model, rows: Rows) -> list[str] | None:
     """Each row's group, read as in training, if the model needs it."""
     if not model.needs_groups:
         return None
-    groups, names = name_groups(rows, [Attribute(**attribute) for attribute in model.description["sensitive"]])
+    attributes = [Attribute(**attribute) for attribute in model.description["sensitive"]]
+    groups, names = name_groups(rows, attributes, known=model.description["groups"])
     return [names[group] if group >= 0 else "" for group in groups]
 
 

@@ -91,9 +91,9 @@ def test_spellings_of_a_value_are_one_value_with_a_notice(caplog):
 
 
 def test_missing_groups_and_map():
-    values = ["EU", "NA", "Asia", "asian", "refused", "", "Mars"]
-    assert groups_of(values) == ["EU", None, "Asia", "asian", "refused", None, "Mars"]
-    chosen = groups_of(values, missing="Refused", map={"Asian": "Asia"}, groups=["eu", "NA", "Asia"])
+    values = ["EU", "NA", "Asia", "asian", "skip", "", "Mars"]
+    assert groups_of(values) == ["EU", None, "Asia", "asian", "skip", None, "Mars"]
+    chosen = groups_of(values, missing="Skip", map={"Asian": "Asia"}, groups=["eu", "NA", "Asia"])
     assert chosen == ["EU", "NA", "Asia", "Asia", None, None, None]
     with pytest.raises(InputError, match=r"has no value 'Asya'\. Did you mean 'Asia'"):
         groups_of(values, groups=["EU", "Asya"])

@@ -1,0 +1,39 @@
+"""Columns of codes whose names are in the file: the `ClassLabel` of Hugging Face's Parquet and Arrow tables."""
+
+import json
+from collections.abc import Iterable, Sequence
+
+import pyarrow as pa
+
+from fairsearch.data.values import key_of, number_meant
+
+UNLABELLED = "-1"
+
+
+def code_names_in(schema: pa.Schema) -> dict[str, list[str]]:
+    """By column. Names that would not tell the codes apart are not used."""
+    try:
+        features = json.loads(schema.metadata[b"huggingface"])["info"]["features"]
+        found = {
+            column.name: [str(name).strip() for name in features[column.name]["names"]]
+            for column in schema
+            if pa.types.is_integer(column.type) and features.get(column.name, {}).get("_type") == "ClassLabel"
+        }
+    except (AttributeError, KeyError, TypeError, ValueError):  # Most files have no such metadata.
+        return {}
+    return {column: names for column, names in found.items() if len(set(map(key_of, names)) - {""}) == len(names)}
+
+
+def with_names(texts: Sequence[str], names: Sequence[str]) -> list[str]:
+    """Each code replaced by its name. Where the names are numbers too, the reading that fits more values is taken."""
+    distinct, keys, by_code = set(texts), set(map(key_of, names)), dict[float | None, str](enumerate(names))
+    as_codes = {text: by_code[number] for text in distinct if (number := number_meant(text)) in by_code}
+    as_names = {text: text for text in distinct if key_of(text) in keys}
+    reading = as_codes | as_names if len(as_names) > len(as_codes) else as_codes
+    return [reading.get(text, text) for text in texts]
+
+
+def codes_by_key(names: Sequence[str], *, but: Iterable[str] = ()) -> dict[str, int]:
+    """For `categories`, so that naming the codes changes neither their order nor the data's fingerprint."""
+    skipped = set(map(key_of, but))
+    return {key_of(name): code for code, name in enumerate(names) if key_of(name) not in skipped}

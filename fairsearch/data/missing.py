@@ -1,0 +1,106 @@
+"""Which values mean that there is no value, and what to say where that is in doubt."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Sequence
+
+from fairsearch.config.data import Attribute
+from fairsearch.data.table import plain_name
+from fairsearch.data.values import key_of, parse_number
+from fairsearch.errors import InputError, counted, listed
+from fairsearch.notices import warn
+
+MARKS = {
+    *("na", "n/a", "n.a.", "n.a", "#n/a", "<na>", "nan", "null", "nil", "\\n", "?", "-", "--", "–", "—", "."),
+    *("#null!", "#value!", "#ref!", "(missing)", "(blank)", "(null)", "<null>", "missing", "unknown"),
+    *("unlabelled", "unlabeled"),
+}
+"""What programs and people write in any column that lacks a value."""
+MISSING = {"", "none", *MARKS}
+"""In a sensitive column. As a label, `none` is usually a class."""
+
+_ANSWER = r"(say|answer|respond|disclose|state|specify|report|share|tell|(self )?identify)"
+_NO_ANSWER = re.compile(
+    rf"(i )?((would |'d )?(prefer(s|red)?|rather|choose|chose) not( to)?|(do not|don'?t) (wish|want) to) {_ANSWER}"
+    rf"|(i |patient )?(declined?|refused?)( to {_ANSWER})?|refusal|withheld|skipped|(do not|don'?t) know|unk"
+    r"|(not |un)(specified|stated|reported|recorded|disclosed|answered|known|available)|missing|undefined"
+    r"|not (given|provided|collected|asked|applicable)|no (answer|response|data)|did not (answer|respond|disclose)"
+)
+_NUMERIC_CODE = re.compile(r"-[1-9]|-?9+[789]")
+
+_EVERYONE_HAS = {"gender", "sex", "age", "race", "ethnicity", "dialect"}
+_SOME_HAVE_NONE = {
+    *("disability", "disabilities", "disabled", "impairment", "condition", "conditions", "illness", "diagnosis"),
+    *("religion", "religious", "faith", "belief", "denomination", "affiliation", "party", "union", "caste"),
+    *("veteran", "military", "insurance", "education", "qualification", "degree", "children", "dependents"),
+    *("dependants", "conviction", "convictions", "benefits", "accommodation", "minority"),
+}
+_FEW_ROWS = 10
+
+
+def is_label_mark(text: str) -> bool:
+    """Whether a label may mean that the row has none."""
+    return key_of(text) in MARKS or key_of(text) == "-1"
+
+
+def is_no_answer(text: str) -> bool:
+    """Whether a sensitive value is a usual spelling of no answer, or several, as in `Don't know/Refused`."""
+    if key_of(text) in MISSING:
+        return True
+    words = plain_name(text).replace("’", "'").replace("i'd", "i would")
+    return all(_NO_ANSWER.fullmatch(part.strip(" .()[]<>")) for part in re.split(r"/|,| or ", words))
+
+
+def blank_unknown(texts: list[str], attribute: Attribute, named: Collection[str]) -> list[str]:
+    """With blanks for what is no group. The keys in `named` are groups however they are spelt."""
+    missing = set(map(key_of, attribute.missing))
+    unknown = Counter(
+        {
+            text: size
+            for text, size in Counter(texts).items()
+            if key_of(text) in missing or (key_of(text) not in named and is_no_answer(text))
+        }
+    )
+    if unknown:
+        spelt = listed(repr(text) if text else "blank" for text in unknown)
+        in_doubt = _none_is_open(attribute, named) and "none" in map(key_of, unknown)
+        advice = " If 'none' is a group, list the groups with --groups, or `groups:` in a search file." * in_doubt
+        warn(f"In {attribute.column!r}, the group of {counted(unknown.total(), 'row')} is unknown ({spelt}).{advice}")
+    return ["" if text in unknown else text for text in texts]
+
+
+def ask_about_none(texts: Sequence[str], attribute: Attribute, named: Collection[str], source: str) -> None:
+    """`none` is how Python writes a missing value, and also the largest group by disability or religion."""
+    sizes = Counter(map(key_of, texts))
+    words = set(re.findall("[a-z]+", plain_name(re.sub("(?<=[a-z])(?=[A-Z])", " ", attribute.column))))
+    if sizes["none"] < _FEW_ROWS or words & _EVERYONE_HAS or not _none_is_open(attribute, named):
+        return
+    others = [key for key in sizes if not is_no_answer(key) and key not in map(key_of, attribute.missing)]
+    if words & _SOME_HAVE_NONE or all(sizes["none"] >= sizes[key] for key in others):
+        groups = ",".join(["none", *others[:8], *["..."] * (len(others) > 8)])
+        raise InputError(
+            f"{source}: {attribute.column!r} is 'none' in {counted(sizes['none'], 'row')}, which may be a group or "
+            f"mean unknown. For a group, give --groups '{groups}'; for unknown, --missing none. In a search file, "
+            f"write sensitive: {{column: {attribute.column}, groups: [{groups}]}}, or missing: none in place of groups."
+        )
+
+
+def warn_of_codes(texts: Sequence[str], attribute: Attribute, named: Collection[str]) -> None:
+    """Surveys write no answer as a number outside the range of the real ones."""
+    if attribute.groups and not attribute.bins:
+        return
+    keys = set(map(key_of, texts)) - {""}
+    codes = {key for key in keys if _NUMERIC_CODE.fullmatch(key) and key not in named}
+    numbers = [number for key in keys - codes if (number := parse_number(key)) is not None]
+    # -9 to -1 may themselves be a scale, and 97 to 99 the end of one.
+    low, high = min(numbers, default=0), max(numbers, default=0)
+    apart = sorted((key for key in codes if int(key) < 0 <= low or int(key) > high + 5), key=int)
+    if apart and len(keys) - len(apart) >= 2:
+        warn(
+            f"In {attribute.column!r}, {listed(apart)} may be a code for no answer, but is read as a value. If it is "
+            f"such a code, give --missing={apart[0]}, or `missing:` in a search file."
+        )
+
+
+def _none_is_open(attribute: Attribute, named: Collection[str]) -> bool:
+    return not (attribute.groups or attribute.bins or "none" in named or "none" in map(key_of, attribute.missing))
