@@ -1,94 +1,134 @@
 """The fairness of anyone's predictions."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
+from fairsearch.config.audit import AuditColumns
 from fairsearch.config.constraints import parse_constraints
-from fairsearch.config.data import Attribute
 from fairsearch.config.document import Document
 from fairsearch.config.selection import MeasureChoice
-from fairsearch.data.classes import read_classes
-from fairsearch.data.groups import read_groups
+from fairsearch.data.predictions import PredictionTable
 from fairsearch.data.rows import Rows
-from fairsearch.errors import InputError, counted, listed
+from fairsearch.data.splits import SPELLINGS, TRAIN
+from fairsearch.data.table import plain_name
+from fairsearch.data.values import key_of
+from fairsearch.errors import InputError, counted
 from fairsearch.metrics.audit import Audit
-from fairsearch.metrics.counts import PREDICTED, ROWS, count
-from fairsearch.metrics.intervals import bootstrap, chance_gaps, interval
+from fairsearch.metrics.auditor import Auditor
 from fairsearch.metrics.measures import SCORES
+from fairsearch.notices import keeping_warnings, warn
+from fairsearch.progress import Progress, silent
+
+if TYPE_CHECKING:
+    from fairsearch.serving.model import Model
 
 Sensitive = str | Mapping[str, Any]
-
-# Resampling is linear in the rows, and with very many of them fewer resamples say enough.
-_RESAMPLED_ROWS = 100_000_000
 
 
 def audit(
     table: Any,
     *,
-    label: str,
-    prediction: str = "prediction",
-    sensitive: Sensitive | Sequence[Sensitive],
-    performance: str = "accuracy",
-    fairness: str = "tpr_gap",
-    min_cell: int = 10,
+    label: str | None = None,
+    prediction: str | Sequence[str] | None = None,
+    sensitive: Sensitive | Sequence[Sensitive] | None = None,
+    performance: str | None = None,
+    fairness: str | None = None,
+    min_cell: int | None = None,
     require: Iterable[str] | str = (),
+    confidence: float | None = None,
+    positive: str | int | None = None,
+    score: str | Sequence[str] | None = None,
+    threshold: float | Sequence[float] | None = None,
+    weight: str | None = None,
+    by: str | None = None,
+    missing: str | Sequence[str] | None = None,
+    groups: str | Sequence[str] | None = None,
+    map: Mapping[Any, Any] | None = None,
+    model: "str | Path | Model | None" = None,
+    column: str | None = None,
+    progress: Progress = silent,
 ) -> Audit:
     """Measure a table of labels, predictions and groups: a path, a DataFrame or an Arrow table.
 
-    `sensitive` is written as in a search file. What fails of `require`, such as `"fairness>=90"`, is in `unmet`.
+    The arguments are the command's options, and `sensitive` is written as in a search file. What is not given is
+    as in the search of `model`, or else: the column `prediction`, `accuracy`, `tpr_gap`, and cells of 10 rows.
+    What fails of `require`, such as `"fairness>=90"`, or cannot be known, is in `unmet`.
     """
-    choice = {"performance": performance, "fairness": fairness, "min_cell": min_cell}
-    measures = Document("audit", choice).check(MeasureChoice).measures
-    constraints = parse_constraints(require, SCORES)
-    given = [sensitive] if isinstance(sensitive, str | Mapping) else sensitive
-    attributes = [Document("sensitive", dict(Attribute.expand(each))).check(Attribute) for each in given]
-    rows = Rows({"path": table}, [label, prediction, *(attribute.column for attribute in attributes)])
-    columns = {label: rows.texts(label), prediction: rows.texts(prediction)}
-    kept = rows.filled(columns)
-    both, classes = read_classes(
-        [columns[name][row] for name in (label, prediction) for row in kept], label, rows, advice="empty those cells"
+    loaded = _load(model, column)
+    described = loaded.description if loaded else {}
+    trained_on = described.get("data") or {"sensitive": described.get("sensitive")}
+    given = _given(
+        performance=performance, fairness=fairness, min_cell=min_cell, positive=positive, confidence=confidence
     )
-    labels, predictions = both.reshape(2, -1)
-    if len(set(labels.tolist())) < 2:
-        raise InputError(f"{rows.name}: {label!r} has the single class {classes[labels[0]]!r}; two are needed.")
-    if not set(labels.tolist()) & set(predictions.tolist()):
-        found = [listed(classes[code] for code in np.unique(codes)) for codes in (labels, predictions)]
+    stored = {key: value for key, value in described.get("select", {}).items() if key in MeasureChoice.model_fields}
+    choice = Document("audit", stored | given).check(MeasureChoice)
+    requirements = parse_constraints(require, (*SCORES, "fairness_corrected", "auc"))
+    if not score and any(each.score == "auc" for each in requirements):
+        raise InputError("auc needs scores, not classes. Name their column with --score.")
+    attributes, as_trained = _attributes(sensitive, trained_on.get("sensitive"))
+    if not (label := label or trained_on.get("label")) or not attributes:
+        unrecorded = " This model was exported without their names." if loaded else ""
         raise InputError(
-            f"{rows.name}: the labels ({found[0]}) and the predictions ({found[1]}) have no class in common."
+            f"Name the column of true classes with --label, and that of groups with --sensitive.{unrecorded}"
         )
-    groups, names = read_groups(rows, attributes)
-    arrays = labels, predictions[None], groups[kept]
-    sizes: dict[str, Any] = {"n_classes": len(classes), "n_groups": len(names)}
-    counts = count(labels, predictions, groups[kept], **sizes)
-    resamples = max(100, min(1000, _RESAMPLED_ROWS // len(kept)))
-    samples = bootstrap(*arrays, measures=measures, resamples=resamples, **sizes)
-    floor = np.percentile(chance_gaps(*arrays, measures=measures, shuffles=max(40, resamples // 5), **sizes), 95)
-    scores = measures.scores(counts)
-    return Audit(
-        counts=counts,
-        classes=classes,
-        groups=names,
-        measures=measures,
-        intervals={"performance": interval(samples[:, 0]), "fairness": interval(samples[:, 1])},
-        noise_floor=float(floor) if np.isfinite(floor) else None,
-        warnings=list(_cautions(counts, classes, names, min_cell, len(rows) - len(kept))),
-        unmet=[
-            f"{each}, but it is {'undefined' if scores[each.score] is None else format(scores[each.score], '.2f')}"
-            for each in constraints
-            if not each.holds(scores)
-        ],
-    )
+    named = _given(label=label, sensitive=attributes, score=score, threshold=threshold, weight=weight, by=by)
+    named |= _given(prediction=prediction or (None if score or loaded else "prediction"))
+    columns = Document("audit", named | _given(missing=missing, groups=groups, map=map)).check(AuditColumns)
+
+    with keeping_warnings() as logged:
+        rows = Rows({"path": table}, columns.used)
+        for name in columns.used:  # Predicting may take minutes, so a wrong name must show first.
+            rows.tables[0].column(name)
+        predicted = {}
+        if loaded:
+            from fairsearch.serving.tables import predict_labels
+
+            name = "the model" if loaded.folder.name in ("", *columns.used) else loaded.folder.name
+            predicted[name] = predict_labels(loaded, rows, column or loaded.column, progress)
+            _warn_of_training_rows(rows, trained_on.get("split"), by)
+        found = PredictionTable(rows, columns, predicted)
+        if choice.positive is not None:
+            choice = choice.model_copy(update={"positive": found.class_named(choice.positive)})
+        sample = found.sample(choice.positive, described.get("groups", ()) if as_trained and not groups else ())
+        slices = found.slices(by) if by else {}
+    measures = choice.measures_for(sample.names.classes)
+    auditor = Auditor(measures=measures, requirements=requirements, confidence=choice.confidence)
+    result = auditor.audit_by(sample, by, slices) if by else auditor.audit(sample)
+    return replace(result, warnings=[*logged, *result.warnings], logged=logged)
 
 
-def _cautions(counts: np.ndarray, classes: list[str], groups: list[str], min_cell: int, left_out: int) -> Iterator[str]:
-    if left_out:
-        yield f"Left out {counted(left_out, 'row')} without a label or a prediction."
-    sizes, present, predicted = counts[ROWS, :-1], counts[ROWS].sum(0) > 0, counts[PREDICTED].sum(0) > 0
-    if small := [f"{classes[c]} / {groups[g]} ({sizes[g, c]})" for g, c in np.argwhere((sizes < min_cell) & present)]:
-        yield f"True-positive gaps leave out {counted(len(small), 'cell')} of under {min_cell} rows: {listed(small)}."
-    if never := [repr(classes[label]) for label in np.flatnonzero(present & ~predicted)]:
-        yield f"No row is given the class {listed(never)}. Giving up on a class looks fair; require lowest_recall too."
-    if foreign := [repr(classes[label]) for label in np.flatnonzero(predicted & ~present)]:
-        yield f"Some rows are given {listed(foreign)}, which is no row's label."
+def _given(**values: Any) -> dict[str, Any]:
+    return {key: value for key, value in values.items() if value is not None}
+
+
+def _load(model: "str | Path | Model | None", column: str | None) -> "Model | None":
+    if model is None:
+        if column:
+            raise InputError("--column names what a model reads, so it goes with --model.")
+        return None
+    from fairsearch.serving.model import Model, load_model  # It imports torch, which takes seconds.
+
+    return model if isinstance(model, Model) else load_model(model)
+
+
+def _attributes(
+    given: Sensitive | Sequence[Sensitive] | None, trained_on: list[dict[str, Any]] | None
+) -> tuple[list[Any], bool]:
+    """The attributes to audit, and whether they may be the model's. Naming its own columns keeps their bins."""
+    attributes = [given] if isinstance(given, str | Mapping) else list(given or ())
+    if trained_on and attributes in ([], [each["column"] for each in trained_on]):
+        return trained_on, True
+    return [dict(each) if isinstance(each, Mapping) else each for each in attributes], not trained_on
+
+
+def _warn_of_training_rows(rows: Rows, split: str | None, by: str | None) -> None:
+    if split is None or plain_name(split) == plain_name(by or ""):
+        return
+    texts = rows.named(rows.texts(split, optional_in=["path"]), split)
+    if trained := sum(SPELLINGS.get(key_of(text)) == TRAIN for text in texts):
+        warn(
+            f"{split!r} marks {counted(trained, 'row')} for training, and a model looks better on rows that it "
+            f"learnt from. To audit each split, give --by {split!r}."
+        )

@@ -1,7 +1,11 @@
 """The commands for trained models and their predictions."""
 
+import csv
 import json
+import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
@@ -10,9 +14,9 @@ import typer
 import fairsearch
 from fairsearch.cli.options import Output, checked_suffix, format_for, protect
 from fairsearch.errors import FairsearchError, InputError, suggest
-from fairsearch.progress import silent
+from fairsearch.progress import Progress, silent
 
-_AUDIT_FORMATS = ("table", "json")
+_AUDIT_FORMATS = ("table", "json", "html")
 
 
 def predict(
@@ -48,20 +52,55 @@ def predict(
 
 def audit(
     table: Annotated[str, typer.Argument(metavar="TABLE", help="Rows with a label, a prediction and a group.")],
-    label: Annotated[str, typer.Option(metavar="COL", help="The true class.")],
+    label: Annotated[str | None, typer.Option(metavar="COL", help="The true class.")] = None,
     sensitive: Annotated[
-        list[str], typer.Option(metavar="COL", help="Repeat it for an intersection; age:30,45 makes bins.")
-    ],
-    prediction: Annotated[str, typer.Option(metavar="COL", help="The predicted class.")] = "prediction",
-    performance: Annotated[str, typer.Option(metavar="MEASURE", help="What `performance` stands for.")] = "accuracy",
-    fairness: Annotated[str, typer.Option(metavar="MEASURE", help="What `fairness` stands for.")] = "tpr_gap",
-    min_cell: Annotated[
-        int, typer.Option(metavar="N", min=1, help="Smaller class-by-group cells count in no gap.")
-    ] = 10,
-    require: Annotated[
-        list[str] | None, typer.Option(metavar="'fairness>=90'", help="Exit with 1 unless this holds.")
+        list[str] | None, typer.Option(metavar="COL", help="Repeat it for an intersection; age:30,45 makes bins.")
     ] = None,
-    format: Annotated[str | None, typer.Option(metavar="table|json", help="By default from -o, else table.")] = None,
+    prediction: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COL", help="The predicted class, by default `prediction`. Repeat it to compare models."),
+    ] = None,
+    score: Annotated[
+        list[str] | None, typer.Option(metavar="COL", help="Scores in place of predicted classes; adds auc.")
+    ] = None,
+    threshold: Annotated[
+        list[float] | None, typer.Option(metavar="T", help="A score from here on is positive; 0.5 for probabilities.")
+    ] = None,
+    model: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Predict with this model, and take its columns and measures.")
+    ] = None,
+    column: Annotated[
+        str | None, typer.Option(metavar="COL", help="The model's texts or embeddings, if they have another name.")
+    ] = None,
+    positive: Annotated[str | None, typer.Option(metavar="CLASS", help="Measure the gaps of this class alone.")] = None,
+    performance: Annotated[
+        str | None, typer.Option(metavar="MEASURE", help="What `performance` stands for; by default accuracy.")
+    ] = None,
+    fairness: Annotated[
+        str | None, typer.Option(metavar="MEASURE", help="What `fairness` stands for; by default tpr_gap.")
+    ] = None,
+    min_cell: Annotated[
+        int | None,
+        typer.Option(metavar="N", min=1, help="Smaller class-by-group cells count in no gap; by default 10."),
+    ] = None,
+    require: Annotated[
+        list[str] | None, typer.Option(metavar="'fairness>=90'", help="Exit with 1 unless the rows show this.")
+    ] = None,
+    confidence: Annotated[
+        float | None, typer.Option(metavar="0.95", help="A requirement must hold throughout this interval.")
+    ] = None,
+    weight: Annotated[str | None, typer.Option(metavar="COL", help="How much each row counts.")] = None,
+    by: Annotated[str | None, typer.Option(metavar="COL", help="Also audit the rows of each value apart.")] = None,
+    missing: Annotated[list[str] | None, typer.Option(metavar="[COL=]VALUE", help="This value means unknown.")] = None,
+    groups: Annotated[
+        list[str] | None, typer.Option(metavar="[COL=]A,B", help="These values are the groups; others are unknown.")
+    ] = None,
+    map: Annotated[
+        list[str] | None, typer.Option(metavar="PREDICTED=LABEL,...", help="For predictions in another coding.")
+    ] = None,
+    format: Annotated[
+        str | None, typer.Option(metavar="table|json|html", help="By default from -o, else table.")
+    ] = None,
     output: Output = None,
 ) -> None:
     """Measure the fairness of anyone's predictions.
@@ -75,19 +114,59 @@ def audit(
     protect([table], output)
     if (format := format_for(format, output, _AUDIT_FORMATS)) not in _AUDIT_FORMATS:
         raise InputError(f"There is no format {format!r}. {suggest(format, _AUDIT_FORMATS)}")
-    found = fairsearch.audit(
-        table,
-        label=label,
-        prediction=prediction,
-        sensitive=[_attribute(text) for text in sensitive],
-        performance=performance,
-        fairness=fairness,
-        min_cell=min_cell,
-        require=require or (),
-    )
-    show(json.dumps(found.to_json(), indent=2) + "\n" if format == "json" else terminal_audit(found), output)
+    with _progress_of(model) as progress:
+        found = fairsearch.audit(
+            table,
+            label=label,
+            sensitive=[_attribute(text) for text in sensitive or ()],
+            prediction=prediction,
+            score=score,
+            threshold=threshold,
+            model=model,
+            column=column,
+            positive=positive,
+            performance=performance,
+            fairness=fairness,
+            min_cell=min_cell,
+            require=require or (),
+            confidence=confidence,
+            weight=weight,
+            by=by,
+            missing=missing,
+            groups=groups,
+            map=_pairs(map or []),
+            progress=progress,
+        )
+    if format == "json":
+        show(json.dumps(found.to_json(), indent=2) + "\n", output)
+    elif format == "html":
+        from fairsearch.report.audit_page import audit_page
+
+        show(audit_page(found, Path(table).name), output)
+    else:
+        beside_stderr = output is None and os.path.sameopenfile(1, 2)
+        show(terminal_audit(found, said=found.logged if beside_stderr else ()), output)
     if found.unmet:
         raise FairsearchError(f"Not met: {'; '.join(found.unmet)}.")
+
+
+@contextmanager
+def _progress_of(model: Path | None) -> Iterator[Progress]:
+    """Only predicting takes long enough to show."""
+    if model is None:
+        yield silent
+        return
+    from fairsearch.cli.live import Display
+
+    with Display() as display:
+        yield display.progress
+
+
+def _pairs(texts: list[str]) -> dict[str, str]:
+    pairs = [pair.partition("=") for row in csv.reader(texts, skipinitialspace=True) for pair in row]
+    if not all(old.strip() and new.strip() for old, _, new in pairs):
+        raise InputError("Write --map as PREDICTED=LABEL, with commas between pairs, such as 1=0,2=1.")
+    return {old.strip(): new.strip() for old, _, new in pairs}
 
 
 def _attribute(text: str) -> str | dict[str, object]:

@@ -6,24 +6,27 @@ from collections.abc import Sequence
 import numpy as np
 
 from fairsearch import limits
-from fairsearch.data.codes import codes_by_key, with_names
+from fairsearch.data.codes import codes_by_key
 from fairsearch.data.missing import is_label_mark
 from fairsearch.data.rows import Rows
-from fairsearch.data.values import categories, key_of, number_meant
+from fairsearch.data.values import categories, number_meant
 from fairsearch.errors import InputError, listed
 from fairsearch.notices import warn
 
 
 def read_classes(texts: Sequence[str], column: str, rows: Rows, *, advice: str) -> tuple[np.ndarray, list[str]]:
-    """Each text's class, and the classes' names. `advice` says how to leave out a `{value}` that is no class."""
+    """Each text's class, and the classes' names.
+
+    `advice` says how to leave out a value that is no class. It may name `{column}` and `{value}`.
+    """
     labels, names = categories(texts, column, codes_by_key(rows.names_of_codes(column)))
     if len(names) > limits.CLASSES:
         raise InputError(
             f"{rows.name}: {column!r} has {len(names):,} values, over the limit of {limits.CLASSES:,} classes."
         )
-    for name in filter(is_label_mark, names):
-        if set(names) != {"-1", "1"}:
-            warn(f"In {column!r}, {name!r} is taken as a class. If it means no label, {advice.format(value=name)}.")
+    for name in filter(is_label_mark, names if set(names) != {"-1", "1"} else ()):
+        remedy = advice.format(column=column, value=name)
+        warn(f"In {column!r}, {name!r} is taken as a class. If it means no label, {remedy}.")
     by_number = defaultdict(list)
     for name in names:
         by_number[number_meant(name)].append(repr(name))
@@ -32,14 +35,3 @@ def read_classes(texts: Sequence[str], column: str, rows: Rows, *, advice: str) 
             f"In {column!r}, these are taken as different classes: {listed(alike)}. If they are one, spell them alike."
         )
     return labels, names
-
-
-def find_class(value: str, classes: Sequence[str], code_names: Sequence[str] = ()) -> int | None:
-    """The class that `value` stands for: in any spelling, as the same number, or by its code."""
-    keys = [key_of(name) for name in classes]
-    for spelling in (value, *with_names([value], code_names)):
-        if key_of(spelling) in keys:
-            return keys.index(key_of(spelling))
-    number = number_meant(value)
-    same = [label for label, name in enumerate(classes) if number is not None and number_meant(name) == number]
-    return same[0] if len(same) == 1 else None

@@ -1,7 +1,6 @@
 """From sensitive columns to one group a row."""
 
 import logging
-from bisect import bisect_right
 from collections.abc import Collection, Sequence
 from itertools import pairwise, product
 
@@ -13,7 +12,7 @@ from fairsearch.data.codes import codes_by_key, with_names
 from fairsearch.data.missing import MISSING as MISSING
 from fairsearch.data.missing import ask_about_none, blank_unknown, warn_of_codes
 from fairsearch.data.rows import Rows
-from fairsearch.data.values import categories, is_ambiguous_number, key_of, parse_number
+from fairsearch.data.values import categories, key_of
 from fairsearch.errors import InputError, counted, listed, suggest
 from fairsearch.metrics.counts import UNKNOWN
 from fairsearch.notices import warn
@@ -133,17 +132,9 @@ def _with_names(attribute: Attribute, names: list[str]) -> Attribute:
 
 def _bin(texts: Sequence[str], attribute: Attribute, rows: Rows) -> tuple[np.ndarray, list[str]]:
     """An edge belongs to the bin above it."""
-    edges, distinct = attribute.bins or [], dict.fromkeys(texts)
-    ambiguous = [text for text in distinct if is_ambiguous_number(text)]
-    has_decimal_commas = any(text.count(",") == 1 and "." not in text for text in distinct.keys() - ambiguous)
-    if ambiguous and not has_decimal_commas:
-        raise InputError(
-            f"{rows.where(texts.index(ambiguous[0]))}: the comma in {ambiguous[0]!r} may mark thousands or decimals. "
-            f"Save {attribute.column!r} without thousands marks, or with a decimal point."
-        )
-    numbers = {text: parse_number(text) for text in distinct}
-    codes = np.array([UNKNOWN if (number := numbers[text]) is None else bisect_right(edges, number) for text in texts])
-    if unread := [row for row, text in enumerate(texts) if text and numbers[text] is None]:
+    edges, numbers = attribute.bins or [], rows.numbers(texts, attribute.column)
+    codes = np.where(np.isnan(numbers), UNKNOWN, np.searchsorted(edges, numbers, side="right"))
+    if unread := [row for row in np.flatnonzero(codes == UNKNOWN).tolist() if texts[row]]:
         warn(
             f"In {attribute.column!r}, what is not a number has an unknown group: {counted(len(unread), 'row')} "
             f"(first: {texts[unread[0]][:30]!r} at {rows.where(unread[0])})."

@@ -10,6 +10,7 @@ import numpy as np
 from fairsearch.data.codes import UNLABELLED, with_names
 from fairsearch.data.reading import read_tables
 from fairsearch.data.table import Table
+from fairsearch.data.values import is_ambiguous_number, parse_number
 from fairsearch.errors import InputError, listed
 from fairsearch.notices import warn
 
@@ -62,6 +63,19 @@ class Rows:
                 part = ["" if text == UNLABELLED else text for text in part]
             named += with_names(part, next(filter(None, map(table.names_of_codes, columns)), usual))
         return named
+
+    def numbers(self, texts: Sequence[str], column: str) -> np.ndarray:
+        """The `texts` of a column as numbers; NaN for what is none."""
+        distinct = dict.fromkeys(texts)
+        ambiguous = [text for text in distinct if is_ambiguous_number(text)]
+        has_decimal_commas = any(text.count(",") == 1 and "." not in text for text in distinct.keys() - ambiguous)
+        if ambiguous and not has_decimal_commas:
+            raise InputError(
+                f"{self.where(texts.index(ambiguous[0]))}: the comma in {ambiguous[0]!r} may mark thousands or "
+                f"decimals. Save {column!r} without thousands marks, or with a decimal point."
+            )
+        numbers = {text: parse_number(text) for text in distinct}
+        return np.array([numbers[text] for text in texts], float)
 
     def vectors(self, column: str) -> np.ndarray:
         """A column of vectors, or a .npy or .npz file with one vector for each row."""

@@ -8,7 +8,10 @@ import numpy as np
 from fairsearch.config.data import Attribute
 from fairsearch.data.groups import name_groups
 from fairsearch.data.rows import Rows
+from fairsearch.progress import Progress
 from fairsearch.serving.model import Model
+
+_CHUNK = 2048
 
 
 def group_names(model: Model, rows: Rows) -> list[str] | None:
@@ -35,3 +38,15 @@ def predict_rows(
         for name, values in model.columns(prediction).items()
     }
     return columns, prediction.truncated
+
+
+def predict_labels(model: Model, rows: Rows, column: str, progress: Progress) -> list[str]:
+    """Each row's class, or a blank where its text is empty."""
+    inputs, groups = rows.texts(column) if model.takes_texts else rows.vectors(column), group_names(model, rows)
+    labels: list[str] = []
+    for start in range(0, len(rows), _CHUNK):
+        here = slice(start, start + _CHUNK)
+        found, _ = predict_rows(model, inputs[here], groups and groups[here])
+        labels += [label or "" for label in found["prediction"]]
+        progress("Predicting", len(labels), len(rows))
+    return labels

@@ -47,7 +47,7 @@ def test_bad_input_gives_one_message_and_status_2_before_ray_is_even_imported(ar
         ("predict model m*.csv -o mine.csv", "would replace"),
         ("predict model mine.csv -o out.parquet", "writes csv, not .parquet"),
         ("audit mine.csv --label a --sensitive b -o mine.csv", "would replace"),
-        ("audit mine.csv --label a --sensitive b -o out.xlsx", "writes table, json, not .xlsx"),
+        ("audit mine.csv --label a --sensitive b -o out.xlsx", "writes table, json, html, not .xlsx"),
         ("extract mine.csv -o mine.csv", "would replace"),
         ("extract act.md --for-labelling -o mine.csv", "may hold labels"),
         ("extract mine.csv --threshold 60", "Scores lie between -1 and 1"),

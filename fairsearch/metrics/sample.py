@@ -1,0 +1,44 @@
+"""The rows of an audit, as arrays."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from fairsearch.metrics.blind_spots import Names
+
+
+@dataclass(frozen=True, kw_only=True)
+class Scores:
+    values: np.ndarray
+    threshold: float
+    positive: int
+    """The class of a row at or above the threshold."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sample:
+    labels: np.ndarray
+    groups: np.ndarray
+    names: Names
+    """The classes are those of the labels, and then whatever else was predicted."""
+    predictions: dict[str, np.ndarray]
+    """By model."""
+    scores: dict[str, Scores]
+    """For the models whose predictions were cut from scores."""
+    weights: np.ndarray | None = None
+
+    @property
+    def layout(self) -> dict[str, Any]:
+        """The arguments that every function of rows takes."""
+        return {"n_classes": len(self.names.classes), "n_groups": len(self.names.groups), "weights": self.weights}
+
+    def take(self, rows: np.ndarray) -> "Sample":
+        return replace(
+            self,
+            labels=self.labels[rows],
+            groups=self.groups[rows],
+            predictions={name: each[rows] for name, each in self.predictions.items()},
+            scores={name: replace(each, values=each.values[rows]) for name, each in self.scores.items()},
+            weights=None if self.weights is None else self.weights[rows],
+        )
