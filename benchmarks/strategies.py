@@ -15,6 +15,7 @@ from fairsearch.config.space import configuration_id
 from fairsearch.metrics.dto import dto
 from fairsearch.search.classify.packing import cost_of
 from fairsearch.search.classify.planner import Planner
+from fairsearch.search.rule import Rule
 from fairsearch.search.strategies.strategy import Observation
 
 
@@ -24,7 +25,10 @@ def replay(record: Record, name: str, budget: int | None, run: int) -> tuple[flo
     seed = seeds.pop(run % len(seeds))
     changes = {"strategy": name, "seeds": 1, "max_configurations": budget, "sampler_seed": run}
     search = record.file.search.model_copy(update=changes)
-    planner = Planner(record.file.model_copy(update={"search": search}), constant=record.constant)
+    planner = Planner(
+        record.file.model_copy(update={"search": search}),
+        Rule(constant=record.constant, min_gain=record.file.select.min_gain),
+    )
     seen: dict[str, Observation] = {}
     cost: dict[str, float] = {}
     while True:

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from fairsearch.api.export import export as export
     from fairsearch.api.extract import extract as extract
     from fairsearch.api.init import init as init
+    from fairsearch.api.label import label as label
     from fairsearch.api.models import export_model as export_model
     from fairsearch.api.predict import predict as predict
     from fairsearch.api.results import load_results as load_results
@@ -34,6 +35,7 @@ _MODULES = {
     "api.export": ["choose", "export"],
     "api.extract": ["extract"],
     "api.init": ["init"],
+    "api.label": ["label"],
     "api.models": ["export_model"],
     "api.predict": ["predict"],
     "api.results": ["load_results", "render_report"],

@@ -3,14 +3,21 @@
 import json
 import logging
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 from fairsearch.api.results import Search, load_results
-from fairsearch.config.constraints import parse_constraints
+from fairsearch.config.constraints import Constraint, parse_constraints
 from fairsearch.config.data import IN_MEMORY
-from fairsearch.config.document import to_yaml
+from fairsearch.config.document import Document, to_yaml
+from fairsearch.config.selection import MeasureChoice
 from fairsearch.errors import FairsearchError, InputError, UnfinishedError, suggest
+from fairsearch.search.classify.cautions import cannot_measure
+from fairsearch.search.classify.entries import ClassifyConfiguration, ClassifyResults
+from fairsearch.search.classify.judging import evidence_of, first_to_pass, refusal, unmeasurable
+from fairsearch.search.classify.lineage import Stage, stage_of
 from fairsearch.search.results import Configuration, Results, meets, none_meets
+from fairsearch.search.rule import Rule
 from fairsearch.search.tasks import task_module
 
 log = logging.getLogger(__name__)
@@ -19,10 +26,16 @@ FORMATS = ("yaml", "json")
 
 
 def choose(
-    search: Search, *, id: str | None = None, where: Iterable[str] | str = (), partial: bool = False
+    search: Search,
+    *,
+    id: str | None = None,
+    where: Iterable[str] | str = (),
+    partial: bool = False,
+    confidence: float | None = None,
 ) -> Configuration:
-    """The best configuration whose validation scores meet `where`, such as `"fairness>=90"`, or the one with `id`.
+    """The best configuration that passes `where` on validation, such as `"fairness>=90"`, or the one with `id`.
 
+    With `confidence`, such as 0.95, each requirement must hold throughout the interval of that level.
     An unfinished search is refused unless `partial` is set.
     """
     results = load_results(search)
@@ -38,10 +51,46 @@ def choose(
         constraints += parse_constraints(results.header.settings.select.where, names)
     else:
         raise FairsearchError(" ".join([f"{results.name} has no complete configuration.", *results.warnings[:1]]))
+    if isinstance(results, ClassifyResults):
+        return _passing(results, results.ranked() if id is None else [results.find(id)], constraints, confidence, id)
+    if confidence is not None:
+        raise InputError("--confidence is for classifiers; a policy scorer's requirements hold as measured.")
     for entry in candidates:
         if meets(entry, constraints):
             return entry
     raise none_meets(candidates, constraints)
+
+
+def rule_for(results: ClassifyResults, where: list[Constraint], confidence: float | None, id: str | None) -> Rule:
+    """A configuration that is named by its id need not pass the search's own requirements."""
+    Document("--confidence", {"confidence": confidence}).check(MeasureChoice)
+    return (results.rule if id is None else replace(results.rule, requirements=[])).also(where, confidence)
+
+
+def _passing(
+    results: ClassifyResults,
+    candidates: list[ClassifyConfiguration],
+    where: list[Constraint],
+    confidence: float | None,
+    id: str | None,
+) -> Configuration:
+    rule = rule_for(results, where, confidence, id)
+    if confidence is not None and not rule.requirements:
+        raise InputError("--confidence says how surely a requirement must hold, so it goes with --where.")
+    if id is None and (reasons := unmeasurable(rule, results.header.facts)):
+        raise FairsearchError(f"The verdict is unknown. {cannot_measure(reasons)} --id exports one all the same.")
+    if not candidates[0].trainings:
+        if rule.requirements:
+            raise none_meets(candidates, where)
+        return candidates[0]
+    entry, verdict = first_to_pass(results, candidates, rule)
+    if not verdict.passed:
+        raise refusal(entry, verdict)
+    whole = results.rule.also(where, confidence).verdict(evidence_of(results, entry))
+    if whole.outcome not in ("pass", None):
+        log.warning("The verdict on %s is %s: %s", entry.id, whole.outcome, whole.reason)
+    entry.verdict = whole
+    return entry
 
 
 def export(
@@ -51,12 +100,14 @@ def export(
     id: str | None = None,
     where: Iterable[str] | str = (),
     partial: bool = False,
+    confidence: float | None = None,
 ) -> str:
     """What `choose` finds, as a search file that retrains it (`yaml`) or as its entry in the report (`json`)."""
     if format not in FORMATS:
         raise InputError(f"There is no format {format!r}. {suggest(format, FORMATS)}")
     results = load_results(search)
-    return render_configuration(results, choose(results, id=id, where=where, partial=partial), format)
+    entry = choose(results, id=id, where=where, partial=partial, confidence=confidence)
+    return render_configuration(results, entry, format)
 
 
 def render_configuration(results: Results, entry: Configuration, format: str) -> str:
@@ -65,6 +116,8 @@ def render_configuration(results: Results, entry: Configuration, format: str) ->
     own = task_module(results.task, "export").search_file(results, entry)
     text = to_yaml(_without_blanks({"name": f"{results.name[:90]}-{entry.id}", "task": results.task, **own}))
     notes = [f"Retrains the configuration {entry.id} of the search {results.name}."]
+    if isinstance(entry, ClassifyConfiguration) and stage_of(entry.params) != Stage.FROZEN:
+        notes.append("It was built on other configurations, so this file trains those too, and ranks it with them.")
     if results.header.facts.synthetic:
         notes.append("The data is synthetic.")
     if IN_MEMORY in text:

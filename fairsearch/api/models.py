@@ -5,7 +5,9 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from fairsearch.api.export import choose
+from safetensors.numpy import save
+
+from fairsearch.api.export import choose, rule_for
 from fairsearch.api.results import Search, load_results
 from fairsearch.config.constraints import parse_constraints
 from fairsearch.config.selection import CONSTRAINABLE
@@ -14,12 +16,14 @@ from fairsearch.data.hub import fetch_model
 from fairsearch.errors import FairsearchError, InputError
 from fairsearch.progress import Progress, silent
 from fairsearch.report.card import model_card
-from fairsearch.search.arrays import demonic_models_of
+from fairsearch.search.arrays import demonic_models_of, weights_of
 from fairsearch.search.classify.entries import ClassifyResults
+from fairsearch.search.classify.lineage import Stage
+from fairsearch.search.classify.saved import Saved
 from fairsearch.search.classify.shipping import Shipped, choose_training
-from fairsearch.serving.model import CLASSIFIERS
+from fairsearch.search.rule import Rule
+from fairsearch.serving.model import CLASSIFIER, CLASSIFIERS, DEMONIC, FORMAT, SHIFTS
 from fairsearch.serving.package import check_destination, write_model
-from fairsearch.training.methods import METHODS
 
 log = logging.getLogger(__name__)
 
@@ -32,11 +36,12 @@ def export_model(
     where: Iterable[str] | str = (),
     seed: int | None = None,
     partial: bool = False,
+    confidence: float | None = None,
     progress: Progress = silent,
 ) -> Path:
     """Write one training of the configuration that `choose` finds to a new folder, as an MLflow pyfunc model.
 
-    Without `seed`, it is the median by validation DTO among the seeds that meet the constraints.
+    Without `seed`, it is the median by validation DTO among the seeds that pass.
     """
     results, folder = load_results(search), Path(folder).expanduser()
     if not isinstance(results, ClassifyResults) or results.searches:
@@ -44,38 +49,61 @@ def export_model(
             "Only a single search for classifiers has a model. For policies, use `fairsearch extract --using`."
         )
     where = [where] if isinstance(where, str) else list(where)
-    entry = results.find(choose(results, id=id, where=where, partial=partial).id)
+    entry = results.find(choose(results, id=id, where=where, partial=partial, confidence=confidence).id)
     check_destination(folder)
+    requirements = parse_constraints(where, CONSTRAINABLE)
     try:
-        METHODS[entry.params["method"]]
+        Saved.read(weights_of(results.folder), results.params, entry.id, 0).check_plugins()
     except InputError as error:
         raise InputError(f"Exporting the model of {entry.id} needs its plug-in: {error}") from error
-    constraints = parse_constraints(where + (results.header.settings.select.where if id is None else []), CONSTRAINABLE)
-    shipped = choose_training(results, entry, constraints, seed, progress)
-    description = _describe(results, shipped, is_best=entry is results.best)
-    demonic = None
+    shipped = choose_training(results, entry, rule_for(results, requirements, confidence, id), seed, progress)
+    layout, arrays = _files(shipped.saved)
+    description = layout | _describe(results, shipped, is_best=entry is results.best)
+    description |= _certainty(shipped, results.rule.also(requirements, confidence))
     if description["guesses_groups"]:
         demonic = demonic_models_of(results.folder).get(results.header.facts.demonic[entry.params["demonic"]].key, 0)
         if demonic is None:
             raise FairsearchError(f"The demonic model is missing from {results.folder}. Run `fairsearch tune` again.")
-    write_model(
-        folder,
-        description,
-        card=model_card(description),
-        weights=shipped.weights,
-        demonic=demonic,
-        encoder=_encoder_folder(results),
-    )
+        arrays[DEMONIC] = demonic
+    write_model(folder, description, card=model_card(description), arrays=arrays, encoder=_encoder_folder(results))
     test = shipped.training.measured.test
     scores = ", ".join(f"{name} {test[name]:.1f}" for name in ("performance", "fairness") if test[name] is not None)
+    scores += " (an estimate, from guessed groups)" if results.rule.estimated else ""
     log.info("Wrote %s: %s with seed %s; on test, %s.", folder, entry.id, shipped.training.seed, scores)
     return folder
 
 
+def _files(saved: Saved) -> tuple[dict[str, Any], dict[str, bytes]]:
+    """What the description says of the weights' files, and those files."""
+    networks, files, is_shifted = [], {}, saved.stage == Stage.ADJUSTED
+    is_plain = saved.stage == Stage.FROZEN and saved.arrays()["weights"].ndim == 1
+    for index, network in enumerate(saved.networks()):
+        name = f"classifier-{index + 1}.safetensors" if index else CLASSIFIER
+        # The scores of the search's own rows stay behind.
+        files[name] = save({key: values for key, values in network.arrays().items() if not key.startswith("logits/")})
+        classifier = CLASSIFIERS.reference_of(network.kind.classifier_class)
+        networks.append(
+            {"file": name, "classifier": classifier, "tuned_layers": network.params.get("finetune_layers", 0)}
+        )
+    if is_shifted:
+        files[SHIFTS] = save(saved.arrays())
+    return {"format": 1 if is_plain else FORMAT, "networks": networks, "shifted": is_shifted}, files
+
+
+def _certainty(shipped: Shipped, rule: Rule) -> dict[str, Any]:
+    tested = {role: shipped.evidence["test"].estimate(role) for role in ("performance", "fairness")}
+    return rule.verdict(shipped.evidence["validation"]).to_json() | {
+        "test_intervals": {role: each.interval() for role, each in tested.items()},
+        "fairness_corrected": tested["fairness"].corrected,
+        "fairness_at_best": tested["fairness"].at_best,
+    }
+
+
 def _describe(results: ClassifyResults, shipped: Shipped, *, is_best: bool) -> dict[str, Any]:
     training, settings, facts = shipped.training, results.header.settings, results.header.facts
-    data, method, measured = settings.data, METHODS[training.params["method"]], training.measured
-    gated = method.needs_groups == "prediction"
+    data, measured = settings.data, training.measured
+    gated = any(network.kind.needs_groups == "prediction" for network in shipped.saved.networks())
+    attributes = [each.model_dump(mode="json") for each in data.sensitive]
     guesses = gated and training.params.get("groups") == "demonic"
     is_file = str(data.embedding).endswith((".npy", ".npz"))
     return {
@@ -83,16 +111,17 @@ def _describe(results: ClassifyResults, shipped: Shipped, *, is_best: bool) -> d
         "id": training.id,
         "seed": training.seed,
         "params": training.params,
-        "classifier": CLASSIFIERS.reference_of(method.classifier_class),
+        "folds": settings.search.folds,
         "checkpoint": measured.checkpoint,
         "column": data.text or ("embedding" if is_file else data.embedding),
         "encoder": settings.encoder.model_dump(include={"pooling", "max_length"}) if data.text else None,
         "encoder_name": settings.encoder.model.rpartition("/")[2] if data.text else None,
         "classes": facts.classes[: facts.outputs],
         "groups": facts.groups,
-        "sensitive": [each.model_dump(mode="json") for each in data.sensitive] if gated and not guesses else None,
+        "sensitive": attributes if gated and not guesses else None,
         "guesses_groups": guesses,
-        "select": settings.select.model_dump(include={"performance", "fairness", "min_cell"}),
+        "data": {"label": data.label, "sensitive": attributes, "split": data.split},
+        "select": settings.select.model_dump(include={"performance", "fairness", "min_cell", "positive", "groups"}),
         "scores": {"validation": measured.validation, "test": measured.test},
         "test_counts": measured.counts["test"],
         "retrained": shipped.retrained,

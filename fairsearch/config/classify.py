@@ -35,6 +35,12 @@ class ClassifyFile(ClassifySettings):
                 names |= set(subspace.values("demonic") or ["default"])
         return names
 
+    @property
+    def needs_proxy(self) -> bool:
+        return self.select.adjust or "estimated" in {self.select.groups} | self.values_of("groups") | self.values_of(
+            "signal"
+        )
+
     def values_of(self, name: str) -> set[Any]:
         """The listed values that a setting takes, over the methods that have it."""
         return {value for subspace in self.subspaces for value in subspace.values(name)}

@@ -102,8 +102,8 @@ class DataSection(Splitting, Inputs):
 
 
 class Finetuning(Section):
-    layers: Annotated[OneOrMore[Count], Field(min_length=1)] = [2]
-    lr: Annotated[OneOrMore[Annotated[float, Field(gt=0)]], Field(min_length=1)] = [2e-4]
+    layers: Annotated[OneOrMore[Count], Field(min_length=1)] = Field(default_factory=lambda: [2])
+    lr: Annotated[OneOrMore[Annotated[float, Field(gt=0)]], Field(min_length=1)] = Field(default_factory=lambda: [2e-4])
     epochs: Annotated[Count, Field(le=100)] = 2
     leaders: Annotated[Count, Field(le=20)] = 2
 

@@ -54,9 +54,7 @@ class Encoder:
         vectors = np.empty((len(texts), self.model.config.hidden_size), np.float32)
         if not texts:
             return Encoded(vectors, np.zeros(0, bool))
-        # One token of room tells a text that was cut from one that just fits.
-        tokens = self.tokenizer(list(texts), truncation=True, max_length=self.max_length + 1)["input_ids"]
-        lengths = np.array([len(ids) for ids in tokens])
+        lengths = self.lengths(texts)
         longest_first = np.argsort(-lengths, kind="stable")
         budget = _BATCH_TOKENS.get(self.device, _BATCH_TOKENS["cuda"])
         done = 0
@@ -66,6 +64,11 @@ class Encoder:
             done += len(rows)
             progress("Encoding", done, len(texts))
         return Encoded(vectors, lengths > self.max_length)
+
+    def lengths(self, texts: Sequence[str]) -> np.ndarray:
+        """In tokens. One over `max_length` stands for a text that is cut."""
+        tokens = self.tokenizer(list(texts), truncation=True, max_length=self.max_length + 1)["input_ids"]
+        return np.array([len(ids) for ids in tokens])
 
     def _encode_batch(self, texts: list[str]) -> np.ndarray:
         batch = self.tokenizer(

@@ -25,18 +25,17 @@ def trains_in_bfloat16(device: str) -> bool:
 class TopLayers:
     """The vectors of some texts as a function of the encoder's last layers. See `training.tuning.Top`."""
 
-    def __init__(
-        self, encoder: Encoder, texts: Sequence[str], count: int, *, bfloat16: bool = False, keep: bool = True
-    ) -> None:
-        """Without `keep`, the lower layers' outputs are not kept for a later pass."""
+    def __init__(self, encoder: Encoder, texts: Sequence[str], count: int, *, bfloat16: bool = False) -> None:
         self.encoder, self.bfloat16 = encoder, bfloat16
         self.tokens = encoder.tokenizer(list(texts), truncation=True, max_length=encoder.max_length)["input_ids"]
         self.lengths = np.array([len(ids) for ids in self.tokens])
+        if bfloat16 and encoder.device == "cpu":  # There, torch's fused attention is slow to give its gradient.
+            encoder.model.set_attn_implementation("eager")
         self.path, self.all = _find_layers(encoder.model)
         self.cut = max(0, len(self.all) - count)
         encoder.model.requires_grad_(False)
         self.kept: dict[int, Tensor] = {}
-        self.room = limits.LOWER_LAYER_BYTES if keep else 0
+        self.room = limits.LOWER_LAYER_BYTES
         self.reset()
 
     def reset(self, weights: Mapping[str, np.ndarray] | None = None) -> None:

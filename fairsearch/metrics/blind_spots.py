@@ -39,7 +39,9 @@ def classes_not_compared(gap: Gap, counts: np.ndarray, min_cell: int, names: Nam
         or (left_out & (class_rows >= min_cell)).sum() > _MOST_CLASSES_LEFT_OUT * counted_classes.sum()
     ):
         largest = sorted(np.flatnonzero(left_out).tolist(), key=lambda label: -class_rows[label])
-        cells = [(group, label) for label in largest for group in np.argsort(-rows[:, label], kind="stable")[:2]]
+        cells = [
+            (group, label) for label in largest for group in np.argsort(-rows[:, label], kind="stable")[:2].tolist()
+        ]
         which = listed(repr(names.classes[label]) for label in largest) or "two classes"
         return [f"The groups cannot be compared in {which}. {_settled_by(gap, cells, rows, min_cell, names)}".strip()]
     return []

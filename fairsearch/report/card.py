@@ -7,7 +7,7 @@ import numpy as np
 from fairsearch.metrics.counts import ROWS, number
 from fairsearch.metrics.rates import true_positive_rates
 from fairsearch.report.escaping import markdown
-from fairsearch.report.grid import Grid, points, setting
+from fairsearch.report.grid import Grid, points, setting, span
 
 
 def model_card(model: dict[str, Any]) -> str:
@@ -17,14 +17,16 @@ def model_card(model: dict[str, Any]) -> str:
         [[name, points(value, 2), points(scores["test"][name], 2)] for name, value in scores["validation"].items()],
         ["validation", "test"],
         f"In points. Performance is {select['performance']}, and fairness 100 minus {select['fairness']}. "
-        "Validation chose this model, so expect the test scores.",
+        "Validation chose this model, so expect the test scores."
+        + (" Most groups were guessed, so every gap is an estimate." if select["groups"] == "estimated" else "")
+        + (f" Gaps are of the class {select['positive']} alone." if select["positive"] else ""),
     )
     counts = np.array(model["test_counts"])
     rates = true_positive_rates(counts, select["min_cell"])
     cells = Grid(
         ["class", "group", "test rows", "true-positive rate"],
         [
-            [label, group, str(counts[ROWS, g, c]), points(number(rates[g, c]))]
+            [label, group, f"{counts[ROWS, g, c]:.0f}", points(number(rates[g, c]))]
             for c, label in enumerate(model["classes"])
             for g, group in enumerate(model["groups"])
         ],
@@ -47,11 +49,16 @@ def model_card(model: dict[str, Any]) -> str:
     bullets = "".join(f"- {markdown(note)}\n" for note in notes)
     return f"""# {markdown(model["search"])}: {model["id"]}, seed {model["seed"]}
 
-A classifier trained by fairsearch {model["versions"]["fairsearch"]} with the method `{model["params"]["method"]}`,
-at its checkpoint of epoch {model["checkpoint"]}. It reads {reads}, and needs {needs}.
+A classifier trained by fairsearch {model["versions"]["fairsearch"]} with the method `{model["params"]["method"]}`.
+{_make_up(model)}
+It reads {reads}, and needs {needs}.
 The data's fingerprint is {model["fingerprint"]}.
 
 Use it with `fairsearch predict FOLDER TABLE`, `fairsearch.load_model(FOLDER)` or `mlflow.pyfunc.load_model(FOLDER)`.
+
+## Verdict
+
+{_verdict(model)}
 
 ## Limits
 
@@ -65,3 +72,31 @@ Use it with `fairsearch predict FOLDER TABLE`, `fairsearch.load_model(FOLDER)` o
 ## Settings
 
 {settings.to_markdown()}"""
+
+
+def _make_up(model: dict[str, Any]) -> str:
+    networks, sentences = model["networks"], []
+    if model["checkpoint"]:
+        sentences.append(f"It is the checkpoint of epoch {model['checkpoint']}.")
+    if (count := len(networks) * (model["folds"] or 1)) > 1:
+        sentences.append(f"Its scores are the mean of {count} networks'.")
+    if layers := max(network["tuned_layers"] for network in networks):
+        sentences.append(f"The encoder's top {layers} layers were trained with it.")
+    if model["shifted"]:
+        sentences.append(
+            "It guesses each row's group from its input and shifts the scores by that guess, which it never gives out. "
+            "Where the law forbids treating groups differently, that may count as doing so."
+        )
+    return " ".join(sentences)
+
+
+def _verdict(model: dict[str, Any]) -> str:
+    outcome = f"**{model['verdict']}** on validation. " if model["verdict"] else ""
+    lines = [outcome + markdown(model["reason"])]
+    if model["fairness_corrected"] is not None:
+        lines.append(
+            f"On test, its true fairness is probably near {model['fairness_corrected']:.1f}, and with 95% confidence "
+            f"{span(model['test_intervals']['fairness'])}. A perfectly fair model would measure about "
+            f"{model['fairness_at_best']:.0f} on those rows."
+        )
+    return "\n\n".join(lines)

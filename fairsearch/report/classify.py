@@ -1,9 +1,13 @@
 """The words and tables for a search for classifiers."""
 
+from collections.abc import Iterator
+from dataclasses import replace
+
 from fairsearch.errors import listed
 from fairsearch.report.grid import BLANK, Grid, points, setting, span, spread
 from fairsearch.report.view import describe, place, tally
 from fairsearch.search.classify.entries import ClassifyConfiguration, ClassifyResults
+from fairsearch.search.classify.lineage import ENSEMBLE, Stage, stage_of
 
 _NEEDS = {None: "no", "training": "training", "prediction": "training, prediction"}
 _BOTH = ("performance", "fairness")
@@ -13,10 +17,14 @@ def measure_name(results: ClassifyResults) -> str:
     return results.header.settings.select.performance.replace("_", " ").replace("f1", "F1")
 
 
+def fairness_name(results: ClassifyResults) -> str:
+    return "estimated fairness" if results.rule.estimated else "fairness"
+
+
 def headline(results: ClassifyResults) -> str:
     utopia = results.utopia
     point = (
-        f"; utopia point: {measure_name(results)} {utopia['performance']:.1f}, fairness {utopia['fairness']:.1f}"
+        f"; utopia point: {measure_name(results)} {utopia['performance']:.1f}, {fairness_name(results)} {utopia['fairness']:.1f}"
         if utopia
         else ""
     )
@@ -25,32 +33,31 @@ def headline(results: ClassifyResults) -> str:
 
 def recommendation(results: ClassifyResults) -> list[str]:
     best, baseline, measure = results.best, results.baseline, measure_name(results)
+    verdict = [f"Verdict on validation: {results.verdict.outcome}. {results.verdict.reason}"] * bool(
+        results.verdict.outcome
+    )
     if best is None:
-        return ["No configuration can be recommended."]
-    sentences = [f"Take {best.id}: {describe(best, results.varied)}."]
-    if best.test["performance"] is not None:
-        sentences.append(
-            f"On the test split, which chose nothing, its {measure} is {points(best.test['performance'])} "
-            f"and its fairness {points(best.test['fairness'])}."
-        )
+        return [*verdict, "No configuration can be recommended."]
+    sentences = [*verdict, f"Take {best.id}: {_in_words(results, best)}.", *_on_test(results, best)]
     if baseline is best:
-        sentences.append("That is the cross-entropy baseline itself: nothing found a better trade-off.")
-    elif best.params["method"] == "ce":
+        sentences.append("That is the cross-entropy baseline itself: nothing found a measurably better trade-off.")
+    elif (best.params["method"], stage_of(best.params)) == ("ce", Stage.FROZEN):
         sentences.append("That is plain cross-entropy too: no method for fairness found a better trade-off.")
     elif baseline and None not in [entry.test[name] for entry in (best, baseline) for name in _BOTH]:
         gains = results.assessment.best_minus_baseline if results.assessment else None
         paired = gains["test"] if gains else {}
         changes = []
-        for name, label in (("fairness", "fairness"), ("performance", measure)):
+        for name, label in (("fairness", fairness_name(results)), ("performance", measure)):
             change = (best.test[name] or 0) - (baseline.test[name] or 0)
             changes.append(
-                f"{label} {change:+.1f} points" + (f" (95% interval {span(paired[name])})" if paired else "")
+                f"{label} {change:+.1f} points"
+                + (f" (95% interval {span(paired[name])})" if paired and None not in paired[name] else "")
             )
         sentences.append(f"Against plain cross-entropy ({baseline.id}): {' and '.join(changes)}.")
-    if best.test["fairness"] is not None and (fall := (best.validation["fairness"] or 0) - best.test["fairness"]) > 1:
+    if present := results.header.facts.present:
         sentences.append(
-            f"Its validation fairness is {fall:.1f} points higher; the best of many scores is partly luck, so expect "
-            "the test figure."
+            f"Your present model ({present.column}) has {measure} {points(present.test['performance'])} and "
+            f"{fairness_name(results)} {points(present.test['fairness'])} on the same rows."
         )
     finalists = [(entry.id, entry.assessment) for entry in results.ranked() if entry.assessment and entry is not best]
     others = [(id, found) for id, found in finalists if found.tied_with_best is not None]
@@ -63,9 +70,46 @@ def recommendation(results: ClassifyResults) -> list[str]:
     return sentences
 
 
+def _in_words(results: ClassifyResults, entry: ClassifyConfiguration) -> str:
+    params = entry.params
+    if (stage := stage_of(params)) == Stage.ADJUSTED:
+        return (
+            f"{_in_words(results, _part(results, entry, params['adjusts']))}, with its scores shifted by guessed groups"
+        )
+    if params["method"] == ENSEMBLE:
+        members = [_part(results, entry, id) for id in params["members"]]
+        tuned = " fine-tuned" * (stage_of(members[0].params) == Stage.FINETUNED)
+        return f"the mean of {len(members)}{tuned} models ({', '.join(each.params['method'] for each in members)})"
+    own = describe(entry, [name for name in results.varied if not name.startswith("finetune_")])
+    return own if stage == Stage.FROZEN else f"{own}, with the encoder's top {params['finetune_layers']} layers trained"
+
+
+def _part(results: ClassifyResults, entry: ClassifyConfiguration, id: str) -> ClassifyConfiguration:
+    """Its part from the same search. A damaged ledger may have lost it."""
+    found = (each for each in results.configurations if (each.id, each.search) == (id, entry.search))
+    return next(found, replace(entry, params={"method": id}))
+
+
+def _on_test(results: ClassifyResults, best: ClassifyConfiguration) -> Iterator[str]:
+    if best.test["performance"] is None:
+        return
+    yield (
+        f"On the test split, which chose nothing, its {measure_name(results)} is {points(best.test['performance'])} "
+        f"and its {fairness_name(results)} {points(best.test['fairness'])}."
+    )
+    found = best.assessment
+    if found and (corrected := found.fairness_corrected.get("test")) is not None:
+        yield (
+            f"Its true fairness is probably near {corrected:.1f}, and with 95% confidence "
+            f"{span(found.intervals['test']['fairness'])}. Noise widens every gap: on these rows a perfectly fair "
+            f"model would measure about {points(found.fairness_at_best['test'], 0)}."
+        )
+
+
 def leaderboard(results: ClassifyResults, entries: list[ClassifyConfiguration], *, wide: bool = False) -> Grid:
     measure, varied = measure_name(results), results.varied
-    scores = [f"val. {measure}", "val. fairness", "val. DTO", f"test {measure}", "test fairness", "lowest recall"]
+    fairness = fairness_name(results).replace("estimated", "est.")
+    scores = [f"val. {measure}", f"val. {fairness}", "val. DTO", f"test {measure}", f"test {fairness}", "lowest recall"]
     columns = ["method", *varied] if wide else []
     searches = ["search"] if wide and results.searches else []
     rows = []
@@ -75,7 +119,10 @@ def leaderboard(results: ClassifyResults, entries: list[ClassifyConfiguration], 
         numbers += [*(points(test[name]) for name in _BOTH), points(validation["lowest_recall"])]
         settings = [entry.search or BLANK for _ in searches] + [setting(entry.params.get(name)) for name in columns]
         rows.append([place(entry), entry.id, *numbers, *(settings or [describe(entry, varied)])])
-    caption = "* on the Pareto front. Lowest recall is the worst class's, on validation."
+    caption = (
+        "DTO is the distance to the best performance and the best fairness of any configuration; lower is better. "
+        "* nothing else is better at both. Lowest recall is the worst class's, on validation."
+    )
     if results.best and results.best.confirmation:
         caption += " The leaders are ordered by their DTO on fresh seeds (search.confirm)."
     return Grid(["rank", "id", *scores, *(searches + columns or ["configuration"])], rows, scores, caption)
@@ -83,15 +130,17 @@ def leaderboard(results: ClassifyResults, entries: list[ClassifyConfiguration], 
 
 def outcome(results: ClassifyResults) -> Grid:
     entries = {role: entry for role, entry in (("winner", results.best), ("baseline", results.baseline)) if entry}
-    labels = {"performance": measure_name(results), "fairness": "fairness"}
+    labels = {"performance": measure_name(results), "fairness": fairness_name(results)}
+    present = results.header.facts.present
 
-    def line(label: str, cells: list[str]) -> list[list[str]]:
-        return [[label, *cells]] if set(cells) - {BLANK} else []
+    def line(label: str, cells: list[str], own: str = BLANK) -> list[list[str]]:
+        return [[label, *cells, *[own] * bool(present)]] if set(cells) - {BLANK} else []
 
     rows = line("id", [entry.id for entry in entries.values()])
     for split in ("validation", "test"):
         for name, label in labels.items():
-            rows += line(f"{split} {label}", [_with_spread(entry, split, name) for entry in entries.values()])
+            own = points(getattr(present, split)[name]) if present else BLANK
+            rows += line(f"{split} {label}", [_with_spread(entry, split, name) for entry in entries.values()], own)
             if split == "test":
                 intervals = [
                     each.assessment.intervals[split][name] if each.assessment else None for each in entries.values()
@@ -101,12 +150,16 @@ def outcome(results: ClassifyResults) -> Grid:
     rows += line("lowest test recall", [_with_spread(entry, "test", "lowest_recall") for entry in entries.values()])
     majority = points(results.assessment.leakage_majority if results.assessment else None)
     rows += line(f"leakage (majority {majority})", [_leakage(entry) for entry in entries.values()])
-    return Grid(["", *entries], rows, list(entries))
+    header = [*entries, *["present model"] * bool(present)]
+    return Grid(["", *header], rows, header)
 
 
 def paper_table(results: ClassifyResults, entries: list[ClassifyConfiguration], by: str | None) -> Grid:
     """The first paper's Table 1: test scores of configurations that validation chose."""
-    scores, varied = [measure_name(results).capitalize(), "Fairness", "DTO", "Leakage"], results.varied
+    scores, varied = (
+        [measure_name(results).capitalize(), fairness_name(results).capitalize(), "DTO", "Leakage"],
+        results.varied,
+    )
     rows = [
         [
             describe(entry, varied, by),

@@ -2,18 +2,19 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from fairsearch.metrics.counts import number
 from fairsearch.metrics.rates import true_positive_rates
-from fairsearch.report.classify import measure_name, outcome
+from fairsearch.report.classify import fairness_name, measure_name, outcome
 from fairsearch.report.grid import Grid, points, setting
-from fairsearch.report.plots import Line, Mark, Plot, Scale
+from fairsearch.report.plots import Bound, Line, Mark, Plot, Scale
 from fairsearch.report.view import describe, place
-from fairsearch.search.classify.cautions import counts_of
 from fairsearch.search.classify.entries import ClassifyConfiguration, ClassifyResults
+from fairsearch.search.classify.judging import counts_of
+from fairsearch.search.classify.lineage import Stage, stage_of
 from fairsearch.search.classify.ranking import point
 
 _MOST_MARKS = 4000
@@ -32,6 +33,7 @@ class Effect:
 def context(results: ClassifyResults, *, with_texts: bool) -> dict[str, Any]:
     return {
         "outcome": outcome(results),
+        "select": results.header.settings.select,
         "plot": trade_off(results),
         "effects": effects(results),
         "rates": rates(results),
@@ -59,11 +61,25 @@ def trade_off(results: ClassifyResults) -> Plot:
     if results.utopia:
         x, y = results.utopia["performance"], results.utopia["fairness"]
         marks.append(Mark(x, y, "utopia", f"utopia point: {x:.1f}, {y:.1f}", "utopia"))
+    if present := results.header.facts.present:
+        marks.append(Mark(*point(present.validation), "series4", f"your present model ({present.column})", "present"))
+    select = results.header.settings.select
+    axes: dict[str, Literal["x", "y"]] = {
+        "performance": "x",
+        select.performance: "x",
+        "fairness": "y",
+        select.fairness: "y",
+    }
+    bounds = [
+        Bound(axes[each.score], each.bound, str(each)) for each in results.rule.requirements if each.score in axes
+    ]
+    reach = {axis: [bound.value for bound in bounds if bound.axis == axis] for axis in "xy"}
     left_out = len(results.configurations) - len(front) - len(others)
     return Plot(
         title="The trade-off on validation",
-        x=Scale.around(measure, (mark.x for mark in marks)),
-        y=Scale.around(f"fairness (100 − {results.header.settings.select.fairness})", (mark.y for mark in marks)),
+        x=Scale.around(measure, [mark.x for mark in marks] + reach["x"]),
+        y=Scale.around(f"{fairness_name(results)} (100 − {select.fairness})", [mark.y for mark in marks] + reach["y"]),
+        bounds=bounds,
         marks=marks,
         lines=[Line(sorted(point(entry.validation) for entry in front), "front")],
         legend={
@@ -81,7 +97,9 @@ def trade_off(results: ClassifyResults) -> Plot:
 def effects(results: ClassifyResults) -> list[Effect]:
     """Most important first. Ranks are compared, since a few collapses would swamp the variance of DTO."""
     scored = [entry for entry in results.configurations if entry.status in ("complete", "collapsed")]
-    scored = [entry for entry in scored if entry.validation["dto"] is not None]
+    scored = [
+        entry for entry in scored if entry.validation["dto"] is not None and stage_of(entry.params) == Stage.FROZEN
+    ]
     methods = {entry.params["method"] for entry in scored} - {"ce"}
     if len(methods) == 1:  # The baseline would make the settings that it shares look worse than they are.
         scored = [entry for entry in scored if entry.params["method"] != "ce"]
@@ -105,12 +123,14 @@ def rates(results: ClassifyResults) -> Grid | None:
         return None
     facts, least = results.header.facts, results.header.settings.select.min_cell
     found = [true_positive_rates(counts_of(entry, "test"), least).mean(0) for entry in entries.values()]
+    rows_of = counts_of(next(iter(entries.values())), "test")[0, 0]
     rows = [
-        [label, group, f"{facts.cells['test'][g][c]:,}", *(points(number(each[g, c])) for each in found)]
+        [label, group, f"{rows_of[g, c]:,.0f}", *(points(number(each[g, c])) for each in found)]
         for c, label in enumerate(facts.classes)
         for g, group in enumerate(facts.groups)
     ]
-    caption = f"Means over seeds. A cell with under {least} rows has no rate."
+    caption = f"The share of each class that is found, as a mean over seeds. Under {least} rows give no rate."
+    caption += " Groups are guessed, so these are estimates." * results.rule.estimated
     if len(rows) > _MOST_RATE_ROWS:
         caption += f" The first {_MOST_RATE_ROWS} of {len(rows):,} cells are shown."
     return Grid(["class", "group", "test rows", *entries], rows[:_MOST_RATE_ROWS], ["test rows", *entries], caption)
@@ -140,9 +160,13 @@ def _repeat(results: ClassifyResults) -> dict[str, str]:
     if encoder := facts.encoder:
         lines["encoder"] = f"{results.header.settings.encoder.model} at {encoder.revision or encoder.fingerprint}"
     for name, model in facts.demonic.items():
-        lines[f"demonic model ({name})"] = (
-            f"{model.rows:,} rows; {model.accuracy:.1f}% right, majority {model.majority:.1f}%"
-        )
+        right = f"{points(model.accuracy)}% right, majority {points(model.majority)}%"
+        lines[f"demonic model ({name})"] = f"{model.rows:,} rows; {right}"
+    if proxy := facts.proxy:
+        right = f"{points(proxy.accuracy)}% right, majority {points(proxy.majority)}%"
+        lines["guessed groups"] = f"from {proxy.taught:,} sensitive labels; {right}"
+    if folds := results.header.settings.search.folds:
+        lines["rows"] = f"{np.sum(facts.cells['train']):,} in {folds} folds, {np.sum(facts.cells['test']):,} test"
     if results.assessment:
         floor = results.assessment.noise_floor
         lines["noise floor"] = (

@@ -84,6 +84,8 @@ def span(interval: list[float | None] | None, digits: int = 1) -> str:
 def setting(value: Any) -> str:
     if isinstance(value, list):
         return f"{len(value)} values"
+    if isinstance(value, bool):
+        return str(value).lower()
     if isinstance(value, float):
         return f"{value:g}".replace("e-0", "e-")
     return BLANK if value is None else str(value).rpartition("/")[2]

@@ -26,7 +26,7 @@ class Point(tuple[float, float]):
     """For each requirement, by how many points it is missed; 0 if it passes."""
 
     def __new__(cls, scores: Sequence[float], shortfalls: Sequence[float] = ()) -> Self:
-        point = super().__new__(cls, scores)  # type: ignore[arg-type]
+        point = super().__new__(cls, scores)
         point.shortfalls = tuple(shortfalls)
         return point
 

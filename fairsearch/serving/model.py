@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -16,12 +16,15 @@ from fairsearch.data.values import key_of
 from fairsearch.errors import InputError
 from fairsearch.metrics.counts import UNKNOWN
 from fairsearch.registry import Registry
-from fairsearch.training.evaluation import predict, run_chunks
+from fairsearch.serving.scores import Network, Scores
+from fairsearch.training.evaluation import predict
 from fairsearch.training.methods.gate import GatedClassifier
 from fairsearch.training.problem import to_tensor
 from fairsearch.training.stack import Classifier
 
-FORMAT = 1
+FORMAT = 2
+"""A model that is a single network is still written in format 1."""
+SHIFTS = "shifts.safetensors"
 DESCRIPTION, CLASSIFIER, DEMONIC, ENCODER = (
     "fairsearch.json",
     "classifier.safetensors",
@@ -49,8 +52,12 @@ class Model:
             self.description = json.loads((folder / DESCRIPTION).read_bytes())
             if self.description["format"] > FORMAT:
                 raise InputError(f"{folder} was exported by a newer fairsearch. Upgrade fairsearch.")
-            self.classifier = _load(self._classifier_class(), folder / CLASSIFIER)
-            self.demonic = _load(Classifier, folder / DEMONIC) if self.description["guesses_groups"] else None
+            shifts = load_file(folder / SHIFTS) if self.description.get("shifted") else None
+            self.scores = Scores([self._network(**each) for each in self._networks()], shifts)
+            self.classifier = self.scores.networks[0].classifiers
+            self.demonic = (
+                _classifier(Classifier, load_file(folder / DEMONIC)) if self.description["guesses_groups"] else None
+            )
         except InputError:
             raise
         except (OSError, ValueError, KeyError, SafetensorError) as error:
@@ -77,31 +84,41 @@ class Model:
         if self.takes_texts:
             if not all(isinstance(text, str) for text in inputs):
                 raise InputError("This model reads texts, and was given something else.")
-            vectors, cut = self.encoder.encode([text.strip() for text in inputs])
+            texts = [text.strip() for text in inputs]
+            if self.scores.is_tuned:
+                cut = self.encoder.lengths(texts) > self.encoder.max_length
+                return self._prediction(self.scores.of_texts(texts, self.encoder), cut)
+            vectors, cut = self.encoder.encode(texts)
         else:
-            vectors, cut = np.ascontiguousarray(inputs, np.float32), np.zeros(0)
+            vectors, cut = np.ascontiguousarray(inputs, np.float32), np.zeros(0, bool)
         if vectors.shape[1:] != (width := self.classifier.shapes[0][0],) or not np.isfinite(vectors).all():
             raise InputError(
                 f"This model reads finite vectors of {width} numbers; it was given the shape {vectors.shape}."
             )
         rows = to_tensor(vectors)
-        logits = torch.cat([logits[0] for _, logits in run_chunks(self.classifier, rows, self._groups(rows, groups))])
-        return Prediction(
-            [self.classes[label] for label in logits.argmax(1).tolist()], logits.softmax(1).numpy(), int(cut.sum())
-        )
+        return self._prediction(self.scores.of_vectors(rows, self._groups(rows, groups)), cut)
 
     def columns(self, prediction: Prediction) -> dict[str, list[str] | list[float]]:
         """A prediction as the columns of a table."""
         chances = zip(self.classes, prediction.probabilities.astype(float).round(6).T.tolist(), strict=True)
         return {"prediction": prediction.labels, **{f"probability_{name}": values for name, values in chances}}
 
-    def _classifier_class(self) -> type[Classifier]:
+    def _prediction(self, logits: torch.Tensor, cut: np.ndarray) -> Prediction:
+        labels = [self.classes[label] for label in logits.argmax(1).tolist()]
+        return Prediction(labels, logits.softmax(1).numpy(), int(cut.sum()))
+
+    def _networks(self) -> list[dict[str, Any]]:
         # fairsearch 0.1.0 named only the method.
         by_method = "gated" if self.description["params"]["method"] == "gate" else "standard"
+        return self.description.get("networks") or [{"file": CLASSIFIER, "classifier": by_method}]
+
+    def _network(self, file: str, classifier: str, tuned_layers: int = 0) -> Network:
         try:
-            return CLASSIFIERS[self.description.get("classifier", by_method)]
+            kind = CLASSIFIERS[classifier]
         except InputError as error:
             raise InputError(f"{self.folder}: {error}") from error
+        arrays = load_file(self.folder / Path(file).name)
+        return Network(_classifier(kind, arrays), arrays, tuned_layers)
 
     def _groups(self, rows: torch.Tensor, names: Sequence[str] | None) -> torch.Tensor | None:
         if self.demonic:
@@ -119,6 +136,5 @@ def load_model(folder: str | Path) -> Model:
     return Model(Path(folder).expanduser())
 
 
-def _load(kind: type[Classifier], path: Path) -> Classifier:
-    arrays = load_file(path)
-    return kind(arrays["shapes"].tolist(), to_tensor(arrays["weights"][None]))
+def _classifier(kind: type[Classifier], arrays: Mapping[str, np.ndarray]) -> Classifier:
+    return kind(arrays["shapes"].tolist(), to_tensor(np.atleast_2d(arrays["weights"])))

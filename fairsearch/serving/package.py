@@ -4,13 +4,14 @@ import json
 import platform
 import secrets
 import shutil
+from collections.abc import Mapping
 from importlib import metadata
 from pathlib import Path
 from typing import Any
 
 from fairsearch.config.document import to_yaml
 from fairsearch.errors import FairsearchError, InputError
-from fairsearch.serving.model import CLASSIFIER, DEMONIC, DESCRIPTION, ENCODER, FORMAT
+from fairsearch.serving.model import DESCRIPTION, ENCODER
 
 # What the copy of fairsearch in the model imports in order to predict.
 _LIBRARIES = ("mlflow", "numpy", "pandas", "pyarrow", "pydantic", "safetensors", "torch", "transformers")
@@ -23,18 +24,16 @@ def check_destination(folder: Path) -> None:
 
 
 def write_model(
-    folder: Path, description: dict[str, Any], *, card: str, weights: bytes, demonic: bytes | None, encoder: Path | None
+    folder: Path, description: dict[str, Any], *, card: str, arrays: Mapping[str, bytes], encoder: Path | None
 ) -> None:
-    """The folder appears only when it is whole."""
+    """The folder appears only when it is whole. `arrays` are safetensors files, by name."""
     partial = folder.absolute().with_name(f".{secrets.token_hex(4)}.partial")
     try:
         partial.mkdir(parents=True)
-        description = {"format": FORMAT, **description}
         (partial / DESCRIPTION).write_text(json.dumps(description, indent=1))
         (partial / "README.md").write_text(card, encoding="utf-8")
-        (partial / CLASSIFIER).write_bytes(weights)
-        if demonic:
-            (partial / DEMONIC).write_bytes(demonic)
+        for name, content in arrays.items():
+            (partial / name).write_bytes(content)
         if encoder:
             (partial / ENCODER).mkdir()
             for file in encoder.iterdir():

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from statistics import fmean
 from typing import Any
 
-from fairsearch.search.classify.entries import ClassifyConfiguration
+from fairsearch.search.classify.entries import ClassifyConfiguration, ClassifyResults
 from fairsearch.search.records import Scores
 from fairsearch.search.results import Configuration, Results
 
@@ -14,7 +14,7 @@ _CURVES = {
     "classify": ("curve_validation_performance", "curve_validation_fairness"),
     "policies": ("curve_threshold", "curve_precision", "curve_recall", "curve_f1"),
 }
-_LONGEST_PARAM = 500
+_LONGEST_PARAM, _LONGEST_TAG = 500, 5000
 
 
 @dataclass(frozen=True)
@@ -51,8 +51,14 @@ def standing(entry: Configuration, results: Results) -> Contents:
         metrics["leakage"] = entry.assessment.leakage if entry.assessment else None
         if entry.confirmation:
             metrics["confirmation_dto"] = entry.confirmation.validation["dto"]
+        for split, value in entry.assessment.fairness_corrected.items() if entry.assessment else ():
+            metrics[f"{split}_fairness_corrected"] = value
     flags = {"pareto": entry.pareto, "best": entry is results.best, "baseline": entry is results.baseline}
-    return Contents(metrics, {"status": entry.status, **{name: str(flag).lower() for name, flag in flags.items()}})
+    tags = {"status": entry.status, **{name: str(flag).lower() for name, flag in flags.items()}}
+    if isinstance(entry, ClassifyConfiguration) and isinstance(results, ClassifyResults):
+        verdict = entry.verdict.outcome if entry.verdict else None
+        tags |= {"groups": results.header.settings.select.groups, "verdict": verdict or ""}
+    return Contents(metrics, tags)
 
 
 def curves(entry: Configuration, task: str) -> list[tuple[str, int, float]]:
@@ -77,6 +83,10 @@ def summary(results: Results) -> Contents:
             metrics |= {f"{role}_{split}_{name}": scores[name] for name in leading if name in scores}
     facts = results.header.facts
     tags = {"best_id": results.best.id if results.best else "none", "task": results.task}
+    tags["warnings"] = "\n".join(results.warnings)[:_LONGEST_TAG]
+    if isinstance(results, ClassifyResults):
+        tags |= {"verdict": results.verdict.outcome or "", "reason": results.verdict.reason[:_LONGEST_TAG]}
+        tags["groups"] = results.header.settings.select.groups
     return Contents(metrics, tags | {"data": "synthetic" if facts.synthetic else facts.fingerprint})
 
 

@@ -96,7 +96,7 @@ class Problem:
 
     def part(self, train: np.ndarray, validation: np.ndarray) -> "Problem":
         """The problem of one fold."""
-        rows = {"train": train, "validation": validation, "test": slice(None)}
+        rows: dict[str, np.ndarray | slice] = {"train": train, "validation": validation, "test": slice(None)}
         demonic = {
             name: replace(
                 output,

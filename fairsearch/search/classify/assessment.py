@@ -63,10 +63,10 @@ def assess(
 
     def gain(split: str) -> dict[str, Interval]:
         paired = np.stack([resampled(entry, split) for entry in (leader, reference)])
-        fairness = (evidence_of(results, entry, split).estimate("fairness") for entry in (leader, reference))
+        own, plain = (evidence_of(results, entry, split).estimate("fairness") for entry in (leader, reference))
         # The rows say nothing of how two models' corrections go together.
         together = np.empty((2, 0)) if problem.estimated else paired[..., 1]
-        return {"performance": interval(np.subtract(*paired[..., 0])), "fairness": difference(*fairness, together)}
+        return {"performance": interval(np.subtract(*paired[..., 0])), "fairness": difference(own, plain, together)}
 
     chance, test_groups = _on(chance_gaps, problem, "validation", examined[reference.id]), problem.splits["test"].groups
     overall = SearchAssessment(

@@ -7,7 +7,7 @@ import numpy as np
 
 from fairsearch.errors import listed
 from fairsearch.metrics.rates import recalls, true_positive_rates
-from fairsearch.search.classify.entries import ClassifyConfiguration, ClassifyResults
+from fairsearch.search.classify.entries import ClassifyResults
 from fairsearch.search.classify.judging import counts_of, evidence_of, refusal, unmeasurable
 from fairsearch.search.classify.ranking import point
 from fairsearch.search.classify.records import HELD_OUT
@@ -132,7 +132,7 @@ def _weak_guesses(results: ClassifyResults) -> Iterator[Caution]:
     proxy = results.header.facts.proxy
     if results.rule.estimated and proxy and _is_near_chance(proxy.accuracy, proxy.majority):
         yield Caution(
-            f"The groups are guessed little better than by chance ({proxy.accuracy:.1f}% right, against a majority rate "
+            f"The groups are guessed near chance ({proxy.accuracy:.1f}% right, against a majority rate "
             f"of {proxy.majority:.1f}%), so the ranking by fairness means little. Label more rows."
         )
     for name, found in results.header.facts.demonic.items():

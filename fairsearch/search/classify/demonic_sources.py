@@ -30,7 +30,7 @@ Encode = Callable[[Examples], np.ndarray]
 
 class DemonicSources:
     def __init__(self, file: ClassifyFile, dataset: Dataset) -> None:
-        self.file = file
+        self.file, self.truth = file, dataset.groups[dataset.rows_of("validation")]
         self.examples = {name: _examples(name, file, dataset) for name in sorted(file.demonic_names)}
         self.facts: dict[str, DemonicFacts] = {}
 
@@ -48,7 +48,10 @@ class DemonicSources:
         if ledger.begun:
             self.facts |= ledger.header.facts.demonic
         used = {params[key] for params in earlier for key in params.keys() & {"layer", "signal"}}
-        signals = (used | self.file.values_of("layer") | self.file.values_of("signal")) - {"representation"}
+        signals = (used | self.file.values_of("layer") | self.file.values_of("signal")) - {
+            "representation",
+            "estimated",
+        }
         outputs = {}
         for name in sorted(self.examples.keys() | {params["demonic"] for params in earlier if "demonic" in params}):
             key = self.key(name) if name in self.examples else self.facts[name].key
@@ -59,7 +62,7 @@ class DemonicSources:
                 model = Classifier(arrays["shapes"].tolist(), to_tensor(arrays["weights"][None]))
                 outputs[name] = run_demonic(model, splits, signals)
             if name in self.examples:
-                self._measure(name, outputs[name], splits["validation"].groups)
+                self._measure(name, outputs[name].guesses["validation"])
         return outputs
 
     def _train(self, name: str, train: Split, encode: Encode) -> dict[str, np.ndarray]:
@@ -75,10 +78,14 @@ class DemonicSources:
             trained = train_demonic(vectors, groups, hidden=self.file.demonic_hidden, seed=self.file.demonic.seed)
         return {"weights": trained.weights[0].numpy(), "shapes": np.array(trained.shapes)}
 
-    def _measure(self, name: str, output: DemonicOutput, truth: np.ndarray) -> None:
-        examples = self.examples[name]
+    def _measure(self, name: str, guesses: np.ndarray) -> None:
+        """On the validation split, which with folds is the end of the validation rows."""
+        examples, truth = self.examples[name], self.truth
         rows = len(examples if isinstance(examples, np.ndarray) else examples.groups)
-        accuracy = guess_accuracy(output.guesses["validation"], truth, same_names=isinstance(examples, np.ndarray))
+        self.facts[name] = DemonicFacts(key=self.key(name), rows=rows, accuracy=None, majority=None)
+        if (truth == UNKNOWN).all():
+            return
+        accuracy = guess_accuracy(guesses[-len(truth) :], truth, same_names=isinstance(examples, np.ndarray))
         self.facts[name] = DemonicFacts(key=self.key(name), rows=rows, accuracy=accuracy, majority=majority_rate(truth))
         log.info(
             "The demonic model%s, from %s rows, is %.1f%% right on validation; the majority rate is %.1f%%.",
@@ -86,14 +93,16 @@ class DemonicSources:
         )
 
 
+def other_domain(source: DemonicSource) -> Examples:
+    generated = {"path": f"{SCHEME}{source.builtin}", "text": "text", "sensitive": source.builtin}
+    return load_other_domain(source.data or OtherDomain.model_validate(generated))
+
+
 def _examples(name: str, file: ClassifyFile, dataset: Dataset) -> Examples | np.ndarray:
     """Another domain's examples, or the allowed training rows."""
     source: DemonicSource = file.demonic.by_name[name]
-    if source.builtin:
-        generated = {"path": SCHEME + source.builtin, "text": "text", "sensitive": source.builtin}
-        return load_other_domain(OtherDomain.model_validate(generated))
-    if source.data:
-        return load_other_domain(source.data)
+    if source.is_foreign:
+        return other_domain(source)
     groups = dataset.groups[dataset.rows_of("train")]
     count = round(source.fraction * len(groups)) if source.fraction else source.rows or DEFAULT_ROWS
     rows = choose_rows(groups, count, file.demonic.seed)

@@ -7,7 +7,9 @@ import numpy as np
 import torch
 
 from fairsearch.config.space import settings_of
+from fairsearch.data.dataset import Dataset
 from fairsearch.data.encoder import Encoder
+from fairsearch.data.top_layers import trains_in_bfloat16
 from fairsearch.search.classify.preparation import Preparation
 from fairsearch.search.records import Pack, Params
 from fairsearch.training.evaluation import evaluate
@@ -18,18 +20,36 @@ from fairsearch.training.problem import DemonicOutput, Placed, Problem, Split
 
 _ROWS = 1024
 _MOST_PACKS = 8
+_SECONDS_FOR_A_TOKEN = {True: 2.6e-5, False: 6e-5}
+"""One layer's forward pass on one core, with and without bfloat16, for an encoder as wide as the default one."""
 
 
 def training_seconds(
-    packs: Sequence[Pack], configurations: Mapping[str, Params], preparation: Preparation, *, width: int, device: str
+    packs: Sequence[Pack],
+    configurations: Mapping[str, Params],
+    preparation: Preparation,
+    *,
+    width: int,
+    device: str,
+    cuda_graphs: bool,
 ) -> float:
     """Worker-seconds for the packs, from a few epochs of some of them on random numbers."""
     data = Placed(_random_problem(preparation, width), device)
-    scale = int(preparation.dataset.cell_sizes("validation").sum()) / _ROWS
+    folds = preparation.file.search.folds or 1
+    scale = int(np.sum(preparation.facts.cells["validation"])) / folds / _ROWS
     timed = [packs[int(index)] for index in np.unique(np.linspace(0, len(packs) - 1, _MOST_PACKS).round())]
     with one_thread():
-        seconds = [_time(pack, [configurations[id] for id in pack.members], data, scale) for pack in timed]
-    return float(np.mean(seconds)) * len(packs)
+        seconds = [_time(pack, [configurations[id] for id in pack.members], data, scale, cuda_graphs) for pack in timed]
+    return float(np.mean(seconds)) * len(packs) * folds
+
+
+def finetuning_seconds(dataset: Dataset, layers: int, epochs: int, folds: int | None) -> float:
+    """Core-seconds for one configuration, roughly: from the texts' lengths, without loading the encoder."""
+    rows = dataset.rows_of("test").start
+    tokens = np.mean([min(128, 2 + len(text) / 4.2) for text in dataset.inputs[: rows : max(1, rows // 2000)]])
+    # Training a layer takes three times its forward pass. The lower layers and the scoring add about seven.
+    passes = 3 * layers * epochs * ((folds or 2) - 1) + 7
+    return float(rows * tokens * passes * _SECONDS_FOR_A_TOKEN[trains_in_bfloat16("cpu")])
 
 
 def encoding_seconds(texts: Sequence[str], preparation: Preparation, *, device: str) -> float:
@@ -42,10 +62,10 @@ def encoding_seconds(texts: Sequence[str], preparation: Preparation, *, device: 
     return (time.perf_counter() - started) * len(texts) / len(sample)
 
 
-def _time(pack: Pack, params: list[Params], data: Placed, validation_scale: float) -> float:
+def _time(pack: Pack, params: list[Params], data: Placed, validation_scale: float, cuda_graphs: bool) -> float:
     method = METHODS[params[0]["method"]]([settings_of(each) for each in params], data, 0)
     epochs = Epochs(method)
-    if data.device.type == "cuda":
+    if cuda_graphs and data.device.type == "cuda":
         epochs.use_graph()
     epochs.run(0)
     started, count = time.perf_counter(), 0
@@ -62,7 +82,10 @@ def _time(pack: Pack, params: list[Params], data: Placed, validation_scale: floa
 def _random_problem(preparation: Preparation, width: int) -> Problem:
     rng, file = np.random.default_rng(0), preparation.file
     n_classes, n_groups = len(preparation.dataset.class_names), len(preparation.dataset.group_names)
-    rows = Split(rng.normal(size=(_ROWS, width)), np.arange(_ROWS) % n_classes, rng.integers(n_groups, size=_ROWS))
+    chances = np.full((_ROWS, n_classes, n_groups), 1 / n_groups)
+    rows = Split(
+        rng.normal(size=(_ROWS, width)), np.arange(_ROWS) % n_classes, rng.integers(n_groups, size=_ROWS), chances
+    )
     widths = dict.fromkeys(("first_hidden", "last_hidden"), file.demonic_hidden) | {"logits": 2, "hard_label": 2}
     signals = {name: rng.normal(size=(_ROWS, size)) for name, size in widths.items()}
     splits = dict.fromkeys(("train", "validation"), rows)

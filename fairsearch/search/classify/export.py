@@ -3,20 +3,44 @@
 from typing import Any
 
 from fairsearch.search.classify.entries import ClassifyConfiguration, ClassifyResults
+from fairsearch.search.classify.lineage import Stage, parts_of, stage_of
+from fairsearch.search.records import Params
 
 
 def search_file(results: ClassifyResults, entry: ClassifyConfiguration) -> dict[str, Any]:
+    """What a later stage made is made again from the same networks, and ranked with them."""
     settings, facts = results.header.settings, results.header.facts
-    sources = {name: source for name, source in settings.demonic.sources.items() if name == entry.params.get("demonic")}
+    networks = _networks(results, entry.params)
+    used = {params.get("demonic") for params in networks}
+    sources = {name: source for name, source in settings.demonic.sources.items() if name in used}
     demonic = settings.demonic.model_copy(
         update={"hidden": settings.demonic.hidden or facts.demonic_hidden, "sources": sources}
     )
     revision = settings.encoder.revision or (facts.encoder.revision if facts.encoder else None)
+    encoder = settings.encoder.model_dump(mode="json") | {"revision": revision, "finetune": _finetune(networks)}
+    frozen = [{key: value for key, value in each.items() if not key.startswith("finetune_")} for each in networks]
+    select = settings.select.model_dump(include={"performance", "fairness", "min_cell", "min_gain", "positive"})
+    select |= {"groups": "estimated"} if results.rule.estimated else {}
+    select |= {"ensemble": len(networks)} if len(networks) > 1 else {}
+    if stage_of(entry.params) == Stage.ADJUSTED:
+        select |= {"adjust": True} | settings.select.model_dump(include={"where", "confidence"})
+    search = {"strategy": "grid", "seeds": settings.search.seeds, "folds": settings.search.folds}
     return {
         "data": settings.data.model_dump(mode="json"),
-        "encoder": settings.encoder.model_dump(mode="json") | {"revision": revision} if settings.data.text else None,
-        "demonic": demonic.model_dump(mode="json") if "demonic" in entry.params else None,
-        "model": entry.params,
-        "search": {"strategy": "grid", "seeds": settings.search.seeds, "baseline": False, "confirm": 0},
-        "select": settings.select.model_dump(include={"performance", "fairness", "min_cell", "min_gain"}),
+        "encoder": encoder if settings.data.text else None,
+        "demonic": demonic.model_dump(mode="json") if used != {None} or settings.demonic.is_foreign else None,
+        **({"model": frozen[0]} if len(frozen) == 1 else {"space": frozen}),
+        "search": search | {"baseline": False, "confirm": 0},
+        "select": select,
     }
+
+
+def _networks(results: ClassifyResults, params: Params) -> list[Params]:
+    return [each for id in parts_of(params) for each in _networks(results, results.find(id).params)] or [params]
+
+
+def _finetune(networks: list[Params]) -> dict[str, Any] | None:
+    if stage_of(networks[0]) != Stage.FINETUNED:
+        return None
+    values = {key: sorted({each[f"finetune_{key}"] for each in networks}) for key in ("layers", "lr")}
+    return values | {"epochs": networks[0]["finetune_epochs"], "leaders": len(networks)}

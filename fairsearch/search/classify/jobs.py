@@ -21,6 +21,7 @@ from fairsearch.search.classify.saved import Saved
 from fairsearch.search.records import Pack, PackResult, Params
 from fairsearch.training.leakage import leakage
 from fairsearch.training.member import Member
+from fairsearch.training.method import Method
 from fairsearch.training.methods import METHODS
 from fairsearch.training.problem import Placed, Problem
 from fairsearch.training.trainer import Trained, Trainer
@@ -89,7 +90,7 @@ class Train:
                     member,
                     trained,
                     data.problem,
-                    method.needs_groups if params.get("groups", "labels") == "labels" else None,
+                    needs_groups_of(method, params),
                 ),
             )
             for id, params, member, own, trained in zip(
@@ -170,6 +171,11 @@ def retrain(
     (training,) = result.trainings
     assert isinstance(training, ClassifyTraining)
     return training, result.weights[id]
+
+
+def needs_groups_of(method: type[Method], params: Params) -> NeedsGroups:
+    """When it reads every row's sensitive label. Guesses do not count."""
+    return method.needs_groups if params.get("groups", "labels") == "labels" else None
 
 
 def place(problem: Shared[Problem], worker: Worker) -> Placed:

@@ -83,7 +83,7 @@ def first_to_pass(
     results: ClassifyResults, candidates: Sequence[ClassifyConfiguration], rule: Rule
 ) -> tuple[ClassifyConfiguration, Verdict]:
     """The first whose verdict is a pass, or else the one that comes closest."""
-    judged = []
+    judged: list[tuple[float, int, ClassifyConfiguration]] = []
     for entry in candidates:
         shortfall = sum(each.shortfall(entry.validation) for each in rule.requirements)
         if not shortfall and (verdict := rule.verdict(evidence_of(results, entry))).passed:

@@ -15,7 +15,7 @@ from fairsearch.config.data import EncoderSection
 from fairsearch.data.encoder import Encoder
 from fairsearch.data.top_layers import TopLayers, trains_in_bfloat16
 from fairsearch.metrics.dto import dto
-from fairsearch.search.classify.jobs import described, place, whole
+from fairsearch.search.classify.jobs import described, needs_groups_of, place, whole
 from fairsearch.search.classify.lineage import AIMED
 from fairsearch.search.classify.records import HELD_OUT, ClassifyMeasured, ClassifyTraining, NeedsGroups
 from fairsearch.search.classify.saved import Logits, Saved
@@ -26,7 +26,9 @@ from fairsearch.training.evaluation import logits_of
 from fairsearch.training.methods import METHODS
 from fairsearch.training.problem import Placed, Problem
 from fairsearch.training.shifts import fit_shifts, shifted
-from fairsearch.training.tuning import Tuning, tune, vectors_of
+from fairsearch.training.tuning import Tuning, fold_arrays, tune, tuned_logits, vectors_of
+
+_TEST_TEXTS = 1024
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,7 +36,10 @@ class _Later:
     problem: Shared[Problem]
     pack: Pack
     params: list[Params]
-    needs_groups: NeedsGroups
+
+    @property
+    def needs_groups(self) -> NeedsGroups:
+        raise NotImplementedError
 
     def record(self, index: int, logits: Logits, problem: Problem, worker: Worker, seconds: float) -> ClassifyTraining:
         params, is_finite = self.params[index], all(np.isfinite(each).all() for each in logits.values())
@@ -57,7 +62,7 @@ class _Later:
 
 @dataclass(frozen=True, kw_only=True)
 class FineTune(_Later):
-    """One configuration, fold by fold. The model has the mean of the folds' top layers, and all their classifiers."""
+    """One configuration, fold by fold. Its model is the mean of the folds' logits."""
 
     reference: str
     texts: Shared[list[str]]
@@ -67,6 +72,10 @@ class FineTune(_Later):
     states: Mapping[str, bytes] = field(default_factory=dict)
     seconds: float = math.inf
     """After this long, the job pauses at the end of a fold."""
+
+    @property
+    def needs_groups(self) -> NeedsGroups:
+        return needs_groups_of(METHODS[self.reference], self.params[0])
 
     def __call__(self, worker: Worker) -> PackResult:
         started, (id,), (params,) = time.monotonic(), self.pack.members, self.params
@@ -87,17 +96,18 @@ class FineTune(_Later):
             state["logits/validation"][held_out] = logits.cpu().numpy()
             state["weights"] = np.array([*state["weights"], classifier.weights[0].cpu().numpy()])
             state["shapes"] = np.array(classifier.shapes)
-            for name, values in top.weights().items():
-                state[f"top/{name}"] = state.get(f"top/{name}", 0) + values / len(data.folds)
+            state |= fold_arrays(top.weights(), done)
             if time.monotonic() - started > self.seconds and done + 1 < len(data.folds):
                 state["seconds"] = state["seconds"] + time.monotonic() - started
                 return PackResult(trainings=[], states={id: save(state)}, share_done=(done + 1) / len(data.folds))
         # The test rows are scored in full precision, as the exported model scores them.
         texts = self.texts.get()[-len(problem.splits["test"].labels) :]
-        final = TopLayers(top.encoder, texts, tuning.layers, keep=False)
-        final.reset({name.removeprefix("top/"): values for name, values in state.items() if name.startswith("top/")})
         classifiers = kind.classifier_class(state["shapes"].tolist(), data.new(state["weights"]))
-        state["logits/test"] = logits_of(classifiers, vectors_of(final, np.arange(len(texts)))).cpu().numpy()
+        chunks = (texts[start : start + _TEST_TEXTS] for start in range(0, len(texts), _TEST_TEXTS))
+        tops = (TopLayers(top.encoder, chunk, tuning.layers) for chunk in chunks)
+        state["logits/test"] = np.concatenate(
+            [tuned_logits(each, classifiers, state, np.arange(len(each.lengths))).cpu().numpy() for each in tops]
+        )
         seconds = float(state.pop("seconds")[0]) + time.monotonic() - started
         training = self.record(0, {split: state[f"logits/{split}"] for split in HELD_OUT}, problem, worker, seconds)
         return PackResult(trainings=[training], weights={id: save(state)})
@@ -109,6 +119,10 @@ class FineTune(_Later):
         return TopLayers(encoder, texts, count, bfloat16=trains_in_bfloat16(worker.device))
 
 
+def _any_needs_groups(saved: Saved) -> NeedsGroups:
+    return "training" if any(needs_groups_of(each.kind, each.params) for each in saved.networks()) else None
+
+
 def _no_folds(problem: Problem) -> dict[str, np.ndarray]:
     logits = np.zeros((len(problem.splits["validation"].labels), problem.n_outputs), np.float32)
     return {"weights": np.zeros(0), "logits/validation": logits, "seconds": np.zeros(1)}
@@ -117,6 +131,10 @@ def _no_folds(problem: Problem) -> dict[str, np.ndarray]:
 @dataclass(frozen=True, kw_only=True)
 class Average(_Later):
     ensemble: Saved
+
+    @property
+    def needs_groups(self) -> NeedsGroups:
+        return _any_needs_groups(self.ensemble)
 
     def __call__(self, worker: Worker) -> PackResult:
         started, data = time.monotonic(), place(self.problem, worker)
@@ -132,6 +150,10 @@ class Adjust(_Later):
     base: Saved
     rule: Rule
     utopia: tuple[float, float]
+
+    @property
+    def needs_groups(self) -> NeedsGroups:
+        return _any_needs_groups(self.base)
 
     def __call__(self, worker: Worker) -> PackResult:
         started, data = time.monotonic(), place(self.problem, worker)

@@ -5,10 +5,12 @@ import json
 import numpy as np
 
 from fairsearch.cluster.jobs import Hardware
+from fairsearch.config.cluster import ClusterFile
 from fairsearch.data.hub import cached_model
 from fairsearch.errors import listed
 from fairsearch.search.classify.entries import ClassifyLedger
-from fairsearch.search.classify.estimate import encoding_seconds, training_seconds
+from fairsearch.search.classify.estimate import encoding_seconds, finetuning_seconds, training_seconds
+from fairsearch.search.classify.lineage import Stage, stage_of
 from fairsearch.search.classify.packing import Packer, cost_of
 from fairsearch.search.classify.planner import Planner
 from fairsearch.search.classify.preparation import Preparation
@@ -18,23 +20,29 @@ _ASSUMED_WIDTH = 768
 
 
 def make_plan(
-    preparation: Preparation, planner: Planner, ledger: ClassifyLedger, hardware: Hardware, pack_size: int | str
+    preparation: Preparation, planner: Planner, ledger: ClassifyLedger, hardware: Hardware, cluster: ClusterFile
 ) -> Plan:
     """Downloads nothing, starts nothing and writes nothing."""
     file, facts, strategy = preparation.file, preparation.facts, planner.strategy
     width, encoding, encoder_line = _encoding(preparation, hardware)
     packer = Packer(
-        hardware=hardware, pack_size=pack_size, width=width, data_bytes=4 * width * len(preparation.dataset.labels)
+        hardware=hardware,
+        pack_size=cluster.pack_size,
+        width=width,
+        data_bytes=4 * width * len(preparation.dataset.labels),
     )
     keys, configurations = planner.wanted(ledger, out_of_time=False)
     packs = ledger.pending(retry=True) + packer.pack(keys, configurations)
     configurations = ledger.configurations | configurations
+    packs = [pack for pack in packs if stage_of(configurations[pack.members[0]]) == Stage.FROZEN]
     training = 0.0
     if packs:
         # An adaptive strategy's later rounds are taken to cost the same a step as its next one.
         planned = sum(cost_of(configurations[id], pack.until) for pack in packs for id in pack.members)
         spent = sum(cost_of(each.params, each.until) for each in ledger.trainings.values())
-        measured = training_seconds(packs, configurations, preparation, width=width, device=hardware.device)
+        measured = training_seconds(
+            packs, configurations, preparation, width=width, device=hardware.device, cuda_graphs=cluster.cuda_graphs
+        )
         training = measured * (max(1.0, (planner.expected_cost - spent) / planned) if strategy.adaptive else 1.0)
     in_space = "ce" in file.values_of("method")
     baselines = 0 if in_space else len(planner.baselines)
@@ -53,6 +61,19 @@ def make_plan(
         "next round": f"{len(packs):,} packs of up to {max((len(pack.members) for pack in packs), default=0)}",
     }
     seconds = encoding / hardware.workers + training / max(1, min(hardware.workers, len(packs)))
+    if file.search.folds:
+        pooled, tested = (f"{np.sum(facts.cells[split]):,}" for split in ("train", "test"))
+        lines["rows"] = f"{pooled} in {file.search.folds} folds, {tested} test{' (synthetic)' * facts.synthetic}"
+    if tuning := file.encoder.finetune:
+        each = [
+            finetuning_seconds(preparation.dataset, layers, tuning.epochs, file.search.folds)
+            for layers in tuning.layers
+        ]
+        planned = tuning.leaders * len(tuning.lr) * len(each)
+        left = planned - sum(stage_of(done.params) == Stage.FINETUNED for done in ledger.trainings.values())
+        on_cpu = hardware.device == "cpu"
+        seconds += float(np.mean(each)) * -(-max(0, left) // hardware.workers) / hardware.threads * on_cpu
+        lines["fine-tuning"] = f"{planned} of them again" + ("" if on_cpu else "; the time leaves that out")
     return Plan(
         name=file.name,
         configurations=total,

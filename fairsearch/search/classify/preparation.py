@@ -7,20 +7,28 @@ from pathlib import Path
 
 import numpy as np
 
-from fairsearch.cluster.jobs import Pool, run_all
+from fairsearch.cluster.jobs import InProcess, Pool, run_all
 from fairsearch.config.classify import ClassifyFile
 from fairsearch.data.cache import Embeddings, model_fingerprint
-from fairsearch.data.dataset import Examples, load_dataset
+from fairsearch.data.dataset import Dataset, Examples, load_dataset
 from fairsearch.data.hub import fetch_model
-from fairsearch.data.splits import SPLITS
+from fairsearch.data.splits import SPLITS, deal
 from fairsearch.data.synthetic import SCHEME
-from fairsearch.errors import InputError, UnavailableError
-from fairsearch.metrics.counts import UNKNOWN
+from fairsearch.data.values import key_of
+from fairsearch.errors import InputError, UnavailableError, suggest
+from fairsearch.metrics.counts import UNKNOWN, cell_sizes
+from fairsearch.metrics.measures import MEASURES, Measures
+from fairsearch.notices import keeping_warnings
 from fairsearch.progress import Progress
-from fairsearch.search.classify.demonic_sources import DemonicSources
-from fairsearch.search.classify.entries import ClassifyLedger
+from fairsearch.search.classify.cautions import cannot_measure
+from fairsearch.search.classify.demonic_sources import DemonicSources, other_domain
+from fairsearch.search.classify.entries import ClassifyLedger, ClassifyResults
+from fairsearch.search.classify.guesses import Guesses
 from fairsearch.search.classify.jobs import Encode
-from fairsearch.search.classify.records import ClassifyFacts, EncoderFacts
+from fairsearch.search.classify.judging import rule_of, unmeasurable
+from fairsearch.search.classify.present import present_predictions
+from fairsearch.search.classify.records import HELD_OUT, ClassifyFacts, EncoderFacts, PresentFacts
+from fairsearch.search.ledger import Ledger
 from fairsearch.training.methods import METHODS
 from fairsearch.training.problem import Problem, Split
 
@@ -31,20 +39,34 @@ class Preparation:
     """Reads and checks all data when built, so that bad input shows before any cluster starts."""
 
     def __init__(self, file: ClassifyFile) -> None:
-        self.file = file
-        self.dataset = load_dataset(file.data)
-        self.demonic = DemonicSources(file, self.dataset)
+        with keeping_warnings() as warnings:
+            self.file, self.dataset, other = _read(file)
+            file, dataset = self.file, self.dataset
+            self.rows = {split: dataset.rows_of(split) for split in SPLITS}
+            if file.search.folds:
+                self.rows["train"] = self.rows["validation"] = slice(0, self.rows["test"].start)
+            self.demonic = DemonicSources(file, dataset)
+            self.guesses = Guesses(file, dataset, self.rows, other) if file.needs_proxy else None
+            self.present = present_predictions(file, dataset)
+        self.folds = self._folds()
+        sizes = {"n_classes": len(dataset.class_names), "n_groups": len(dataset.group_names)}
+        cells = {split: cell_sizes(dataset.labels[at], dataset.groups[at], **sizes) for split, at in self.rows.items()}
+        constant = file.select.measures.constant_performance(cells["validation"])
         self.facts = ClassifyFacts(
-            classes=self.dataset.class_names,
-            groups=self.dataset.group_names,
-            outputs=int(self.dataset.labels[: self.dataset.rows_of("test").start].max()) + 1,
-            cells={split: self.dataset.cell_sizes(split).tolist() for split in SPLITS},
-            fingerprint=self.dataset.fingerprint,
+            classes=dataset.class_names,
+            groups=dataset.group_names,
+            outputs=int(dataset.labels[: dataset.rows_of("test").start].max()) + 1,
+            cells={split: each.tolist() for split, each in cells.items()},
+            fingerprint=dataset.fingerprint,
             synthetic=str(file.data.sources.get("path", ""))[: len(SCHEME)] == SCHEME,
-            constant=file.select.measures.constant_performance(self.dataset.cell_sizes("validation")),
+            constant=constant if np.isfinite(constant) else 0.0,
             demonic={},
             demonic_hidden=file.demonic_hidden,
+            positive=self._positive(),
+            warnings=warnings,
+            labels=self.guesses.label_facts if self.guesses and file.select.groups == "estimated" else None,
         )
+        self.rule = rule_of(file, self.facts)
         self._check_measurable()
         self._check_labels_for_methods()
 
@@ -64,39 +86,93 @@ class Preparation:
         return Embeddings(texts, model=self.encoder_fingerprint, pooling=encoder.pooling, max_length=encoder.max_length)
 
     def problem(self, ledger: ClassifyLedger, pool: Pool, progress: Progress) -> Problem:
-        """Encode, and train the demonic models that the search does not have yet. Both add to `facts`."""
-        dataset, select = self.dataset, self.file.select
-        vectors = self._vectors(dataset, pool, progress)
-        rows = {name: dataset.rows_of(name) for name in SPLITS}
-        splits = {name: Split(vectors[at], dataset.labels[at], dataset.groups[at]) for name, at in rows.items()}
-        demonic = self.demonic.outputs(splits, ledger, lambda examples: self._vectors(examples, pool, progress))
-        self.facts = self.facts.model_copy(update={"demonic": self.demonic.facts})
-        return Problem(
+        """Encode, and fit the proxy and the demonic models that the search does not have yet. All add to `facts`."""
+        dataset, select, proxy = self.dataset, self.file.select, None
+
+        def encode(examples: Examples) -> np.ndarray:
+            return self._vectors(examples, pool, progress)
+
+        rows = Split(encode(dataset), dataset.labels, dataset.groups)
+        if self.guesses:
+            rows, proxy, found = self.guesses.for_training(rows.vectors, ledger, encode)
+            self.facts = self.facts.model_copy(update={"proxy": found})
+        splits = {split: rows[at] for split, at in self.rows.items()}
+        if self.folds is not None:
+            splits["validation"] = splits["train"]  # One object, so that it travels once.
+        problem = Problem(
             splits=splits,
             n_classes=len(dataset.class_names),
             n_groups=len(dataset.group_names),
-            demonic=demonic,
-            measures=select.measures,
+            demonic=self.demonic.outputs(splits, ledger, encode),
+            measures=_for_workers(self.rule.measures),
             min_gain=select.min_gain,
+            proxy=proxy,
+            estimated=self.rule.estimated,
+            folds=self.folds,
         )
+        found_out = {"demonic": self.demonic.facts, "constant": problem.constant_performance()}
+        self.facts = self.facts.model_copy(update=found_out | {"present": self._present_facts(problem)})
+        return problem
+
+    def texts(self) -> list[str]:
+        """In the order of the problem's splits, with rows that are in two of them once."""
+        assert isinstance(self.dataset.inputs, list)
+        return self.dataset.inputs
 
     def release(self) -> None:
-        """Let go of the texts or vectors, once the problem has been made."""
-        self.dataset = replace(self.dataset, inputs=[])
+        """Let go of the texts or vectors, once the problem has been made, unless fine-tuning needs them."""
+        if not self.file.encoder.finetune:
+            self.dataset = replace(self.dataset, inputs=[])
+
+    def _folds(self) -> np.ndarray | None:
+        if not (count := self.file.search.folds):
+            return None
+        dataset, at = self.dataset, self.rows["train"]
+        cells = (dataset.groups[at] + 1) * len(dataset.class_names) + dataset.labels[at]
+        folds = deal(dataset.units[at], cells, [1 / count] * count, self.file.data.seed)
+        if len(np.unique(folds)) < count:
+            raise InputError(
+                f"search.folds: there are too few distinct rows, or values of data.group, for {count} folds."
+            )
+        return folds
+
+    def _positive(self) -> int | None:
+        names, wanted = self.dataset.class_names, self.file.select.positive
+        if wanted is not None and key_of(wanted) not in (keys := list(map(key_of, names))):
+            raise InputError(
+                f"select.positive: {self.file.data.label!r} has no class {wanted!r}. {suggest(wanted, names)}"
+            )
+        return None if wanted is None else keys.index(key_of(wanted))
+
+    def _present_facts(self, problem: Problem) -> PresentFacts | None:
+        if self.present is None:
+            return None
+        column, predictions = self.present
+        scores = {
+            split: problem.measures.scores(problem.counts(split, predictions[self.rows[split]])) for split in HELD_OUT
+        }
+        return PresentFacts(column=column, **scores)
 
     def _check_measurable(self) -> None:
-        sizes = self.dataset.cell_sizes("validation")
-        if np.isnan(self.file.select.measures.point(np.stack([sizes] * 3))).any():
+        sizes = np.array(self.facts.cells["validation"])
+        if len(present := np.flatnonzero(sizes.sum(0))) < 2:
+            raise InputError(
+                f"The validation rows all have the class {self.facts.classes[present[0]]!r}; two are needed."
+            )
+        if not self.rule.estimated and np.isnan(self.rule.measures.point(np.stack([sizes] * 3))).any():
             raise InputError(
                 f"Fairness cannot be measured on the {sizes.sum():,} validation rows: too few class-by-group cells "
-                f"have select.min_cell = {self.file.select.min_cell} rows. Bring more rows, merge groups, or lower "
-                "min_cell."
+                f"have select.min_cell = {self.file.select.min_cell} rows. Bring more rows, merge groups, set "
+                "search.folds to measure on the training rows too, or if sensitive labels are few, select.groups: "
+                "estimated."
             )
+        if reasons := unmeasurable(self.rule, self.facts):
+            log.warning("%s", cannot_measure(reasons))
 
     def _check_labels_for_methods(self) -> None:
         for subspace in self.file.subspaces:
             name = subspace.fixed["method"]
-            if not METHODS[name].needs_groups or subspace.values("groups") == ("demonic",):
+            if not METHODS[name].needs_groups or "labels" not in (subspace.values("groups") or ["labels"]):
                 continue
             if len(set(self.dataset.groups[self.dataset.rows_of("train")].tolist()) - {UNKNOWN}) < 2:
                 raise InputError(
@@ -127,3 +203,32 @@ class Preparation:
             )
             self.facts = self.facts.model_copy(update={"encoder": used})
         return vectors
+
+
+def prepare_again(results: ClassifyResults, progress: Progress) -> tuple[Preparation, Problem]:
+    """A search's problem in this process, from the data that its folder names."""
+    settings, facts = results.header.settings, results.header.facts
+    values = settings.model_dump(mode="json")
+    values["encoder"]["revision"] = settings.encoder.revision or (facts.encoder.revision if facts.encoder else None)
+    preparation = Preparation(ClassifyFile.model_validate(values))
+    if preparation.facts.fingerprint != facts.fingerprint:
+        raise InputError(f"The data has changed since the search {results.name}, so its models no longer fit it.")
+    return preparation, preparation.problem(Ledger.open(results.folder), InProcess(), progress)
+
+
+def _read(file: ClassifyFile) -> tuple[ClassifyFile, Dataset, Examples | None]:
+    """A table without sensitive labels takes its groups from the demonic data, whose examples are returned too."""
+    dataset = load_dataset(file.data, needs_groups=not file.demonic.is_foreign)
+    if (dataset.groups != UNKNOWN).any():
+        return file, dataset, None
+    other = other_domain(file.demonic)
+    estimated = file.model_copy(update={"select": file.select.model_copy(update={"groups": "estimated"})})
+    return estimated, replace(dataset, group_names=other.group_names), other
+
+
+def _for_workers(measures: Measures) -> Measures:
+    """A worker may have a plug-in's code without its entry points."""
+    performance, fairness = (
+        MEASURES.reference(name) if name in MEASURES else name for name in (measures.performance, measures.fairness)
+    )
+    return replace(measures, performance=performance, fairness=fairness)

@@ -1,6 +1,6 @@
 """Ranking classifiers by DTO. Everything here is derived from the ledger, and from validation scores alone."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, get_args
 
 import numpy as np
@@ -50,7 +50,7 @@ def to_confirm(ledger: ClassifyLedger) -> list[ClassifyConfiguration]:
     return _leaders(rank([ledger], before=Stage.FINETUNED)[0]) if is_wanted else []
 
 
-def point(scores: Scores) -> tuple[float, float]:
+def point(scores: Mapping[str, float | None]) -> tuple[float, float]:
     performance, fairness = scores["performance"], scores["fairness"]
     return np.nan if performance is None else performance, np.nan if fairness is None else fairness
 

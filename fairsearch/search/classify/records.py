@@ -80,6 +80,13 @@ class ClassifyHeader(Header):
     settings: ClassifySettings
     facts: ClassifyFacts
 
+    @model_validator(mode="after")
+    def _binds_later_settings(self) -> Self:
+        """fairsearch 0.1.0 did not know these, so its searches were made with their defaults."""
+        for key, default in {"select.positive": None, "select.groups": "labels", "search.folds": None}.items():
+            self.identity.settings.setdefault(key, default)
+        return self
+
 
 class ClassifyMeasured(Measured):
     """A training that diverged has only `epochs` and `needs_groups`."""

@@ -58,6 +58,11 @@ class Saved:
         """The trained ones, whose logits count equally."""
         return (network for part in self.parts for network in part.networks()) if self.parts else iter([self])
 
+    def check_plugins(self) -> None:
+        """Raises an InputError if a network's method cannot be imported."""
+        for network in self.networks():
+            assert network.kind
+
     def arrays(self) -> dict[str, np.ndarray]:
         if self.content is None:
             raise FairsearchError(

@@ -1,26 +1,25 @@
 """Which one training of a configuration ships, with its weights."""
 
 import logging
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cache
 
 from fairsearch.cluster.jobs import InProcess, Local
-from fairsearch.config.classify import ClassifyFile
-from fairsearch.config.constraints import Constraint
 from fairsearch.errors import FairsearchError, InputError, listed
 from fairsearch.metrics.dto import dto
+from fairsearch.metrics.verdict import Evidence
 from fairsearch.progress import Progress
 from fairsearch.search.arrays import weights_of
 from fairsearch.search.classify.entries import ClassifyConfiguration, ClassifyResults
-from fairsearch.search.classify.export import search_file
 from fairsearch.search.classify.jobs import retrain
-from fairsearch.search.classify.preparation import Preparation
+from fairsearch.search.classify.judging import evidence_of
+from fairsearch.search.classify.lineage import Stage
+from fairsearch.search.classify.preparation import prepare_again
 from fairsearch.search.classify.ranking import point
-from fairsearch.search.classify.records import ClassifyTraining
-from fairsearch.search.ledger import Ledger
-from fairsearch.search.records import Scores
+from fairsearch.search.classify.records import HELD_OUT, ClassifyTraining
+from fairsearch.search.classify.saved import Saved
+from fairsearch.search.rule import Rule
 from fairsearch.training.kernels import one_thread
-from fairsearch.training.problem import Problem
 
 log = logging.getLogger(__name__)
 
@@ -28,63 +27,62 @@ log = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class Shipped:
     training: ClassifyTraining
-    weights: bytes
+    saved: Saved
+    evidence: dict[str, Evidence]
+    """By held-out split, of this training alone."""
     retrained: bool
 
 
 def choose_training(
-    results: ClassifyResults,
-    entry: ClassifyConfiguration,
-    constraints: list[Constraint],
-    seed: int | None,
-    progress: Progress,
+    results: ClassifyResults, entry: ClassifyConfiguration, rule: Rule, seed: int | None, progress: Progress
 ) -> Shipped:
-    """The median by validation DTO among the seeds that meet the constraints; of two middle ones, the better."""
+    """The median by validation DTO among the seeds that pass; of two middle ones, the better."""
     trainings = [training for training in entry.trainings if seed in (None, training.seed)]
     if not entry.trainings:
         raise FairsearchError(f"{entry.id} has no trained model: {entry.error}")
     if not trainings:
         raise InputError(f"{entry.id} has no seed {seed}; it has {listed(each.seed for each in entry.trainings)}.")
+    problem = cache(lambda: Local(prepare_again(results, progress)[1]))
 
-    def scores(training: ClassifyTraining) -> Scores:
-        own = training.measured.validation
-        return own | {"dto": float(dto(point(own), list((results.utopia or {}).values()) or [100, 100]))}
+    def passes(training: ClassifyTraining) -> bool:
+        return rule.verdict(_evidence(results, entry, training)["validation"]).passed
 
-    def meets(training: ClassifyTraining) -> bool:
-        return all(constraint.holds(scores(training)) for constraint in constraints)
+    def place(training: ClassifyTraining) -> tuple[float, int]:
+        return _distance(results, training), training.seed
 
-    candidates = sorted(filter(meets, trainings), key=lambda training: (scores(training)["dto"], training.seed))
-    again = _Retrainer(results, entry, progress)
+    candidates = sorted(filter(passes, trainings), key=place)
     while candidates:
         training = candidates.pop((len(candidates) - 1) // 2)
-        if weights := weights_of(results.folder).get(entry.id, training.seed):
-            return Shipped(training, weights, retrained=False)
-        if meets((shipped := again(training.seed)).training):
-            return shipped
-    wanted = " and ".join(map(str, constraints))
+        saved = Saved.read(weights_of(results.folder), results.params, entry.id, training.seed)
+        if retrained := saved.content is None and saved.stage == Stage.FROZEN:
+            log.warning(
+                "The weights of %s were not kept, so seed %s is trained and measured again.", entry.id, saved.seed
+            )
+            with one_thread():
+                training, content = retrain(problem(), entry.id, entry.params, saved.seed, InProcess().worker)
+            saved = replace(saved, content=content)
+        if not retrained or passes(training):
+            return Shipped(training, saved, _evidence(results, entry, training), retrained)
+    wanted = " and ".join(map(str, rule.requirements))
     raise FairsearchError(
         f"No single training of {entry.id} meets {wanted} on validation. Loosen it, or choose with --id."
     )
 
 
-@dataclass
-class _Retrainer:
-    results: ClassifyResults
-    entry: ClassifyConfiguration
-    progress: Progress
+def _distance(results: ClassifyResults, training: ClassifyTraining) -> float:
+    return float(dto(point(training.measured.validation), list((results.utopia or {}).values()) or [100, 100]))
 
-    def __call__(self, seed: int) -> Shipped:
-        log.warning("The weights of %s were not kept, so seed %s is trained and measured again.", self.entry.id, seed)
-        with one_thread():
-            training, weights = retrain(Local(self.problem), self.entry.id, self.entry.params, seed, InProcess().worker)
-        return Shipped(training, weights, retrained=True)
 
-    @cached_property
-    def problem(self) -> Problem:
-        values = {key: value for key, value in search_file(self.results, self.entry).items() if value is not None}
-        preparation = Preparation(ClassifyFile(name=self.results.name, **values))
-        if preparation.facts.fingerprint != self.results.header.facts.fingerprint:
-            raise InputError(
-                f"The data has changed since the search, so {self.entry.id} cannot be trained again as it was."
-            )
-        return preparation.problem(Ledger.open(self.results.folder), InProcess(), self.progress)
+def _evidence(
+    results: ClassifyResults, entry: ClassifyConfiguration, training: ClassifyTraining
+) -> dict[str, Evidence]:
+    assessment = None
+    if entry.assessment and training in entry.trainings:  # Its corrections do not hold for one that was retrained.
+        at = entry.trainings.index(training)
+        own = {split: by_seed[at : at + 1] for split, by_seed in entry.assessment.corrections.items()}
+        assessment = entry.assessment.model_copy(update={"corrections": own})
+    validation = training.measured.validation | {"dto": _distance(results, training)}
+    alone = replace(
+        entry, trainings=[training], validation=validation, test=training.measured.test, assessment=assessment
+    )
+    return {split: evidence_of(results, alone, split) for split in HELD_OUT}

@@ -2,8 +2,12 @@
 
 import logging
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from fairsearch.cluster.jobs import Hardware, Job, Pool, Shared
 from fairsearch.config.classify import ClassifyFile
@@ -12,42 +16,49 @@ from fairsearch.config.data import DemonicSection
 from fairsearch.config.document import Document
 from fairsearch.config.search import ClassifySettings
 from fairsearch.errors import FairsearchError, InputError
+from fairsearch.metrics.measures import MEASURES
 from fairsearch.progress import Progress
 from fairsearch.search.arrays import weights_of
 from fairsearch.search.classify.assessment import assess
 from fairsearch.search.classify.entries import ClassifyLedger, ClassifyResults
 from fairsearch.search.classify.finalists import assessment_key, worth_keeping
 from fairsearch.search.classify.jobs import Train
+from fairsearch.search.classify.later_jobs import Adjust, Average, FineTune
+from fairsearch.search.classify.lineage import ENSEMBLE, Stage, stage_of
 from fairsearch.search.classify.packing import Packer, cost_of
 from fairsearch.search.classify.plan import make_plan
 from fairsearch.search.classify.planner import Planner
 from fairsearch.search.classify.preparation import Preparation
+from fairsearch.search.classify.ranking import point, rank
 from fairsearch.search.classify.records import AssessmentNote
 from fairsearch.search.classify.results import read_results
+from fairsearch.search.classify.saved import Saved
 from fairsearch.search.identity import Identity
 from fairsearch.search.provenance import versions
-from fairsearch.search.records import Pack, Round
+from fairsearch.search.records import Pack, Params, Round
 from fairsearch.search.task import Plan, Task
 from fairsearch.training.methods import METHODS
 from fairsearch.training.problem import Problem
 
 log = logging.getLogger(__name__)
 
+_STEPS_FOR_A_TEXT = 10
+"""Training one layer of the encoder on one text takes about as long as so many steps on frozen vectors."""
+
 
 class ClassifyTask:
     task = "classify"
 
     def __init__(self, document: Document, cluster: ClusterFile) -> None:
-        self.file, self.cluster = document.check(ClassifyFile), cluster
+        self.preparation, self.cluster = Preparation(document.check(ClassifyFile)), cluster
+        self.file = self.preparation.file
         self.name, self.max_minutes = self.file.name, self.file.search.max_minutes
-        self.preparation = Preparation(self.file)
-        self.planner = Planner(self.file, constant=self.preparation.facts.constant)
+        self.planner = Planner(self.file, self.preparation.rule)
 
     def identity(self, *, download: bool = True) -> Identity:
         file, preparation, has_texts = self.file, self.preparation, self.file.data.text is not None
-        settings = {
-            f"select.{key}": getattr(file.select, key) for key in ("performance", "fairness", "min_cell", "min_gain")
-        }
+        keys = "performance", "fairness", "min_cell", "min_gain", "positive", "groups"
+        settings = {f"select.{key}": getattr(file.select, key) for key in keys} | {"search.folds": file.search.folds}
         if has_texts:
             settings |= {"encoder.pooling": file.encoder.pooling, "encoder.max_length": file.encoder.max_length}
         # A setting that the space varies may gain values; one that it does not is fixed.
@@ -69,18 +80,21 @@ class ClassifyTask:
 
     def plugin_modules(self, ledger: ClassifyLedger) -> set[str]:
         """A method that has left the file counts too, since its configurations may get more seeds."""
-        earlier = {each.params["method"] for each in ledger.trainings.values() if not each.worth_retrying}
+        earlier = {each.params["method"] for each in ledger.trainings.values() if not each.worth_retrying} - {ENSEMBLE}
+        measures = [name for name in (self.file.select.performance, self.file.select.fairness) if name in MEASURES]
         try:
-            return METHODS.modules(self.file.values_of("method") | earlier)
+            return METHODS.modules(self.file.values_of("method") | earlier) | MEASURES.modules(measures)
         except InputError as error:
             raise InputError(f"{ledger.folder} has trainings of a plug-in: {error}") from error
 
     def plan(self, ledger: ClassifyLedger, hardware: Hardware) -> Plan:
-        return make_plan(self.preparation, self.planner, ledger, hardware, self.cluster.pack_size)
+        return make_plan(self.preparation, self.planner, ledger, hardware, self.cluster)
 
     def begin(self, ledger: ClassifyLedger, pool: Pool, progress: Progress) -> None:
         self.ledger, self.pool = ledger, pool
         self.problem = self.preparation.problem(ledger, pool, progress)
+        # With guessed groups, what a constant predictor scores may be known only now.
+        self.planner = Planner(self.file, replace(self.preparation.rule, constant=self.preparation.facts.constant))
         machine = {"versions": versions("transformers"), "precision": self.cluster.precision}
         settings = self.file
         if ledger.begun:
@@ -124,12 +138,15 @@ class ClassifyTask:
             hardware=self.pool.hardware(),
             pack_size=self.cluster.pack_size,
             width=arrays[0].shape[1],
-            data_bytes=sum(array.nbytes for array in arrays),
+            data_bytes=sum(array.nbytes for array in arrays) * (self.file.search.folds or 1),
+            folds=self.file.search.folds or 1,
         )
         return Round(configurations, packer.pack(keys, configurations))
 
     def job(self, pack: Pack, states: Mapping[str, bytes]) -> Job:
         params = [self.ledger.configurations[id] for id in pack.members]
+        if stage_of(params[0]) != Stage.FROZEN:
+            return self._later_job(pack, params, states)
         return Train(
             problem=self.shared,
             pack=pack,
@@ -141,11 +158,45 @@ class ClassifyTask:
             cuda_graphs=self.cluster.cuda_graphs,
         )
 
+    def _later_job(self, pack: Pack, params: list[Params], states: Mapping[str, bytes]) -> Job:
+        common: dict[str, Any] = {"problem": self.shared, "pack": pack, "params": params}
+        if (stage := stage_of(params[0])) == Stage.FINETUNED:
+            texts, folder = self.for_finetuning
+            reference, seconds = METHODS.reference(params[0]["method"]), 60 * self.cluster.checkpoint_minutes
+            return FineTune(
+                **common,
+                reference=reference,
+                texts=texts,
+                folder=folder,
+                encoder=self.file.encoder,
+                states=states,
+                seconds=seconds,
+            )
+        saved = Saved.read(weights_of(self.ledger.folder), self.ledger.configurations, pack.members[0], pack.seed)
+        if stage == Stage.ENSEMBLE:
+            return Average(**common, ensemble=saved)
+        (results,) = rank([self.ledger], before=stage)
+        rule = replace(results.rule, measures=self.problem.measures)
+        return Adjust(**common, base=saved.parts[0], rule=rule, utopia=point(results.utopia or {}))
+
+    @cached_property
+    def for_finetuning(self) -> tuple[Shared[list[str]], Shared[Path]]:
+        return self.pool.share(self.preparation.texts()), self.pool.share_path(self.preparation.encoder_folder)
+
     def cost(self, pack: Pack) -> float:
-        return len(pack.members) * cost_of(self.ledger.configurations[pack.members[0]], pack.until)
+        params = self.ledger.configurations[pack.members[0]]
+        if stage_of(params) == Stage.FINETUNED:
+            return self._tuning_cost(params["finetune_layers"], params["finetune_epochs"])
+        return len(pack.members) * cost_of(params, pack.until)
 
     def expected_cost(self) -> float:
-        return self.planner.expected_cost
+        if not (tuning := self.file.encoder.finetune):
+            return self.planner.expected_cost
+        each = sum(self._tuning_cost(layers, tuning.epochs) for layers in tuning.layers)
+        return self.planner.expected_cost + tuning.leaders * len(tuning.lr) * each
+
+    def _tuning_cost(self, layers: int, epochs: int) -> float:
+        return _STEPS_FOR_A_TEXT * layers * epochs * float(np.sum(self.preparation.facts.cells["train"]))
 
     def results(self) -> ClassifyResults:
         return read_results([self.ledger])
@@ -155,13 +206,14 @@ class ClassifyTask:
 
     def conclude(self, progress: Progress) -> None:
         results, note = self.results(), self.ledger.note(AssessmentNote)
-        if not results.best or not self.file.select.finalists:
+        if not results.ranked() or not self.file.select.finalists:
             return
         key = assessment_key(results)
         if note is None or note.key != key or note.error:
-            shared = self.shared
+            guesses = self.preparation.guesses
+            samples = guesses.samples() if guesses and results.rule.estimated else {}
             try:
-                note = assess(results, self.problem, shared, self.pool, progress)
+                note = assess(results, self.shared, samples, self.pool, progress)
             except FairsearchError as error:  # The ranking stands without it.
                 note = AssessmentNote(key=key, error=str(error))
             self.ledger.set_note(note)
@@ -173,4 +225,11 @@ def open_task(document: Document, cluster: ClusterFile) -> Task:
 
 def _work(settings: ClassifySettings) -> dict[str, Any]:
     """The sections that say what is to be trained."""
-    return settings.model_dump(mode="json", include={"model", "space", "search"}, exclude={"search": {"max_minutes"}})
+    sections: Any = {
+        "model": True,
+        "space": True,
+        "search": True,
+        "encoder": {"finetune"},
+        "select": {"adjust", "ensemble"},
+    }
+    return settings.model_dump(mode="json", include=sections, exclude={"search": {"max_minutes"}})

@@ -1,0 +1,147 @@
+"""fairsearch as a user runs it, beside its peers, with every row predicted out of fold.
+
+python -m benchmarks.peers DATA_FOLDER [--tasks bios,tweets] [--texts] [--labels 300 --draws 3] [--keep FOLDER]
+
+Inside each of three outer folds, `init`, `tune`, `export` and `predict` run untouched. With --labels, the table
+that anything is given holds only so many sensitive labels; the others are read by the scoring alone.
+"""
+
+import argparse
+import json
+import tempfile
+import time
+from collections.abc import Callable
+from functools import partial
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+import fairsearch
+from benchmarks import rivals
+from benchmarks.tasks import OUTER_FOLDS, TASKS, Task
+from fairsearch.metrics.counts import count
+from fairsearch.metrics.estimates import estimate
+from fairsearch.metrics.intervals import bootstrap, difference, interval
+
+Run = dict[str, Any]
+"""`predictions` by the model's name, `seconds`, and for fairsearch its `winner` and its stated `interval`."""
+
+
+def run_fairsearch(task: Task, train: np.ndarray, groups: np.ndarray, new: np.ndarray, from_texts: bool) -> Run:
+    def inputs(rows: np.ndarray) -> pd.DataFrame:
+        column = {"text": [task.texts[row] for row in rows]} if from_texts else {"vector": list(task.vectors[rows])}
+        return pd.DataFrame(column)
+
+    def predictions(**choice: str) -> list[int]:
+        model = fairsearch.export_model(results, Path(scratch) / f"model{len(choice)}", **choice)
+        found = pd.concat(map(pd.DataFrame, fairsearch.predict(model, inputs(new))))["prediction"]
+        return np.searchsorted(task.classes, found.to_numpy(str)).tolist()
+
+    table = inputs(train).assign(label=task.classes[task.labels[train]], group=np.append(task.group_names, "")[groups])
+    with tempfile.TemporaryDirectory() as scratch:
+        table.to_parquet(path := Path(scratch) / "rows.parquet")
+        started = time.monotonic()
+        file = fairsearch.init(path, path.with_suffix(".yaml"), label="label", sensitive="group").path
+        results = fairsearch.tune(file, runs=Path(scratch) / "runs")
+        assert results.best is not None, results.warnings
+        assert results.settings["select"]["performance"] == task.measures.performance
+        name = "fairsearch from texts" if from_texts else "fairsearch"
+        run: Run = {"predictions": {name: predictions()}, "seconds": time.monotonic() - started}
+        if (groups < 0).any() and not from_texts:
+            wfc = next(entry for entry in results.ranked() if entry.params["method"] == "wfc")
+            run["predictions"]["fairsearch, best WFC"] = predictions(id=wfc.id)
+    winner = {key: results.best.params.get(key) for key in ("method", "finetune_layers", "adjust")}
+    return run | {"winner": winner, "interval": results.best.details["intervals"]["test"]["fairness"]}
+
+
+def run_rival(name: str, task: Task, train: np.ndarray, groups: np.ndarray, new: np.ndarray) -> Run:
+    started, known = time.monotonic(), task.vectors[train]
+    scaled = (task.vectors - known.mean(0)) / np.maximum(known.std(0), 1e-4)
+    rows = rivals.Rows(scaled[train], task.labels[train], groups, task.measures)
+    found = (rivals.ALWAYS | rivals.FOR_TWO_CLASSES)[name](rows, scaled[new], task.groups[new])
+    return {"predictions": {name: found.tolist()}, "seconds": time.monotonic() - started}
+
+
+def runners(task: Task, options: argparse.Namespace) -> dict[str, Callable[..., Run]]:
+    names = [*rivals.ALWAYS, *(rivals.FOR_TWO_CLASSES if len(task.classes) == 2 and not options.labels else ())]
+    found = {name: partial(run_rival, name) for name in names if "parity" not in name or find_spec("error_parity")}
+    if not options.peers_only:
+        found["texts" if options.texts else "vectors"] = partial(run_fairsearch, from_texts=options.texts)
+    return found
+
+
+def measure(task: Task, options: argparse.Namespace, kept: Path) -> None:
+    """A draw's folds are pooled, and the scores are means over the draws."""
+    folds, runs = range(options.folds), {}
+    tested = np.concatenate([np.flatnonzero(task.folds == fold) for fold in folds])
+    for name, run in runners(task, options).items():
+        for draw, fold in np.ndindex(options.draws, options.folds):
+            file = kept / f"{task.name} {options.labels} {name.strip('*')} {draw} {fold}.json"
+            if not file.exists():
+                train, new = np.flatnonzero(task.folds != fold), np.flatnonzero(task.folds == fold)
+                groups = task.few_groups(train, options.labels, draw * OUTER_FOLDS + fold)
+                file.write_text(json.dumps(run(task, train, groups, new)))
+            runs.setdefault(name, {})[draw, fold] = json.loads(file.read_text())
+    labels, groups, rows = task.labels[tested], task.groups[tested], {}
+    for own in runs.values():
+        for model in own[0, 0]["predictions"]:
+            by_draw = [
+                sum((own[draw, fold]["predictions"][model] for fold in folds), []) for draw in range(options.draws)
+            ]
+            counts = np.stack([count(labels, np.array(each), groups, **task.sizes) for each in by_draw])
+            samples = bootstrap(labels, np.array(by_draw), groups, measures=task.measures, **task.sizes)
+            rows[model] = counts, samples, np.mean([each["seconds"] for each in own.values()])
+    _print_table(task, rows)
+    for (draw, fold), run in runs.get("texts", runs.get("vectors", {})).items():
+        new, predictions = task.folds == fold, np.array(next(iter(run["predictions"].values())))
+        found = task.measures.point(count(task.labels[new], predictions, task.groups[new], **task.sizes))[1]
+        low, high = run["interval"]
+        held = "holds" if low <= found <= high else "MISSES"
+        print(f"draw {draw}, fold {fold}: {low:.1f} to {high:.1f} {held} {found:.1f}; {run['winner']}", flush=True)
+
+
+def _print_table(task: Task, rows: dict[str, tuple[np.ndarray, np.ndarray, float]]) -> None:
+    def distance(points: np.ndarray, plain: np.ndarray) -> np.ndarray:
+        """Performing better than the plain model is no distance."""
+        return np.hypot(np.maximum(plain[..., 0] - points[..., 0], 0), 100 - points[..., 1])
+
+    def span(ends: Any) -> str:
+        return f"({ends[0]:+.1f} to {ends[1]:+.1f})"
+
+    points = {name: task.measures.point(counts).mean(0) for name, (counts, _, _) in rows.items()}
+    plain, script = rows["plain"][1], rows["script"][1]
+    print(f"\n| {task.name} | performance | fairness | distance | minus the script's, with 95% intervals | seconds |")
+    for name, (counts, samples, seconds) in rows.items():
+        fairness = [estimate(each, task.measures, "fairness") for each in (counts, rows["script"][0])]
+        own, theirs = (float(distance(points[each], points["plain"])) for each in (name, "script"))
+        spread = distance(samples, plain) - distance(script, plain)
+        changes = (
+            f"performance {span(interval(samples[:, 0] - script[:, 0]))}, "
+            f"fairness {span(difference(fairness[0], fairness[1], np.stack([samples[:, 1], script[:, 1]])))}, "
+            f"distance {span(interval(spread - np.nanmean(spread) + own - theirs))}"
+        )
+        print(f"| {name} | {points[name][0]:.1f} | {points[name][1]:.1f} | {own:.1f} | {changes} | {seconds:.0f} |")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("data", type=Path, help="the folder with the tasks' files")
+    parser.add_argument("--tasks", default=",".join(TASKS))
+    parser.add_argument("--texts", action="store_true", help="give fairsearch texts, so that it fine-tunes")
+    parser.add_argument("--labels", type=int, help="sensitive labels in all")
+    parser.add_argument("--draws", type=int, default=1, help="of those labels")
+    parser.add_argument("--folds", type=int, default=OUTER_FOLDS, help="run only the first so many")
+    parser.add_argument("--peers-only", action="store_true")
+    parser.add_argument("--keep", type=Path, help="keep each run's predictions here, and reuse those that are there")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        (kept := options.keep or Path(scratch)).mkdir(exist_ok=True)
+        for name in options.tasks.split(","):
+            measure(Task(name, options.data), options, kept)
+
+
+if __name__ == "__main__":
+    main()

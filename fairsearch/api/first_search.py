@@ -1,0 +1,109 @@
+"""The search that `init` writes: the one that did best in `benchmarks.peers`, sized to the data and the machine."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from fairsearch.cluster import machine
+from fairsearch.config.data import DEFAULT_ENCODER, Finetuning
+from fairsearch.data.dataset import Dataset
+from fairsearch.metrics.counts import UNKNOWN
+from fairsearch.report.grid import duration
+from fairsearch.search.classify.estimate import finetuning_seconds
+
+_TEMPLATE = """\
+{encoder}model:
+  epochs: {epochs}  # of n_d batches each, not passes over the data
+  eval_every: {epochs}  # at the end only, so that no checkpoint is chosen by luck
+  n_d: 10
+  batch_size: 512
+  standardise: true
+  schedule: linear
+  class_weights: {class_weights}
+  groups: {groups}
+
+space:  # every combination is tried
+  # A logistic regression in which a row weighs more, the rarer its group is in its class.
+  - {{method: balanced, hidden_layers: 0, lr: 1e-2, weight_decay: {linear}, strength: [0.7, 1, 1.15, 1.3]}}
+  # The same with a hidden layer, and a penalty on the gap itself.
+  - {{method: balanced, <<: &network {{hidden_layers: 1, hidden: {hidden}, dropout: 0.2, lr: 3e-3}},
+     weight_decay: {network}, strength: [0.7, 1.2]}}
+  - {{method: soft_gap, <<: *network, weight_decay: {middle}, beta: [10, 40]}}
+  # Wasserstein Fair Classification: a critic looks for the group in the scores, within each class.
+  - {{method: wfc, hidden_layers: 0, lr: 1e-2, weight_decay: {critic}, beta: [10, 30], signal: estimated,
+     independence: conditional, n_c: 3, critic_hidden: 32, critic_lr: 5e-3, clamp: 0.1}}
+
+search:
+  seeds: 1
+  folds: {folds}
+  baseline: true  # plain cross-entropy shows what fairness costs; {{column: NAME}} adds your own model's predictions
+
+select:
+  performance: {performance}
+  fairness: tpr_gap  # or fpr_gap, equalised_odds, demographic_parity; `positive: CLASS` looks at one class alone
+  groups: {groups}
+  ensemble: true  # also try the mean of the leaders
+  adjust: true  # and shift their scores to close the gaps; with `where: fairness>=95`, just as far as that takes
+  by: method
+"""
+_LOPSIDED = 3
+"""The largest class has this many times the rows of the smallest."""
+_MOST_ROWS_FOR_FOLDS, _FEW_ROWS = 100_000, 2000
+_AFFORDABLE_SECONDS = 20 * 60
+
+
+@dataclass(frozen=True)
+class FirstSearch:
+    text: str
+    """The sections after `data`."""
+    findings: list[str]
+
+
+def first_search(dataset: Dataset) -> FirstSearch:
+    classes, rows = np.bincount(dataset.labels), dataset.rows_of("test").start
+    lopsided, labelled = classes.max() >= _LOPSIDED * classes.min(), int((dataset.groups != UNKNOWN).sum())
+    few_labels = labelled < len(dataset.groups) / 2
+    folds = None if rows > _MOST_ROWS_FOR_FOLDS else 5 if rows < _FEW_ROWS else 3
+    # The best penalty falls with the rows that each class has to learn from.
+    decay = min(2.0, 7500 / rows / len(classes))
+
+    def decays(*values: float) -> str:
+        return ", ".join(f"{float(f'{decay * value:.1g}'):g}" for value in values)
+
+    encoder, findings = _encoder(dataset, folds) if isinstance(dataset.inputs, list) else ("", [])
+    text = _TEMPLATE.format(
+        encoder=encoder,
+        epochs=int(np.clip(round(rows / 800), 20, 400)),
+        hidden=64 if rows < 20_000 else 128,
+        linear=f"[{decays(0.03, 0.1, 0.4, 1.2)}]",
+        network=f"[{decays(0.005, 0.04)}]",
+        middle=decays(0.01),
+        critic=decays(0.1),
+        folds=f"{folds}  # every row outside the test split both trains and validates" if folds else "null",
+        performance="balanced_accuracy  # the classes are lopsided" if lopsided else "accuracy",
+        class_weights="balanced" if lopsided else "none",
+        groups="estimated  # guessed from the text where a row has no sensitive label" if few_labels else "labels",
+    )
+    if lopsided:
+        findings.append("The classes are lopsided, so performance is balanced accuracy.")
+    if few_labels:
+        findings.append(f"Only {labelled:,} rows have a sensitive label, so the other rows' groups will be guessed.")
+    return FirstSearch(text, findings)
+
+
+def _encoder(dataset: Dataset, folds: int | None) -> tuple[str, list[str]]:
+    start = f"encoder:\n  model: {DEFAULT_ENCODER}\n"
+    if gpus := machine.gpus():
+        line = f"  finetune: {{layers: [2, 4], leaders: {min(4, 2 * gpus)}}}  # remove this line to skip it\n\n"
+        return start + line, ["The leaders will be fine-tuned; add --cluster clusters/gpu.yaml to use the GPU."]
+    tuning = Finetuning(leaders=min(2, machine.cores()))
+    each = finetuning_seconds(dataset, tuning.layers[0], tuning.epochs, folds)
+    seconds = each * math.ceil(tuning.leaders / machine.cores())
+    line = f"finetune: {{layers: {tuning.layers[0]}, leaders: {tuning.leaders}}}"
+    cost = f"about {duration(seconds)} on this machine"
+    if seconds > _AFFORDABLE_SECONDS:
+        finding = f"Training the encoder's top layers would take {cost}, so it is left out; see `finetune` in the file."
+        return f"{start}  # {line}  # usually a clearly better model, but takes {cost}\n\n", [finding]
+    finding = f"Training the encoder's top layers will take {cost}. To skip it, add --set encoder.finetune=false."
+    return f"{start}  {line}  # trains its top layers, which takes {cost}; remove this line to skip it\n\n", [finding]
