@@ -8,6 +8,7 @@ callback. Both sides evaluate and log every 10 epochs, and both read their embed
 
 import argparse
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -19,6 +20,8 @@ import numpy as np
 import torch
 
 from fairsearch.cluster.jobs import InProcess
+from fairsearch.cluster.machine import cores
+from fairsearch.cluster.pool import LOOPBACK, PRIVATE
 from fairsearch.config.classify import ClassifyFile
 from fairsearch.config.files import open_search
 from fairsearch.config.space import settings_of
@@ -56,10 +59,12 @@ def prepare(overrides: dict[str, Any], folder: Path) -> tuple[ClassifyFile, Prob
 
 
 def obvious(overrides: dict[str, Any], folder: Path) -> None:
+    # Like ours, it stays on loopback and spends no time on Tune's other loggers and snapshots.
+    os.environ.update(PRIVATE | LOOPBACK, TUNE_DISABLE_AUTO_CALLBACK_LOGGERS="1", TUNE_GLOBAL_CHECKPOINT_S="1000000")
     from ray import tune
     from ray.air.integrations.mlflow import MLflowLoggerCallback
 
-    from fairsearch.cluster.session import ray_session
+    from fairsearch.cluster.host import start_local
     from fairsearch.tracking.store import quieten
 
     quieten()
@@ -69,15 +74,15 @@ def obvious(overrides: dict[str, Any], folder: Path) -> None:
         [problem.splits["train"].vectors.shape[1], *[file.demonic_hidden] * 2, 2], torch.nn.Tanh, 1, 0
     ).float()
     logger = MLflowLoggerCallback(f"sqlite:///{folder}/obvious.db", experiment_name="obvious")
-    with ray_session("local", gpus=0):
-        results = tune.Tuner(
-            tune.with_parameters(trial, problem=problem, demonic=demonic),
-            param_space=space.point({}) | {name: tune.grid_search(list(values)) for name, values in space.axes.items()},
-            tune_config=tune.TuneConfig(reuse_actors=True),
-            run_config=tune.RunConfig(storage_path=str(folder), verbose=0, callbacks=[logger]),
-        ).fit()
-        if results.errors or len(results) != space.size:
-            raise SystemExit(f"The obvious script failed: {results.errors[:1]}")
+    start_local(num_cpus=cores(), num_gpus=0)
+    results = tune.Tuner(
+        tune.with_parameters(trial, problem=problem, demonic=demonic),
+        param_space=space.point({}) | {name: tune.grid_search(list(values)) for name, values in space.axes.items()},
+        tune_config=tune.TuneConfig(reuse_actors=True),
+        run_config=tune.RunConfig(storage_path=str(folder), verbose=0, callbacks=[logger]),
+    ).fit()
+    if results.errors or len(results) != space.size:
+        raise SystemExit(f"The obvious script failed: {results.errors[:1]}")
 
 
 def timed(command: list[str], folder: Path) -> float:

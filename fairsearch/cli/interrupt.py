@@ -1,6 +1,6 @@
 """Ending `tune` at Ctrl-C or SIGTERM, without raising an exception.
 
-An exception at an arbitrary point of Ray's or torch's native code can be swallowed, hang, or abort the process.
+An exception waits for native code such as torch's to return, and a library may then swallow it.
 None is needed: the ledger is whole at every moment, and `cluster.keeper` ends Ray once this process is gone.
 """
 
@@ -36,8 +36,6 @@ def exit_at_interrupt(last_words: str) -> Iterator[list[Callable[[], None]]]:
 
     with ExitStack() as stack:
         stack.callback(signal.pthread_sigmask, signal.SIG_SETMASK, signal.pthread_sigmask(signal.SIG_BLOCK, _SIGNALS))
-        # Ray ends its processes with SIGTERM, and they would inherit the block.
-        os.register_at_fork(after_in_child=lambda: signal.pthread_sigmask(signal.SIG_UNBLOCK, {signal.SIGTERM}))
         waiter = threading.Thread(target=wait, name="interrupt", daemon=True)
         waiter.start()
         for step in (waiter.join, dismissed.set, wake, ended.set):  # They run from last to first.

@@ -35,6 +35,16 @@ class Worker:
 Job = Callable[[Worker], Any]
 
 
+@dataclass(frozen=True)
+class Label:
+    """How a job shows among Tune's trials."""
+
+    config: dict[str, Any]
+    """What it does. `job` is a word for its kind."""
+    scores: Callable[[Any], dict[str, Any]] = lambda value: {}
+    """What its trial reports, given its value."""
+
+
 class Shared(Protocol[T_co]):
     """A value that many jobs read, and that reaches each node once."""
 
@@ -70,7 +80,8 @@ class Hardware:
 
 
 class Pool(Protocol):
-    device: str
+    @property
+    def device(self) -> str: ...
 
     def hardware(self) -> Hardware: ...
 
@@ -79,7 +90,7 @@ class Pool(Protocol):
     def share_path(self, path: Path) -> Shared[Path]:
         """A file or folder of the driver's, as a path that is valid on whichever node asks."""
 
-    def submit(self, job: Job) -> int:
+    def submit(self, job: Job, label: Label | None = None) -> int:
         """Queue a job, and return its ticket."""
 
     def collect(self) -> list[tuple[int, Any]]:
@@ -134,7 +145,7 @@ class InProcess:
     def share_path(self, path: Path) -> Shared[Path]:
         return Local(path)
 
-    def submit(self, job: Job) -> int:
+    def submit(self, job: Job, label: Label | None = None) -> int:
         self.tickets += 1
         self.queue.append((self.tickets, job))
         return self.tickets

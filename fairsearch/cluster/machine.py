@@ -1,10 +1,11 @@
 """What this machine has, without starting Ray."""
 
-import os
-
 
 def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """Those that this process may use, under `taskset`, Slurm or a container's quota."""
+    import joblib
+
+    return joblib.cpu_count()
 
 
 def gpus() -> int:

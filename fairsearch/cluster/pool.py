@@ -1,160 +1,157 @@
-"""The workers of a cluster file, as a `Pool`. Ray starts when it is first needed."""
+"""The workers of a cluster file, as a `Pool`.
+
+Ray runs in a child process, the host, so that its signal handlers, settings, output and crashes stay out of the
+caller's. The host imports Ray as soon as the pool is entered, and starts or joins a cluster when it is told to.
+"""
 
 import logging
+import os
 import pickle
 import secrets
 import sys
 import time
+from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from functools import cached_property
+from multiprocessing import Pipe
 from pathlib import Path
-from types import TracebackType
 from typing import Any, Self, TypeVar
 
-import ray
-from ray._private import auto_init_hook
-from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+import cloudpickle
 
-from fairsearch.cluster import capacity, machine
-from fairsearch.cluster.jobs import Failure, Hardware, Job, Local, Shared
-from fairsearch.cluster.mailbox import Mailbox
-from fairsearch.cluster.session import ray_session
-from fairsearch.cluster.sharing import Stored, StoredPath
-from fairsearch.cluster.trials import Experiment
+from fairsearch.cluster import keeper, machine
+from fairsearch.cluster.jobs import Failure, Hardware, Job, Label, Local, Shared
+from fairsearch.cluster.scratch import scratch_folder
+from fairsearch.cluster.sharing import Stored, StoredPath, source_paths
 from fairsearch.config.cluster import ClusterFile
-from fairsearch.errors import FairsearchError, counted
+from fairsearch.errors import FairsearchError
 
 log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
-_NOTICE_AFTER_SECONDS = 45
-_MOST_DEATHS_IN_A_ROW = 100
+PRIVATE = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_USAGE_STATS_REPORT_URL": "disabled", "RAY_ENABLE_AUTO_CONNECT": "0"}
+LOOPBACK = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+_HOST = [sys.executable, "-P", "-c", "from fairsearch.cluster.host import main; main()"]
+_DIED = Failure("its worker died, perhaps for lack of memory", died=True)
 
 
 class RayPool:
     def __init__(self, cluster: ClusterFile) -> None:
-        self.cluster = cluster
-        self.own = cluster.where == "local" and not ray.is_initialized()
-        self.gpus = machine.gpus() if self.own and cluster.gpus_per_worker else 0
-        self.request = {"CPU": float(cluster.cpus_per_worker), "GPU": cluster.gpus_per_worker}
-        if self.own and cluster.gpus_per_worker and not self.gpus:
-            if cluster.without_gpu == "fail":
+        self.cluster, self.address, self.runtime_env = cluster, cluster.where, {}
+        if (ray := sys.modules.get("ray")) and ray.is_initialized():  # The caller's session, which the host joins.
+            context = ray.get_runtime_context()
+            self.address, self.runtime_env = context.gcs_address, dict(context.runtime_env)
+        self.own, self.started, self.in_experiment, self.tickets = self.address == "local", False, False, 0
+        self.jobs: dict[int, Job] = {}  # Held until they end, and with them the values that they share.
+        self.ended: list[tuple[int, Any]] = []
+        self.found: Hardware | None = None
+
+    def __enter__(self) -> Self:
+        env = os.environ | PRIVATE | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
+        with ExitStack() as stack:
+            self.scratch = stack.enter_context(scratch_folder())
+            self.folder = self.scratch / "tune"
+            if self.own:
+                env |= LOOPBACK | {"RAY_TMPDIR": str(self.scratch), "RAY_AUTH_TOKEN": secrets.token_hex(32)}
+            self.line, theirs = map(stack.enter_context, Pipe())
+            stack.enter_context(keeper.kept(_HOST, self.scratch, {"RAY_AUTH_MODE": "token"} | env, theirs.fileno()))
+            theirs.close()
+            self.stack = stack.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stack.close()
+
+    @cached_property
+    def device(self) -> str:
+        if self.own and self.cluster.gpus_per_worker and not machine.gpus():
+            if self.cluster.without_gpu == "fail":
                 raise FairsearchError(
                     "torch finds no GPU on this machine, and the cluster file says without_gpu: fail."
                 )
             log.warning("torch finds no GPU on this machine; using its cores instead.")
-            self.request["GPU"] = 0
-        self.device = "cuda" if self.request["GPU"] else "cpu"
-        self.stack = ExitStack()
-        self.jobs: dict[int, ray.ObjectRef] = {}
-        self.tickets = self.most_jobs = self.workers = 0
-        self.last_seen = self.last_counted = time.monotonic()
-        self.noticed = False
+            return "cpu"
+        return "cuda" if self.cluster.gpus_per_worker else "cpu"
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(
-        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
-    ) -> None:
-        self.stack.close()
+    def start(self, modules: Sequence[str] = ()) -> None:
+        """Start or join Ray without waiting for it. A joined cluster gets the code of fairsearch and `modules`."""
+        if not self.started:
+            share = self.cluster.gpus_per_worker if self.device == "cuda" else 0
+            cluster = self.cluster.model_copy(update={"address": self.address, "gpus_per_worker": share})
+            code = [*self.runtime_env.get("py_modules", ()), *source_paths(["fairsearch", *modules])]
+            joined = {"runtime_env": {"excludes": ["__pycache__"], **self.runtime_env, "py_modules": code}}
+            own = {"num_cpus": machine.cores(), "num_gpus": machine.gpus() if share and self.own else 0}
+            self._send((cluster, own if self.own else joined, modules, self.scratch))
+            self.started = True
 
     def hardware(self) -> Hardware:
-        gpu_bytes = int(self._gpu_bytes * self.request["GPU"])
-        return Hardware(self._count_workers(), self.device, self.cluster.cpus_per_worker, gpu_bytes)
+        self.start()
+        while self.found is None:
+            self._receive()
+        return self.found
 
     def share(self, value: T) -> Shared[T]:
-        _ = self._scratch
-        return Stored(ray.put(value))
+        return Stored.of(value, self.scratch)
 
     def share_path(self, path: Path) -> Shared[Path]:
-        _ = self._scratch
-        return Local(path) if self.own else StoredPath.of(path)
+        return Local(path) if self.own else StoredPath.of(path, self.scratch)
 
-    def submit(self, job: Job) -> int:
-        mailbox = self._experiment.mailbox
-        if not self.jobs:
-            self.last_seen = time.monotonic()
-        self.tickets += 1
-        self.jobs[self.tickets] = ray.put(job)
-        self.most_jobs = max(self.most_jobs, len(self.jobs))
-        # Inside a list, Ray passes the reference on instead of fetching the job.
-        mailbox.post.remote(self.tickets, [self.jobs[self.tickets]])
+    def submit(self, job: Job, label: Label | None = None) -> int:
+        self.hardware()
+        if not self.in_experiment:
+            self._send(self.folder.absolute())
+        self.in_experiment, self.tickets = True, self.tickets + 1
+        self.jobs[self.tickets], label = job, label or Label({"job": type(job).__name__.lower()})
+        # Pickled apart, so that the host imports none of the job's libraries.
+        self._send((self.tickets, label.config, cloudpickle.dumps((job, label.scores))))
         return self.tickets
 
     def collect(self) -> list[tuple[int, Any]]:
-        try:
-            ended, alive = ray.get(self._experiment.mailbox.collect.remote(0.5))
-            self._watch(bool(ended or alive))
-        except ray.exceptions.RayError as error:
-            raise FairsearchError(f"Lost the Ray cluster ({type(error).__name__}). Run the command again.") from error
-        for ticket, _ in ended:
-            del self.jobs[ticket]
-        lost = Failure("its worker died, perhaps for lack of memory", died=True)
-        return [(ticket, lost if value is None else pickle.loads(value)) for ticket, value in ended]
+        self._receive()
+        ended, self.ended = self.ended, []
+        return ended
 
-    @cached_property
-    def _scratch(self) -> Path:
-        scratch = self.stack.enter_context(ray_session(self.cluster.where, gpus=self.gpus))
-        capacity.await_capacity(self.request, self.cluster.wait_minutes)
-        return scratch
+    def end_experiment(self) -> None:
+        """Wait while Tune writes the trials so far to `folder`, unless the user is waiting for us to stop."""
+        if self.in_experiment and not isinstance(sys.exception(), KeyboardInterrupt):
+            self._send(None)
+            deadline = time.monotonic() + (5 if self.jobs else 600)
+            try:
+                while self.in_experiment and time.monotonic() < deadline:
+                    self._receive()
+            except FairsearchError as error:
+                if not self.jobs:  # Else the search has failed, and says why.
+                    log.warning("Tune's results in %s may be incomplete. %s", self.folder, error)
 
-    @cached_property
-    def _gpu_bytes(self) -> int:
-        _ = self._scratch
-        return 0 if self.own and self.device == "cpu" else capacity.check_nodes(self.request)
+    def _send(self, message: object) -> None:
+        with suppress(OSError):  # The next `_receive` says what became of the host.
+            self.line.send(message)
 
-    @cached_property
-    def _experiment(self) -> Experiment:
-        hardware = self.hardware()
-        each = f"{self.request['GPU']:g} GPU" if self.device == "cuda" else f"{hardware.threads} CPU"
-        log.info("Ray is up: %s of %s.", counted(hardware.workers, "worker"), each)
-        name = f"fairsearch-{secrets.token_hex(6)}"
-        # Not soft: Ray would then put an actor that needs no resources on any node, and it would die with that.
-        here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
-        actor = ray.remote(num_cpus=0, max_concurrency=10_000)(Mailbox)
-        mailbox = actor.options(name=name, scheduling_strategy=here).remote()
-        self.stack.callback(ray.kill, mailbox)
-        config = {"mailbox": name, "device": self.device, "threads": hardware.threads}
-        request = {resource: amount for resource, amount in self.request.items() if amount}
-        experiment = Experiment(config, request, lambda: min(self.workers, self.most_jobs), self._scratch)
-        self.stack.callback(_close, experiment)
-        return experiment
+    def _receive(self, seconds: float = 0.5) -> None:
+        while self.line.poll(seconds):
+            try:
+                message, seconds = self.line.recv(), 0
+            except (EOFError, OSError):
+                raise self._lost() from None
+            match message:
+                case (ticket, value):
+                    self.ended.append((ticket, _DIED if value is None else pickle.loads(value)))
+                    del self.jobs[ticket]
+                case Hardware():
+                    self.found = message
+                case logging.LogRecord():
+                    log.log(message.levelno, "%s", message.getMessage())
+                case FairsearchError():
+                    raise message
+                case None:
+                    self.in_experiment = False
 
-    def _count_workers(self) -> int:
-        """A limit above what a joined cluster has makes its autoscaler add nodes."""
-        limit, room = self.cluster.max_workers, max(1, capacity.capacity(self.request))
-        self.workers = room if limit == "auto" else min(limit, room) if self.own else limit
-        self.last_counted = time.monotonic()
-        return self.workers
-
-    def _watch(self, working: bool) -> None:
-        now, experiment = time.monotonic(), self._experiment
-        if not experiment.thread.is_alive():
-            raise FairsearchError(f"Ray Tune stopped unexpectedly. {experiment.cause}")
-        if experiment.deaths > _MOST_DEATHS_IN_A_ROW:
-            raise FairsearchError("Workers die as soon as they start. Check each node's memory and libraries.")
-        if now - self.last_counted > 5:
-            self._count_workers()
-        if working:
-            self.last_seen, self.noticed = now, False
-        elif now - self.last_seen > 60 * self.cluster.wait_minutes:
-            raise FairsearchError(
-                f"No worker with {capacity.describe(self.request)} came in {self.cluster.wait_minutes:g} minutes "
-                f"(wait_minutes). Free on the cluster: {capacity.describe(ray.available_resources())}."
-            )
-        elif now - self.last_seen > _NOTICE_AFTER_SECONDS and not self.noticed:
-            self.noticed = True
-            log.warning("Waiting up to %g minutes for the cluster to free a worker.", self.cluster.wait_minutes)
-
-
-def _close(experiment: Experiment) -> None:
-    experiment.closed = True
-    with suppress(ray.exceptions.RayError):
-        for busy in ray.get(experiment.mailbox.close.remote(), timeout=2):
-            ray.kill(busy)
-    experiment.thread.join(4 if sys.exception() else 20)
-    if experiment.thread.is_alive():
-        # Its next call after the shutdown would start a Ray of its own, with none of our precautions.
-        auto_init_hook.enable_auto_connect = False
+    def _lost(self) -> FairsearchError:
+        if self.found:
+            return FairsearchError("Lost the Ray cluster. Finished work is saved; run the same command again.")
+        said = (self.scratch / keeper.LOG).read_text(errors="replace").strip().rpartition("\n")[2][-300:]
+        return FairsearchError(
+            f"Ray could not start ({said or 'its process was killed'}). Check that this machine has free memory "
+            f"and room in {self.scratch.parent}, and run the same command again."
+        )

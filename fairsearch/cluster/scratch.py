@@ -10,8 +10,8 @@ from pathlib import Path
 from filelock import FileLock
 
 _PREFIX, _LOCK, _MARK = "fairsearch-", "in-use.lock", "fairsearch-scratch"
-# Ray's sockets lie some 65 characters below its folder, and a socket's path may have about 104.
-_LONGEST_PARENT = 20
+# Ray's sockets lie some 70 characters below its folder, and a socket's path may have about 104.
+_LONGEST_PARENT = 16
 
 
 @contextmanager

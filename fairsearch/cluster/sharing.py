@@ -1,38 +1,79 @@
-"""Values and files that travel through Ray's object store, so that nodes need no shared file system."""
+"""Values and files that many jobs read.
 
+A value is written once to the driver's scratch folder, from where local workers map it. For a joined cluster, the
+host copies it to Ray's object store, so that nodes need no shared file system.
+"""
+
+import pickle
+import secrets
+import shutil
+import weakref
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+import cloudpickle
 import numpy as np
-import ray
 
+from fairsearch.errors import FairsearchError
 from fairsearch.storage import build_once, cache_folder, fingerprint, fingerprint_files
+
+_LARGE_BYTES = 1 << 16
+
+REMOTE: dict[str, Callable[[], list[np.ndarray]]] = {}
+"""On a joined cluster's worker, what fetches the parts of the value with each key."""
 
 
 @dataclass(frozen=True)
 class Stored:
-    """NumPy arrays in the value are mapped, read-only, by all workers of a node."""
+    """Large NumPy arrays in the value are mapped, read-only, by all workers of a node."""
 
-    reference: ray.ObjectRef
+    folder: Path
+
+    @classmethod
+    def of(cls, value: object, scratch: Path) -> "Stored":
+        """The files last as long as the returned object."""
+        large: list[memoryview] = []
+        rest = cloudpickle.dumps(value, 5, lambda part: len(part.raw()) < _LARGE_BYTES or large.append(part.raw()))
+
+        def write(folder: Path) -> None:
+            for number, part in enumerate([rest, *large]):
+                (folder / str(number)).write_bytes(part)
+
+        stored = cls(scratch / f"{secrets.token_hex(8)}.shared")
+        try:
+            build_once(stored.folder, write)
+        except OSError as error:
+            raise FairsearchError(
+                f"Cannot write to {scratch}: {error.strerror}. Make room, and run it again."
+            ) from error
+        weakref.finalize(stored, shutil.rmtree, stored.folder, ignore_errors=True)
+        return stored
 
     @property
     def key(self) -> str:
-        return self.reference.hex()
+        return self.folder.name
+
+    def parts(self) -> list[np.ndarray]:
+        files = sorted(self.folder.iterdir(), key=lambda file: int(file.name))
+        return [np.asarray(np.memmap(file, mode="r")) for file in files]
 
     def get(self) -> Any:
-        return ray.get(self.reference)
+        rest, *large = REMOTE.get(self.key, self.parts)()
+        return pickle.loads(rest.data, buffers=large)
 
 
 @dataclass(frozen=True)
 class StoredPath:
-    reference: ray.ObjectRef
+    files: Stored
     name: str
     key: str
     """Of the content, so that a node unpacks it once for all searches."""
 
     @classmethod
-    def of(cls, path: Path) -> "StoredPath":
+    def of(cls, path: Path, scratch: Path) -> "StoredPath":
         found = (
             path.rglob("*") if path.is_dir() else (file for file in path.parent.iterdir() if _belongs_to(file, path))
         )
@@ -40,7 +81,8 @@ class StoredPath:
             str(file.relative_to(path.parent)): file for file in found if file.is_file() and not _is_spare_weights(file)
         }
         key = fingerprint({name: fingerprint_files([file]) for name, file in files.items()})
-        return cls(ray.put({name: np.fromfile(file, np.uint8) for name, file in files.items()}), path.name, key)
+        contents = {name: np.fromfile(file, np.uint8) for name, file in files.items()}
+        return cls(Stored.of(contents, scratch), path.name, key)
 
     def get(self) -> Path:
         folder = cache_folder("shared") / self.key
@@ -48,9 +90,15 @@ class StoredPath:
         return folder / self.name
 
     def _unpack(self, folder: Path) -> None:
-        for name, content in ray.get(self.reference).items():
+        for name, content in self.files.get().items():
             (folder / name).parent.mkdir(parents=True, exist_ok=True, mode=0o755)
             content.tofile(folder / name)
+
+
+def source_paths(modules: Iterable[str]) -> list[str]:
+    """The folder or file of each module's top-level package."""
+    packages = map(import_module, dict.fromkeys(name.partition(".")[0] for name in modules))
+    return [path for package in packages for path in getattr(package, "__path__", [package.__file__])]
 
 
 def _belongs_to(file: Path, path: Path) -> bool:

@@ -1,115 +1,154 @@
-"""One Ray Tune experiment for all of a command's jobs: a trial runs one job, on a reused actor."""
+"""A search's jobs as one Ray Tune experiment: a trial runs one job, and reports its scores.
 
+Tune ends an actor as soon as no trial waits for it, and a new one takes seconds to import torch. So a trial that
+has reported is left running, and is stopped only when the next job can take its actor over.
+"""
+
+import os
 import pickle
-import threading
-from collections.abc import Callable, Mapping
+import time
+from collections import deque
+from contextlib import suppress
+from functools import partial
+from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
 import ray
 from ray import tune
+from ray.tune.experiment import Trial
 
-from fairsearch.cluster.jobs import Worker, attempt
+from fairsearch.cluster import sharing
+from fairsearch.cluster.capacity import Workers
+from fairsearch.cluster.jobs import Failure, Worker, attempt
+from fairsearch.errors import FairsearchError, UnavailableError
 
-_MOST_WORKERS = 4096
+_SETTINGS = {
+    "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
+    "TUNE_GLOBAL_CHECKPOINT_S": "60",
+    "TUNE_MAX_PENDING_TRIALS_PG": "4096",
+}
+_SECONDS_FOR_A_NEW_ACTOR = 10
+_MOST_DEATHS_IN_A_ROW = 100
 
 
-class Trial(tune.Trainable):
-    def setup(self, config: dict[str, Any]) -> None:
+class Actor(tune.Trainable):
+    worker: Worker | None = None
+
+    def receive(self, job: bytes, worker: Worker, shared: dict[str, ray.ObjectRef]) -> None:
+        self.job, self.worker, worker.node = job, self.worker or worker, ray.util.get_node_ip_address()
+        sharing.REMOTE = {key: partial(ray.get, reference) for key, reference in shared.items()}
+
+    def step(self) -> dict[str, Any]:
+        if isinstance(result := attempt(self._run, self.worker or Worker()), Failure):
+            kind = "unavailable" if isinstance(result.error, UnavailableError) else "failure"
+            return {kind: result.message, "value": pickle.dumps(result)}
+        return result
+
+    def _run(self, worker: Worker) -> dict[str, Any]:
         import torch
 
-        torch.set_num_threads(config["threads"])
-        self.mailbox = ray.get_actor(config["mailbox"])
-        self.worker = Worker(config["device"], config["threads"], ray.util.get_node_ip_address())
-
-    def step(self) -> dict[str, bool]:
-        wrapped = ray.get(self.mailbox.take.remote(self.trial_id, ray.get_runtime_context().current_actor))
-        if wrapped is not None:
-            # Fetching the job imports its code, which may fail like the job itself.
-            value = attempt(lambda worker: ray.get(wrapped[0])(worker), self.worker)
-            ray.get(self.mailbox.deliver.remote(self.trial_id, pickle.dumps(value)))
-        return {"done": True}
+        torch.set_num_threads(worker.threads)
+        job, scores = pickle.loads(self.job)  # This imports the job's code, which may fail like the job itself.
+        return {**scores(value := job(worker)), "value": pickle.dumps(value)}
 
     def reset_config(self, new_config: dict[str, Any]) -> bool:
         return True
 
 
 class Experiment:
-    """Runs Tune beside the driver, and keeps `wanted()` trials alive until it is closed."""
+    def __init__(self, workers: Workers, line: Connection, scratch: Path) -> None:
+        self.workers, self.line, self.scratch, self.closed, self.deaths = workers, line, scratch, False, 0
+        self.queue: deque[tuple[int, dict[str, Any], bytes]] = deque()
+        self.jobs: dict[str, tuple[int, dict[str, Any], bytes]] = {}
+        self.starting: dict[str, float] = {}  # From when each of these trials may take an idle one's actor.
+        self.idle: list[Trial] = []
+        self.shared: dict[str, ray.ObjectRef] = {}
 
-    def __init__(
-        self, config: dict[str, Any], request: Mapping[str, float], wanted: Callable[[], int], folder: Path
-    ) -> None:
-        self.config, self.wanted = config, wanted
-        self.mailbox = ray.get_actor(name := config["mailbox"])
-        self.live: set[str] = set()
-        self.closed = False
-        self.deaths = 0
-        """Trials lost since the last that ended well."""
-        self.cause = ""
-        _EXPERIMENTS[name] = self
-        self.tuner = tune.Tuner(
-            tune.with_resources(Trial, dict(request)),
-            tune_config=tune.TuneConfig(
-                search_alg=_Supply(name), num_samples=-1, max_concurrent_trials=_MOST_WORKERS, reuse_actors=True
-            ),
-            run_config=tune.RunConfig(
-                name=name,
-                storage_path=str(folder),
-                verbose=0,
-                stop=_Closing(name),
-                checkpoint_config=tune.CheckpointConfig(checkpoint_at_end=False),
-            ),
-        )
-        self.thread = threading.Thread(target=self._fit, name="tune", daemon=True)
-        self.thread.start()
-
-    def _fit(self) -> None:
+    def run(self, folder: Path) -> None:
+        global _now
+        _now = self
+        os.environ.update(_SETTINGS)
+        trials = tune.TuneConfig(search_alg=_Supply(), scheduler=_Relay(), num_samples=-1, reuse_actors=True)
+        trials.trial_dirname_creator = lambda trial: f"{trial.config['job']}-{trial.trial_id}"
+        callbacks = [_Courier(), tune.logger.JsonLoggerCallback()]
+        files = tune.RunConfig(folder.name, str(folder.parent), verbose=0, callbacks=callbacks)
+        files.checkpoint_config = tune.CheckpointConfig(checkpoint_at_end=False)
         try:
-            self.tuner.fit()
+            tune.Tuner(tune.with_resources(Actor, self.workers.request), tune_config=trials, run_config=files).fit()
         except Exception as error:
-            self.cause = f"{type(error).__name__}: {error}"
-        finally:
-            del _EXPERIMENTS[self.config["mailbox"]]
+            raise FairsearchError(
+                f"Ray Tune stopped: {Failure.of(error).message}. What was saved before is intact; put that right "
+                "and run the command again."
+            ) from error
 
 
-# Tune pickles and copies searchers and stoppers, so they find their experiment by name.
-_EXPERIMENTS: dict[str, Experiment] = {}
+_now: Experiment  # Tune pickles and copies the classes below, so they keep their state here.
 
 
 class _Supply(tune.search.Searcher):
-    def __init__(self, name: str) -> None:
-        super().__init__()
-        self.name = name
-
     def suggest(self, trial_id: str) -> Any:
-        experiment = _EXPERIMENTS[self.name]
-        if experiment.closed:
+        """The next job's config, if there is an actor for it. Idle actors are passed on one at a time."""
+        while not _now.closed and _now.line.poll():
+            _now.closed = (job := _now.line.recv()) is None
+            _now.queue.append(job)
+        if _now.closed:
             return self.FINISHED
-        if len(experiment.live) >= max(1, experiment.wanted()):
+        if not _now.queue or 0 in _now.starting.values() or len(_now.jobs) >= _now.workers.hardware.workers:
             return None
-        experiment.live.add(trial_id)
-        return dict(experiment.config)
+        _now.starting[trial_id] = 0 if _now.idle else time.monotonic() + _SECONDS_FOR_A_NEW_ACTOR
+        _now.jobs[trial_id] = _, config, _ = _now.queue.popleft()
+        return config
 
     def on_trial_complete(self, trial_id: str, result: Any = None, error: bool = False) -> None:
-        experiment = _EXPERIMENTS[self.name]
-        experiment.live.discard(trial_id)
-        experiment.deaths = experiment.deaths + 1 if error else 0
-        if error:
-            experiment.mailbox.abandon.remote(trial_id)
+        if error and trial_id in _now.jobs:
+            job, _now.deaths = _now.jobs.pop(trial_id), _now.deaths + 1
+            has_run = _now.starting.pop(trial_id, None) is None
+            _now.workers.tell((job[0], None)) if has_run else _now.queue.appendleft(job)
+        if _now.deaths > _MOST_DEATHS_IN_A_ROW + _now.workers.hardware.workers:
+            raise FairsearchError("workers die as soon as they start; check each node's memory and libraries")
 
     def save(self, checkpoint_path: str) -> None:
-        """The ledger is the record."""
+        """The ledger resumes a search."""
 
 
-class _Closing(tune.Stopper):
-    """Ends the trials that are still waiting for a node."""
+class _Relay(tune.schedulers.FIFOScheduler):
+    def on_trial_result(self, tune_controller: Any, trial: Trial, result: dict[str, Any]) -> str:
+        return self.NOOP
 
-    def __init__(self, name: str) -> None:
-        self.name = name
+    def choose_trial_to_run(self, tune_controller: Any) -> Trial | None:
+        """Stop an idle trial if another is due to get its actor, and return that other."""
+        _now.workers.watch(waiting=not _now.idle and 0 < len(_now.starting) == len(_now.jobs))
+        for trial in list(tune_controller.get_live_trials()):
+            if _now.closed:
+                _stop(tune_controller, trial)
+            elif _now.idle and _now.starting.get(trial.trial_id, float("inf")) <= time.monotonic():
+                _now.starting[trial.trial_id] = time.monotonic() + _SECONDS_FOR_A_NEW_ACTOR
+                _stop(tune_controller, _now.idle.pop())
+                return trial
+        return None
 
-    def __call__(self, trial_id: str, result: dict[str, Any]) -> bool:
-        return False
 
-    def stop_all(self) -> bool:
-        return _EXPERIMENTS[self.name].closed
+def _stop(controller: Any, trial: Trial) -> None:
+    """A failed job's trial is marked afterwards. Had it raised, Tune would end its actor, at seconds a failure."""
+    controller.stop_trial(trial)
+    if failure := trial.last_result.get("failure"):
+        trial.handle_error(tune.TuneError(failure))
+        trial.set_status(Trial.ERROR)
+
+
+class _Courier(tune.Callback):
+    """Jobs and values stay out of configs and results, which Tune writes down: they hold users' texts, and weights."""
+
+    def on_trial_start(self, iteration: int, trials: list[Trial], trial: Trial, **info: Any) -> None:
+        del _now.starting[trial.trial_id]
+        known, _now.shared, hardware = _now.shared, {}, _now.workers.hardware
+        for stored in [] if _now.workers.own else map(sharing.Stored, _now.scratch.glob("*.shared")):
+            with suppress(FileNotFoundError):  # The driver has just let go of it.
+                _now.shared[stored.key] = known.get(stored.key) or ray.put(stored.parts())
+        worker = Worker(hardware.device, hardware.threads)
+        trial.temporary_state.ray_actor.receive.remote(_now.jobs[trial.trial_id][2], worker, _now.shared)
+
+    def on_trial_result(self, iteration: int, trials: list[Trial], trial: Trial, result: Any, **info: Any) -> None:
+        _now.workers.tell((_now.jobs.pop(trial.trial_id)[0], result.pop("value")))
+        _now.idle, _now.deaths = [*_now.idle, trial], 0

@@ -1,21 +1,19 @@
 import os
 import sys
-from contextlib import ExitStack
 
-from support import running
+import psutil
+from support import running, survivors, wait_for
 
-from fairsearch.cluster.keeper import keeper
+from fairsearch.cluster.keeper import LOG, kept
 
-WAIT = [sys.executable, "-c", "import time; time.sleep(600)"]
+# Like Ray's agents, this one's child leaves the process group and outlives its parent.
+ORPHAN = "import os, time\nif not os.fork(): os.setpgrp(); print(os.getpid(), flush=True); time.sleep(600)"
 
 
-def test_the_keeper_ends_only_what_has_its_mark_and_names_its_folder(tmp_path):
+def test_the_keeper_ends_all_that_its_command_started_and_nothing_else(tmp_path):
     (scratch := tmp_path / "scratch").mkdir()
-    with ExitStack() as stack:
-        with keeper(scratch) as marks:
-            marked = os.environ | marks
-            rays = stack.enter_context(running([*WAIT, f"--logs={scratch}"], env=marked))
-            reader = stack.enter_context(running([*WAIT, f"--logs={scratch}"]))
-            callers = stack.enter_context(running(WAIT, env=marked))
-        assert (rays.wait(10), reader.poll(), callers.poll()) == (-9, None, None)
+    with running(["sleep", "600"]) as callers, open(os.devnull) as stdin:  # noqa: PTH123
+        with kept([sys.executable, "-c", ORPHAN], scratch, os.environ, stdin.fileno()):
+            orphan = psutil.Process(int(wait_for((scratch / LOG).read_text)))
+        assert (survivors([orphan]), callers.poll()) == ([], None)
     assert not scratch.exists()

@@ -1,25 +1,27 @@
 """Joining a real Ray cluster on loopback, with logical GPUs."""
 
 import os
-import threading
 import time
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
+from importlib import import_module
+from pathlib import Path
+from unittest import mock
 
+import numpy as np
 import pandas as pd
 import pytest
 import ray
-from ray._private.state import state
 from ray.cluster_utils import Cluster
 from ray.core.generated.autoscaler_pb2 import ClusterConfig, NodeGroupConfig
 from support import ENDLESS, SEARCH, free_port, ranking, search, toy_rows, wait_for
 
 import fairsearch
-from fairsearch.cluster import capacity
+from fairsearch.cluster import machine
 from fairsearch.cluster.jobs import Failure, run_all
-from fairsearch.cluster.pool import RayPool
-from fairsearch.cluster.session import loopback_only
+from fairsearch.cluster.pool import LOOPBACK, PRIVATE, RayPool
 from fairsearch.config.cluster import ClusterFile
 from fairsearch.errors import FairsearchError
 from fairsearch.search.classify.jobs import Train
@@ -28,7 +30,12 @@ from fairsearch.tracking.store import quieten
 
 @pytest.fixture(scope="module")
 def cluster():
-    with loopback_only():
+    # As `host.start_local` does it, but Ray has been imported already.
+    with (
+        mock.patch.dict(os.environ, PRIVATE | LOOPBACK),
+        mock.patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),
+        mock.patch("ray._private.node.Node.start_api_server"),
+    ):
         started = Cluster()
         started.add_node(num_cpus=2, object_store_memory=200_000_000, include_dashboard=False, no_monitor=True)
         yield started
@@ -42,6 +49,15 @@ def add_node(cluster):
     for node in added:
         if node in cluster.worker_nodes:
             cluster.remove_node(node)
+
+
+@pytest.fixture
+def in_host(tmp_path_factory, monkeypatch):
+    """Has later pools' host processes run a statement first."""
+    monkeypatch.syspath_prepend(folder := tmp_path_factory.mktemp("site"))
+    return lambda statement: (folder / "sitecustomize.py").write_text(
+        f"import sys\nif 'cluster.host' in ''.join(sys.orig_argv[3:4]):\n from fairsearch.cluster import capacity; {statement}"
+    )
 
 
 def joined(cluster, **settings):
@@ -63,6 +79,11 @@ def test_actors_are_reused_failures_come_back_and_the_cluster_outlives_the_pool(
         shared = pool.share_path(tmp_path / "folder")
         ((_, (path, text)),) = run_all(pool, [lambda worker: (shared.get(), (shared.get() / "file").read_text())])
         assert (path != tmp_path / "folder", text) == (True, "travels")
+        numbers = pool.share({"large": np.arange(100_000)})
+        ((_, (total, writeable)),) = run_all(
+            pool, [lambda worker: ((array := numbers.get()["large"]).sum(), array.flags.writeable)]
+        )
+        assert (total, writeable) == (4_999_950_000, False)
         ticket, ended = pool.submit(lambda worker: 1 / 0), []
         while not ended:
             ended = pool.collect()
@@ -87,7 +108,7 @@ def test_an_address_with_no_cluster_is_refused():
 
 
 @pytest.mark.slow
-def test_four_workers_share_a_gpu_and_spread_over_the_gpus(cluster, add_node, monkeypatch, tmp_path):
+def test_four_workers_share_a_gpu_and_spread_over_the_gpus(cluster, add_node, in_host, tmp_path):
     def meet(worker):
         (tmp_path / str(os.getpid())).touch()
         deadline = time.monotonic() + 300
@@ -96,7 +117,7 @@ def test_four_workers_share_a_gpu_and_spread_over_the_gpus(cluster, add_node, mo
         return os.getpid(), os.environ["CUDA_VISIBLE_DEVICES"], worker.device
 
     add_node(num_cpus=12, num_gpus=2)
-    monkeypatch.setattr(capacity, "check_nodes", lambda request: 8 * 10**9)
+    in_host("capacity.Workers._check_nodes = lambda *_: 8 * 10**9")
     with joined(cluster, gpus_per_worker=0.25) as pool:
         assert (pool.hardware().workers, pool.hardware().gpu_bytes) == (8, 2 * 10**9)
         workers = {found for _, found in run_all(pool, [meet] * 8)}
@@ -104,18 +125,33 @@ def test_four_workers_share_a_gpu_and_spread_over_the_gpus(cluster, add_node, mo
 
 
 @pytest.mark.slow
-def test_a_node_that_cannot_do_the_work_is_named(cluster, add_node, monkeypatch):
+def test_a_node_that_cannot_do_the_work_is_named(cluster, add_node, in_host):
     add_node(num_cpus=1, num_gpus=1)
-    with joined(cluster) as pool:
+    if not machine.gpus():
+        refusal = r"The node .*127\.0\.0\.1.* offers a GPU, but its torch"
+        with joined(cluster, gpus_per_worker=1) as pool, pytest.raises(FairsearchError, match=refusal):
+            pool.hardware()
+    in_host("capacity.VERSION = '9.9'")
+    refusal = rf"The node .* has fairsearch {fairsearch.__version__}\. Install 9\.9"
+    with joined(cluster) as pool, pytest.raises(FairsearchError, match=refusal):
         pool.hardware()
-        if not fairsearch.cluster.machine.gpus():
-            with pytest.raises(FairsearchError, match=r"The node .*127\.0\.0\.1.* offers a GPU, but its torch"):
-                capacity.check_nodes({"CPU": 1, "GPU": 1})
-        monkeypatch.setattr(capacity, "VERSION", "9.9")
-        with pytest.raises(
-            FairsearchError, match=rf"The node .* has fairsearch {fairsearch.__version__}\. Install 9\.9"
-        ):
-            capacity.check_nodes({"CPU": 1})
+
+
+@pytest.mark.slow
+def test_a_module_reaches_the_nodes_and_one_that_cannot_import_it_is_named(cluster, tmp_path, monkeypatch):
+    (tmp_path / "travels.py").write_text("def job(worker): return __file__")
+    (tmp_path / "needy.py").write_text("import stays_here")
+    (tmp_path / "stays_here.py").touch()
+    monkeypatch.syspath_prepend(tmp_path)
+    with joined(cluster, max_workers=1) as pool:
+        pool.start(["travels"])
+        ((_, file),) = run_all(pool, [import_module("travels").job])
+        assert (Path(file).name, Path(file).is_relative_to(tmp_path)) == ("travels.py", False)
+    refusal = r"The node .*127\.0\.0\.1.* cannot import needy .*No module named 'stays_here'"
+    with joined(cluster) as pool:
+        pool.start(["needy"])
+        with pytest.raises(FairsearchError, match=refusal):
+            pool.hardware()
 
 
 @pytest.mark.slow
@@ -130,19 +166,23 @@ def test_a_cluster_that_can_scale_up_is_waited_for_up_to_a_limit(cluster, add_no
         ):
             pool.hardware()
         # Ray ties a node's processes to the thread that started them, so the waiting goes on another.
-        with joined(cluster) as session:
-            session.hardware()
-            assert state.get_cluster_config() == config
-            waiting = threading.Thread(target=capacity.await_capacity, args=({"CPU": 4}, 5))
-            waiting.start()
-            waiting.join(1)
-            assert waiting.is_alive()
+        with joined(cluster, cpus_per_worker=4, wait_minutes=5) as pool, ThreadPoolExecutor() as threads:
+            waiting = threads.submit(pool.hardware)
+            wait_for(lambda: "The cluster can scale up, so waiting up to 5 minutes" in caplog.text)
+            assert not waiting.done()
             add_node(num_cpus=4)
-            waiting.join(60)
-            assert not waiting.is_alive()
-        assert "The cluster can scale up, so waiting up to 5 minutes" in caplog.text
+            assert waiting.result().workers == 1
     finally:
         client.report_cluster_config(ClusterConfig().SerializeToString())
+
+
+@pytest.mark.slow
+def test_a_job_whose_worker_never_comes_takes_an_idle_one_or_gives_up(cluster):
+    with joined(cluster, cpus_per_worker=2, max_workers=3) as pool:
+        assert len({pid for _, pid in run_all(pool, [lambda worker: os.getpid()] * 3)}) == 1
+        refusal = r"No worker with 1 CPU and 0 GPU came in 0\.01 minutes .* Free on the cluster: 0 CPU"
+        with joined(cluster, wait_minutes=0.01) as second, pytest.raises(FairsearchError, match=refusal):
+            list(run_all(second, [lambda worker: None]))
 
 
 @pytest.mark.slow
@@ -170,7 +210,9 @@ def test_a_search_outlives_a_node_and_ends_with_the_undisturbed_ranking(
 
     undisturbed = search(search_file, runs=tmp_path / "undisturbed", cluster={"pack_size": 1})
     monkeypatch.setattr(
-        RayPool, "submit", lambda pool, job: submit(pool, partial(staged, job) if isinstance(job, Train) else job)
+        RayPool,
+        "submit",
+        lambda pool, job, *label: submit(pool, partial(staged, job) if isinstance(job, Train) else job, *label),
     )
     monkeypatch.setattr(RayPool, "collect", collect_and_sabotage)
     settings = {"address": cluster.address, "pack_size": 1}
@@ -205,6 +247,7 @@ def test_the_api_takes_a_data_frame_and_leaves_the_callers_ray_and_mlflow_run_al
             assert (mlflow.active_run().info.run_id, mlflow.get_tracking_uri()) == (mine.info.run_id, uri)
             assert mlflow.get_run(mine.info.run_id).data.metrics == {}
         assert ray.get(ray.put(1)) == 1
+        assert RayPool(ClusterFile()).address == cluster.address
     finally:
         ray.shutdown()
         mlflow.set_tracking_uri(None)

@@ -1,6 +1,7 @@
 """Killed drivers, dead workers, full disks and absent stores, on real processes."""
 
 import os
+import re
 import signal
 import sqlite3
 import subprocess
@@ -9,6 +10,7 @@ from contextlib import closing
 
 import pytest
 from support import (
+    ENDLESS,
     Command,
     can_isolate,
     family,
@@ -94,6 +96,29 @@ def test_a_killed_workers_pack_is_retried(cli, search_file, tmp_path, undisturbe
     (tmp_path / "sitecustomize.py").write_text(KILL_ONCE)
     assert "A worker died" in cli(*TUNE, env={"PYTHONPATH": str(tmp_path)}).stderr
     assert ranking(cli.report()) == undisturbed
+
+
+@pytest.mark.parametrize("program", ["raylet", "gcs_server"])
+def test_a_dead_local_ray_is_reported_promptly_and_leaves_nothing(cli, search_file, program):
+    with cli.start("tune", "toy.yaml", *ENDLESS) as driver:
+        wait_for(lambda: list(cli.folder.glob("runs/toy/states/*")))
+        processes = family(driver)
+        next(each for each in survivors(processes) if each.name() == program).kill()
+        errors = driver.communicate(timeout=30)[1]
+    assert driver.returncode == 1
+    assert errors.endswith("error: Lost the Ray cluster. Finished work is saved; run the same command again.\n")
+    assert survivors(processes) == []
+
+
+def test_a_ray_that_cannot_start_says_why_and_what_to_do(cli, search_file):
+    errors = cli("tune", "toy.yaml", env={"RAY_OVERRIDE_RESOURCES": "{"}, status=1).stderr
+    assert re.fullmatch(r"error: Ray could not start \(.*JSON.*\)\. Check that .* again\.", errors.splitlines()[-1])
+
+
+def test_ray_counts_only_the_cores_that_the_process_may_use(search_file):
+    one_core = Command(search_file.parent, ["taskset", "--cpu-list", str(min(os.sched_getaffinity(0)))])
+    errors = one_core("tune", "toy.yaml", "--set=cluster.cpus_per_worker=2", status=1).stderr
+    assert "127.0.0.1 has 1 CPU" in errors
 
 
 def test_a_configuration_that_fails_every_time_is_alone_failed(cli, search_file, tmp_path):
