@@ -30,7 +30,8 @@ def main() -> None:
     signal.pthread_sigmask(signal.SIG_SETMASK, [])  # The command blocks some, and Ray ends its processes with them.
     line = Connection(os.dup(0))
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)  # Else Ray's processes would hold the connection open.
-    tell = partial(ThreadPoolExecutor(1).submit, line.send)  # Tune goes on while the driver is too busy to read.
+    # On a thread, so that Tune goes on while the driver is too busy to read.
+    tell = partial[Any](ThreadPoolExecutor(1).submit, line.send)
     logging.getLogger("fairsearch").addHandler(QueueHandler(SimpleNamespace(put_nowait=tell)))
     logging.getLogger("fairsearch").setLevel(logging.INFO)
     try:

@@ -36,10 +36,14 @@ class Stored:
     def of(cls, value: object, scratch: Path) -> "Stored":
         """The files last as long as the returned object."""
         large: list[memoryview] = []
-        rest = cloudpickle.dumps(value, 5, lambda part: len(part.raw()) < _LARGE_BYTES or large.append(part.raw()))
+
+        def stays_in_pickle(part: pickle.PickleBuffer) -> bool:
+            if not (is_small := len(part.raw()) < _LARGE_BYTES):
+                large.append(part.raw())
+            return is_small
 
         def write(folder: Path) -> None:
-            for number, part in enumerate([rest, *large]):
+            for number, part in enumerate([cloudpickle.dumps(value, 5, stays_in_pickle), *large]):
                 (folder / str(number)).write_bytes(part)
 
         stored = cls(scratch / f"{secrets.token_hex(8)}.shared")

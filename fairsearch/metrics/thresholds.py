@@ -1,4 +1,8 @@
-"""Scores of a detector at every threshold, from one sort. A row is a hit when its score is at least the threshold."""
+"""Scores of a detector at every threshold, from one sort. A row is a hit when its score is at least the threshold.
+
+scikit-learn's curves and areas are the same, ties included, and the tests hold these to them. They are not used,
+because the bootstrap draws a thousand curves for each scorer, and theirs take some fifty times as long.
+"""
 
 from dataclasses import dataclass
 

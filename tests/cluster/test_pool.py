@@ -56,7 +56,8 @@ def in_host(tmp_path_factory, monkeypatch):
     """Has later pools' host processes run a statement first."""
     monkeypatch.syspath_prepend(folder := tmp_path_factory.mktemp("site"))
     return lambda statement: (folder / "sitecustomize.py").write_text(
-        f"import sys\nif 'cluster.host' in ''.join(sys.orig_argv[3:4]):\n from fairsearch.cluster import capacity; {statement}"
+        "import sys\nif 'cluster.host' in ''.join(sys.orig_argv[3:4]):\n"
+        f"    from fairsearch.cluster import capacity; {statement}"
     )
 
 
