@@ -1,14 +1,16 @@
 """Running searches."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from fairsearch.api.publish import publish
 from fairsearch.cluster import machine
-from fairsearch.cluster.jobs import Hardware, Pool
+from fairsearch.cluster.jobs import Hardware
+from fairsearch.cluster.pool import RayPool
 from fairsearch.config.cluster import ClusterFile
 from fairsearch.config.files import File, open_search, read_cluster
 from fairsearch.config.overrides import Overrides, parse_overrides
@@ -53,19 +55,19 @@ def tune_all(
     watcher: Watcher | None = None,
 ) -> list[Results]:
     """Like `tune`, for several searches in turn on one cluster start. All are checked before the first begins."""
-    tasks, cluster_file = _read(files, cluster, overrides)
-    identities = [task.identity() for task in tasks]
-    from fairsearch.cluster.pool import RayPool
-
-    with ExitStack() as stack:
-        pool = RayPool(cluster_file)
+    changes, cluster_file = _read_cluster(cluster, overrides)
+    # Entered first, so that its process imports Ray while this one imports torch and reads the data.
+    with RayPool(cluster_file) as pool, ExitStack() as stack:
+        tasks = _read_tasks(files, changes, cluster_file)
+        identities = [task.identity() for task in tasks]
         ledgers: list[Ledger] = []
         for task, identity in zip(tasks, identities, strict=True):
             stack.enter_context(hold(Path(runs) / task.name))
             ledgers.append(Ledger(Path(runs) / task.name))
             ledgers[-1].check_identity(task.task, identity)
-            task.plugin_modules(ledgers[-1])  # Refuses a missing plug-in before Ray starts.
-        stack.enter_context(pool)
+            pool.modules |= task.plugin_modules(ledgers[-1])
+        if not all(ledger.finished for ledger in ledgers):
+            pool.start()
         store = Store.choose(Path(runs), cluster_file.tracking_uri)
         # Popped, so that each search's data is let go when it ends.
         return [_run(tasks.pop(0), ledger, pool, store, watcher or Watcher()) for ledger in ledgers]
@@ -73,7 +75,8 @@ def tune_all(
 
 def plan(file: File, *, cluster: File | None = None, runs: str | Path = "runs", overrides: Overrides = ()) -> Plan:
     """Check a search as `tune` would, and say what it would do. Nothing is started or written."""
-    (task,), cluster_file = _read([file], cluster, overrides)
+    changes, cluster_file = _read_cluster(cluster, overrides)
+    (task,) = _read_tasks([file], changes, cluster_file)
     ledger: Ledger = Ledger(Path(runs) / task.name)
     ledger.check_identity(task.task, task.identity(download=False))
     hardware, workers = _expected_hardware(cluster_file)
@@ -81,11 +84,15 @@ def plan(file: File, *, cluster: File | None = None, runs: str | Path = "runs", 
     return replace(found, lines=found.lines | {"workers": workers, "folder": str(ledger.folder)})
 
 
-def _read(files: Sequence[File], cluster: File | None, overrides: Overrides) -> tuple[list[Task], ClusterFile]:
+def _read_cluster(cluster: File | None, overrides: Overrides) -> tuple[dict[str, Any], ClusterFile]:
+    """The overrides that are left for the search files, and the cluster file."""
     changes = parse_overrides(overrides)
     of_cluster = {key.removeprefix("cluster."): changes.pop(key) for key in list(changes) if key.startswith("cluster.")}
+    return changes, read_cluster(cluster, of_cluster)
+
+
+def _read_tasks(files: Sequence[File], changes: Mapping[str, Any], cluster_file: ClusterFile) -> list[Task]:
     documents = [open_search(file, changes) for file in files]
-    cluster_file = read_cluster(cluster, of_cluster)
     tasks = [
         task_module(each.values.get("task", "classify"), "task").open_task(each, cluster_file) for each in documents
     ]
@@ -93,14 +100,15 @@ def _read(files: Sequence[File], cluster: File | None, overrides: Overrides) -> 
     for name in names:
         if names.count(name) > 1:
             raise InputError(f"Two of the searches are called {name!r}; each needs its own name.")
-    return tasks, cluster_file
+    return tasks
 
 
-def _run(task: Task, ledger: Ledger, pool: Pool, store: Store, watcher: Watcher) -> Results:
+def _run(task: Task, ledger: Ledger, pool: RayPool, store: Store, watcher: Watcher) -> Results:
     if ledger.damaged:
         log.warning("%s files of the ledger are damaged; what they held is done again.", len(ledger.damaged))
     with closing(Tracker(store)) as tracker:
-        Driver(task, ledger, pool, watcher, tracker.update).run()
+        with pool.experiment(ledger.folder / "tune"):
+            Driver(task, ledger, pool, watcher, tracker.update).run()
         results = publish(ledger, tracker, watcher.progress)
     watcher.finished(results)
     return results

@@ -52,6 +52,7 @@ def _options(
 def main() -> None:
     # --debug is taken anywhere, since it gets added to a command that has just failed.
     arguments = [argument for argument in sys.argv[1:] if argument != "--debug"]
+    os.environ.setdefault("MLFLOW_LOGGING_LEVEL", "CRITICAL")  # Its failures reach the user as ours.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         app(arguments, prog_name="fairsearch")

@@ -11,7 +11,6 @@ import socket
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from logging.handlers import QueueHandler
 from multiprocessing.connection import Connection
 from types import SimpleNamespace
@@ -30,8 +29,11 @@ def main() -> None:
     signal.pthread_sigmask(signal.SIG_SETMASK, [])  # The command blocks some, and Ray ends its processes with them.
     line = Connection(os.dup(0))
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)  # Else Ray's processes would hold the connection open.
-    # On a thread, so that Tune goes on while the driver is too busy to read.
-    tell = partial[Any](ThreadPoolExecutor(1).submit, line.send)
+    sender = ThreadPoolExecutor(1)  # So that Tune goes on while the driver is too busy to read.
+
+    def tell(message: object) -> None:
+        sender.submit(line.send, message)
+
     logging.getLogger("fairsearch").addHandler(QueueHandler(SimpleNamespace(put_nowait=tell)))
     logging.getLogger("fairsearch").setLevel(logging.INFO)
     try:

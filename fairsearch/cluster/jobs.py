@@ -36,7 +36,7 @@ Job = Callable[[Worker], Any]
 
 
 @dataclass(frozen=True)
-class Label:
+class TrialSpec:
     """How a job shows among Tune's trials."""
 
     config: dict[str, Any]
@@ -90,7 +90,7 @@ class Pool(Protocol):
     def share_path(self, path: Path) -> Shared[Path]:
         """A file or folder of the driver's, as a path that is valid on whichever node asks."""
 
-    def submit(self, job: Job, label: Label | None = None) -> int:
+    def submit(self, job: Job, spec: TrialSpec | None = None) -> int:
         """Queue a job, and return its ticket."""
 
     def collect(self) -> list[tuple[int, Any]]:
@@ -145,7 +145,7 @@ class InProcess:
     def share_path(self, path: Path) -> Shared[Path]:
         return Local(path)
 
-    def submit(self, job: Job, label: Label | None = None) -> int:
+    def submit(self, job: Job, spec: TrialSpec | None = None) -> int:
         self.tickets += 1
         self.queue.append((self.tickets, job))
         return self.tickets

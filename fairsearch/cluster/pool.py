@@ -10,8 +10,8 @@ import pickle
 import secrets
 import sys
 import time
-from collections.abc import Sequence
-from contextlib import ExitStack, suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
 from multiprocessing import Pipe
 from pathlib import Path
@@ -20,7 +20,7 @@ from typing import Any, Self, TypeVar
 import cloudpickle
 
 from fairsearch.cluster import keeper, machine
-from fairsearch.cluster.jobs import Failure, Hardware, Job, Label, Local, Shared
+from fairsearch.cluster.jobs import Failure, Hardware, Job, Local, Shared, TrialSpec
 from fairsearch.cluster.scratch import scratch_folder
 from fairsearch.cluster.sharing import Stored, StoredPath, source_paths
 from fairsearch.config.cluster import ClusterFile
@@ -44,6 +44,7 @@ class RayPool:
             self.address, self.runtime_env = context.gcs_address, dict(context.runtime_env)
         self.own, self.started, self.in_experiment, self.tickets = self.address == "local", False, False, 0
         self.jobs: dict[int, Job] = {}  # Held until they end, and with them the values that they share.
+        self.modules: set[str] = set()  # Plug-ins, whose code a joined cluster gets along with fairsearch's.
         self.ended: list[tuple[int, Any]] = []
         self.found: Hardware | None = None
 
@@ -74,15 +75,15 @@ class RayPool:
             return "cpu"
         return "cuda" if self.cluster.gpus_per_worker else "cpu"
 
-    def start(self, modules: Sequence[str] = ()) -> None:
-        """Start or join Ray without waiting for it. A joined cluster gets the code of fairsearch and `modules`."""
+    def start(self) -> None:
+        """Start or join Ray without waiting for it."""
         if not self.started:
             share = self.cluster.gpus_per_worker if self.device == "cuda" else 0
             cluster = self.cluster.model_copy(update={"address": self.address, "gpus_per_worker": share})
-            code = [*self.runtime_env.get("py_modules", ()), *source_paths(["fairsearch", *modules])]
+            code = [*self.runtime_env.get("py_modules", ()), *source_paths(["fairsearch", *self.modules])]
             joined = {"runtime_env": {"excludes": ["__pycache__"], **self.runtime_env, "py_modules": code}}
             own = {"num_cpus": machine.cores(), "num_gpus": machine.gpus() if share and self.own else 0}
-            self._send((cluster, own if self.own else joined, modules, self.scratch))
+            self._send((cluster, own if self.own else joined, sorted(self.modules), self.scratch))
             self.started = True
 
     def hardware(self) -> Hardware:
@@ -97,14 +98,14 @@ class RayPool:
     def share_path(self, path: Path) -> Shared[Path]:
         return Local(path) if self.own else StoredPath.of(path, self.scratch)
 
-    def submit(self, job: Job, label: Label | None = None) -> int:
+    def submit(self, job: Job, spec: TrialSpec | None = None) -> int:
         self.hardware()
         if not self.in_experiment:
             self._send(self.folder.absolute())
         self.in_experiment, self.tickets = True, self.tickets + 1
-        self.jobs[self.tickets], label = job, label or Label({"job": type(job).__name__.lower()})
+        self.jobs[self.tickets], spec = job, spec or TrialSpec({"job": type(job).__name__.lower()})
         # Pickled apart, so that the host imports none of the job's libraries.
-        self._send((self.tickets, label.config, cloudpickle.dumps((job, label.scores))))
+        self._send((self.tickets, spec.config, cloudpickle.dumps((job, spec.scores))))
         return self.tickets
 
     def collect(self) -> list[tuple[int, Any]]:
@@ -112,17 +113,28 @@ class RayPool:
         ended, self.ended = self.ended, []
         return ended
 
-    def end_experiment(self) -> None:
-        """Wait while Tune writes the trials so far to `folder`, unless the user is waiting for us to stop."""
-        if self.in_experiment and not isinstance(sys.exception(), KeyboardInterrupt):
+    @contextmanager
+    def experiment(self, folder: Path) -> Iterator[None]:
+        """The block's jobs are the trials of a Tune experiment in `folder`. An interrupt does not wait for that."""
+        self.folder = folder
+        try:
+            yield
+        except Exception:
+            self._end_experiment(seconds=5)
+            raise
+        if error := self._end_experiment(seconds=600):
+            log.warning("Tune's results in %s may be incomplete. %s", folder, error)
+
+    def _end_experiment(self, seconds: float) -> FairsearchError | None:
+        deadline = time.monotonic() + seconds
+        if self.in_experiment:
             self._send(None)
-            deadline = time.monotonic() + (5 if self.jobs else 600)
-            try:
-                while self.in_experiment and time.monotonic() < deadline:
-                    self._receive()
-            except FairsearchError as error:
-                if not self.jobs:  # Else the search has failed, and says why.
-                    log.warning("Tune's results in %s may be incomplete. %s", self.folder, error)
+        try:
+            while self.in_experiment and time.monotonic() < deadline:
+                self._receive()
+        except FairsearchError as error:
+            return error
+        return None
 
     def _send(self, message: object) -> None:
         with suppress(OSError):  # The next `_receive` says what became of the host.

@@ -13,6 +13,7 @@ from fairsearch.search.records import Pack, PackResult, kind_of
 from fairsearch.search.results import Results
 from fairsearch.search.task import Standings, Task, Watcher
 from fairsearch.search.tasks import training_class
+from fairsearch.search.trial_reports import Scoring, scoring_for, trial_spec
 
 log = logging.getLogger(__name__)
 
@@ -33,6 +34,7 @@ class Driver:
         self.began = self.next_report = time.monotonic()
         self.first_report: tuple[float, float] | None = None
         self.cost_done = self.cost_planned = 0.0
+        self.scoring: Scoring
 
     def run(self) -> Results:
         self.task.begin(self.ledger, self.pool, self.watcher.progress)
@@ -91,7 +93,8 @@ class Driver:
             saved = {member: self.states.get(member, pack.seed) for member in pack.members}
             states = {member: state for member, state in saved.items() if state is not None}
         self.started.update(pack.members)
-        self.running[self.pool.submit(self.task.job(pack, states))] = pack
+        spec = trial_spec(pack, [self.ledger.configurations[member] for member in pack.members], self.scoring)
+        self.running[self.pool.submit(self.task.job(pack, states), spec)] = pack
 
     def record(self, pack: Pack, result: PackResult) -> None:
         for notice in result.notices:
@@ -141,6 +144,7 @@ class Driver:
         now = time.monotonic()
         results = self.task.results()
         self.task.prune(results)
+        self.scoring = scoring_for(results)
         self.ledger.set_progress(seconds=self.seconds())
         done = self.cost_done + sum(share * self.task.cost(pack) for pack, share in self.paused.items())
         total = max(self.cost_planned, self.task.expected_cost(), done, 1e-9)

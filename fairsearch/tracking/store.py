@@ -5,7 +5,9 @@ import os
 import re
 import secrets
 import sqlite3
-from contextlib import closing
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -32,11 +34,24 @@ def quieten() -> None:
     """Call before MLflow is imported. What the user has set stays."""
     for name, value in PRIVATE.items():
         os.environ.setdefault(name, value)
-    import mlflow  # noqa: F401  Importing it sets its loggers up.
 
-    for name in ("mlflow", "alembic"):
-        logging.getLogger(name).setLevel(logging.CRITICAL)
-    logging.getLogger("urllib3").setLevel(logging.ERROR)
+
+@contextmanager
+def _without_mlflows_log() -> Iterator[None]:
+    """Drops what MLflow logs on this thread, such as its account of setting a database up."""
+    quieten()
+    import mlflow  # noqa: F401  Importing it sets its handler up.
+
+    ours, handlers = threading.get_ident(), list(logging.getLogger("mlflow").handlers)
+
+    def is_anothers(record: logging.LogRecord) -> bool:
+        return record.thread != ours
+
+    with ExitStack() as stack:
+        for handler in handlers:
+            handler.addFilter(is_anothers)
+            stack.callback(handler.removeFilter, is_anothers)
+        yield
 
 
 @dataclass(frozen=True)
@@ -82,7 +97,7 @@ class Store:
         """A client, and the id of fairsearch's experiment, which is made if need be."""
         self.runs.mkdir(parents=True, exist_ok=True)
         # Two searches that start together must not both set up the database.
-        with FileLock(self.runs / ".mlflow.lock"):
+        with _without_mlflows_log(), FileLock(self.runs / ".mlflow.lock"):
             if not self.remote and not self.database.exists():
                 self._create()
             client = self.client()

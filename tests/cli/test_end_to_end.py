@@ -103,6 +103,33 @@ def test_it_listens_on_and_connects_to_loopback_only(searched):
     assert [line for line in calls if not loopback.search(line) or "htons(53)" in line] == []
 
 
+def test_tunes_own_tools_find_each_searchs_trials_and_scores(searched):
+    from ray import tune
+
+    cli, _ = searched
+    files = (json.loads(path.read_text())["trainings"] for path in cli.folder.glob("runs/bios/ledger/packs/*"))
+    ledger = {(each["id"], each["seed"]): each for pack in files for each in pack}
+    trials = tune.ExperimentAnalysis(cli.folder / "runs/bios/tune").trials
+    assert {trial.status for trial in trials} == {"TERMINATED"}
+    assert {trial.config["job"] for trial in trials} == {"encode", "train", "examine"}
+    for trial in (trial for trial in trials if trial.config["job"] == "train"):
+        config, result = trial.config, json.loads(Path(trial.path, "result.json").read_text())
+        for settings, scores in zip(config["members"], result["members"], strict=True):
+            training = ledger.pop((settings["id"], config["seed"]))
+            assert training["params"].items() <= (config | settings).items()
+            assert training["result"]["validation"].items() <= scores.items()
+        (best,) = (member for member in result["members"] if member["id"] == result["best"])
+        assert (result["performance"], result["fairness"]) == (best["performance"], best["fairness"])
+        assert result["dto"] == pytest.approx(
+            math.dist([best[name] for name in result["utopia"]], result["utopia"].values())
+        )
+    assert ledger == {}
+    scorers = tune.ExperimentAnalysis(cli.folder / "runs/rules/tune")
+    found = {trial.config["scorer"]: trial.last_result["f1"] for trial in scorers.trials}
+    entries = cli.report("runs/rules")["configurations"]
+    assert found == {entry["params"]["scorer"]: entry["validation"]["f1"] for entry in entries}
+
+
 def test_mlflow_has_a_parent_a_search_and_a_child_a_configuration_with_the_final_dto(searched):
     cli, _ = searched
     report, (parents, children) = cli.report("runs/bios"), mlflow_runs(cli.folder / "runs")

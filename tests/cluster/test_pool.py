@@ -1,5 +1,6 @@
 """Joining a real Ray cluster on loopback, with logical GPUs."""
 
+import logging
 import os
 import time
 from collections import Counter
@@ -14,6 +15,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import ray
+from ray import tune
 from ray.cluster_utils import Cluster
 from ray.core.generated.autoscaler_pb2 import ClusterConfig, NodeGroupConfig
 from support import ENDLESS, SEARCH, free_port, ranking, search, toy_rows, wait_for
@@ -74,7 +76,7 @@ def test_actors_are_reused_failures_come_back_and_the_cluster_outlives_the_pool(
 
     (tmp_path / "folder").mkdir()
     (tmp_path / "folder/file").write_text("travels")
-    with joined(cluster, max_workers=1) as pool:
+    with joined(cluster, max_workers=1) as pool, pool.experiment(tmp_path / "tune"):
         assert len({pid for _, pid in run_all(pool, [lambda worker: os.getpid()] * 6)}) == 1
         assert list(run_all(pool, [die_once])) == [(0, "alive")]
         shared = pool.share_path(tmp_path / "folder")
@@ -85,10 +87,14 @@ def test_actors_are_reused_failures_come_back_and_the_cluster_outlives_the_pool(
             pool, [lambda worker: ((array := numbers.get()["large"]).sum(), array.flags.writeable)]
         )
         assert (total, writeable) == (4_999_950_000, False)
+        ((_, pid),) = run_all(pool, [lambda worker: os.getpid()])
         ticket, ended = pool.submit(lambda worker: 1 / 0), []
         while not ended:
             ended = pool.collect()
         assert ended == [(ticket, Failure("ZeroDivisionError: division by zero"))]
+        assert list(run_all(pool, [lambda worker: os.getpid()])) == [(0, pid)]
+    errors = tune.ResultGrid(tune.ExperimentAnalysis(tmp_path / "tune")).errors
+    assert sorted("ZeroDivisionError" in str(error) for error in errors) == [False, True]
     assert not ray.is_initialized()
     with joined(cluster) as pool:
         assert pool.hardware().workers == 2
@@ -145,12 +151,12 @@ def test_a_module_reaches_the_nodes_and_one_that_cannot_import_it_is_named(clust
     (tmp_path / "stays_here.py").touch()
     monkeypatch.syspath_prepend(tmp_path)
     with joined(cluster, max_workers=1) as pool:
-        pool.start(["travels"])
+        pool.modules = {"travels"}
         ((_, file),) = run_all(pool, [import_module("travels").job])
         assert (Path(file).name, Path(file).is_relative_to(tmp_path)) == ("travels.py", False)
     refusal = r"The node .*127\.0\.0\.1.* cannot import needy .*No module named 'stays_here'"
     with joined(cluster) as pool:
-        pool.start(["needy"])
+        pool.modules = {"needy"}
         with pytest.raises(FairsearchError, match=refusal):
             pool.hardware()
 
@@ -213,7 +219,7 @@ def test_a_search_outlives_a_node_and_ends_with_the_undisturbed_ranking(
     monkeypatch.setattr(
         RayPool,
         "submit",
-        lambda pool, job, *label: submit(pool, partial(staged, job) if isinstance(job, Train) else job, *label),
+        lambda pool, job, *spec: submit(pool, partial(staged, job) if isinstance(job, Train) else job, *spec),
     )
     monkeypatch.setattr(RayPool, "collect", collect_and_sabotage)
     settings = {"address": cluster.address, "pack_size": 1}
@@ -238,6 +244,8 @@ def test_the_api_takes_a_data_frame_and_leaves_the_callers_ray_and_mlflow_run_al
     quieten()
     import mlflow
 
+    loggers = [logging.getLogger(name) for name in ("mlflow", "alembic", "urllib3", "ray.tune")]
+    levels = [logger.level for logger in loggers]
     mlflow.set_tracking_uri(uri := f"sqlite:///{tmp_path}/mine.db")
     os.environ.pop("MLFLOW_TRACKING_URI", None)
     ray.init(address=cluster.address)
@@ -254,3 +262,4 @@ def test_the_api_takes_a_data_frame_and_leaves_the_callers_ray_and_mlflow_run_al
         mlflow.set_tracking_uri(None)
     assert ranking(results) == ranking(search(search_file))
     assert results.best.mlflow_run_id
+    assert [logger.level for logger in loggers] == levels

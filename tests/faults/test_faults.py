@@ -9,6 +9,7 @@ import sys
 from contextlib import closing
 
 import pytest
+from ray import tune
 from support import (
     ENDLESS,
     Command,
@@ -128,6 +129,14 @@ def test_a_configuration_that_fails_every_time_is_alone_failed(cli, search_file,
     assert (failed["status"], failed["params"]["lr"], failed["params"]["beta"]) == ("failed", 0.03, 3)
     assert "failed" not in [entry["status"] for entry in others]
     assert f"{failed['id']} failed: MemoryError: on purpose" in done.stdout
+    results = tune.ResultGrid(tune.ExperimentAnalysis(tmp_path / "runs/toy/tune"))
+    for result in results:
+        has_culprit = failed["id"] in [member["id"] for member in result.config["members"]]
+        assert ("MemoryError: on purpose" in str(result.error), "dto" in result.metrics) == (
+            has_culprit,
+            not has_culprit,
+        )
+    assert results.num_errors >= 2
 
 
 def test_a_second_command_on_a_search_is_refused_but_another_search_runs_beside_it(cli, search_file):
