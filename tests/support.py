@@ -184,6 +184,11 @@ def wait_for(condition, seconds=180):
     return value
 
 
+def importing_from(folder):
+    """The environment in which a process also finds the modules of `folder`."""
+    return {"PYTHONPATH": os.pathsep.join(filter(None, [str(folder), os.environ.get("PYTHONPATH")]))}
+
+
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as server:
         return server.getsockname()[1]

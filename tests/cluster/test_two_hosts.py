@@ -10,7 +10,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
-from support import ROOT, Command, can_isolate, ranking, running, wait_for
+from support import ROOT, Command, can_isolate, importing_from, ranking, running, wait_for
 
 pytestmark = pytest.mark.slow
 
@@ -20,21 +20,25 @@ SEARCHES = {
 data: {path: "synthetic:biographies:1500", text: text, label: occupation, sensitive: gender}
 encoder: {model: encoder}
 model: {epochs: 40, n_d: 10, hidden: 16, critic_hidden: 16, lr: 5e-3}
-space: {beta: [0.5, 2], layer: [first_hidden, last_hidden, logits]}
+space:
+  - {beta: [0.5, 2], layer: [first_hidden, last_hidden, logits]}
+  - {method: "fairsearch_example.method:MeanMatching", pull: [0.3, 1, 3]}
 search: {seeds: 3, confirm: 0}
 select: {min_cell: 3, finalists: 1}
 """,
     "rules.yaml": """
 task: policies
 data: {path: rules.csv, folds: 3}
-scorers: {glove: {vectors: glove.txt, aggregate: [max, top3, mean], stop_words: [drop, keep]}}
+scorers:
+  glove: {vectors: glove.txt, aggregate: [max, top3, mean], stop_words: [drop, keep]}
+  fairsearch_example.scorer:Spelling: {shortest: [3, 5]}
 """,
 }
 
 
 @pytest.fixture
 def hosts(tmp_path):
-    """For each host, the prefix that runs a command on it. The second has an empty /tmp and no fairsearch."""
+    """For each host, the prefix that runs a command on it. The second has an empty /tmp, and none of our code."""
     if not can_isolate():
         pytest.skip("needs root and iproute2")
     with ExitStack() as stack:
@@ -71,6 +75,7 @@ def hosts(tmp_path):
 def test_both_hosts_work_and_the_results_equal_one_hosts(hosts, cli, tmp_path, encoder_folder):
     shutil.copytree(encoder_folder, tmp_path / "encoder")
     shutil.copy(ROOT / "search_spaces/policies_model_labelled.csv", tmp_path / "rules.csv")
+    plugin = importing_from(shutil.copytree(ROOT / "examples/plugin", tmp_path / "plugin"))
     (tmp_path / "glove.txt").write_text("bias 1 0\nrace 1 0.2\nsex 1 0.5\nequal 1 1\nthe 0.1 1\n")
     for name, text in SEARCHES.items():
         (tmp_path / name).write_text(text)
@@ -103,10 +108,13 @@ def test_both_hosts_work_and_the_results_equal_one_hosts(hosts, cli, tmp_path, e
             )
             wait_for(lambda: "block forever" in log.read_text() or node.poll() is not None)  # noqa: B023
             assert node.poll() is None, log.read_text()
-        Command(tmp_path, hosts[0])("tune", *SEARCHES, "--runs", "two", "--set", f"cluster.address={HEAD}:6379")
+        Command(tmp_path, hosts[0])(
+            "tune", *SEARCHES, "--runs", "two", "--set", f"cluster.address={HEAD}:6379", env=plugin
+        )
         assert node.poll() is None
-    cli("tune", *SEARCHES, "--runs", "one", env={"FAIRSEARCH_CACHE": str(tmp_path / "cache")})
+    cli("tune", *SEARCHES, "--runs", "one", env=plugin | {"FAIRSEARCH_CACHE": str(tmp_path / "cache")})
     for name in ("bios", "rules"):
         packs = [json.loads(path.read_text()) for path in tmp_path.glob(f"two/{name}/ledger/packs/*")]
         assert {training["node"] for pack in packs for training in pack["trainings"]} == {HEAD, OTHER}
+        assert any("fairsearch_example" in json.dumps(pack) for pack in packs)
         assert ranking(cli.report(f"two/{name}")) == ranking(cli.report(f"one/{name}"))

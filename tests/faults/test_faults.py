@@ -16,6 +16,7 @@ from support import (
     can_isolate,
     family,
     free_port,
+    importing_from,
     listens,
     mlflow_runs,
     ranking,
@@ -95,7 +96,7 @@ def test_after_sigkill_the_same_command_runs_only_what_is_missing(cli, search_fi
 
 def test_a_killed_workers_pack_is_retried(cli, search_file, tmp_path, undisturbed):
     (tmp_path / "sitecustomize.py").write_text(KILL_ONCE)
-    assert "A worker died" in cli(*TUNE, env={"PYTHONPATH": str(tmp_path)}).stderr
+    assert "A worker died" in cli(*TUNE, env=importing_from(tmp_path)).stderr
     assert ranking(cli.report()) == undisturbed
 
 
@@ -124,7 +125,7 @@ def test_ray_counts_only_the_cores_that_the_process_may_use(search_file):
 
 def test_a_configuration_that_fails_every_time_is_alone_failed(cli, search_file, tmp_path):
     (tmp_path / "sitecustomize.py").write_text(SABOTAGE)
-    done = cli("tune", "toy.yaml", env={"PYTHONPATH": str(tmp_path)}, status=3)
+    done = cli("tune", "toy.yaml", env=importing_from(tmp_path), status=3)
     *others, failed = cli.report()["configurations"]
     assert (failed["status"], failed["params"]["lr"], failed["params"]["beta"]) == ("failed", 0.03, 3)
     assert "failed" not in [entry["status"] for entry in others]
