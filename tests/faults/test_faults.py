@@ -1,6 +1,7 @@
 """Killed drivers, dead workers, full disks and absent stores, on real processes."""
 
 import os
+import re
 import signal
 import sqlite3
 import subprocess
@@ -8,11 +9,14 @@ import sys
 from contextlib import closing
 
 import pytest
+from ray import tune
 from support import (
+    ENDLESS,
     Command,
     can_isolate,
     family,
     free_port,
+    importing_from,
     listens,
     mlflow_runs,
     ranking,
@@ -92,17 +96,48 @@ def test_after_sigkill_the_same_command_runs_only_what_is_missing(cli, search_fi
 
 def test_a_killed_workers_pack_is_retried(cli, search_file, tmp_path, undisturbed):
     (tmp_path / "sitecustomize.py").write_text(KILL_ONCE)
-    assert "A worker died" in cli(*TUNE, env={"PYTHONPATH": str(tmp_path)}).stderr
+    assert "A worker died" in cli(*TUNE, env=importing_from(tmp_path)).stderr
     assert ranking(cli.report()) == undisturbed
+
+
+@pytest.mark.parametrize("program", ["raylet", "gcs_server"])
+def test_a_dead_local_ray_is_reported_promptly_and_leaves_nothing(cli, search_file, program):
+    with cli.start("tune", "toy.yaml", *ENDLESS) as driver:
+        wait_for(lambda: list(cli.folder.glob("runs/toy/states/*")))
+        processes = family(driver)
+        next(each for each in survivors(processes) if each.name() == program).kill()
+        errors = driver.communicate(timeout=30)[1]
+    assert driver.returncode == 1
+    assert errors.endswith("error: Lost the Ray cluster. Finished work is saved; run the same command again.\n")
+    assert survivors(processes) == []
+
+
+def test_a_ray_that_cannot_start_says_why_and_what_to_do(cli, search_file):
+    errors = cli("tune", "toy.yaml", env={"RAY_OVERRIDE_RESOURCES": "{"}, status=1).stderr
+    assert re.fullmatch(r"error: Ray could not start \(.*JSON.*\)\. Check that .* again\.", errors.splitlines()[-1])
+
+
+def test_ray_counts_only_the_cores_that_the_process_may_use(search_file):
+    one_core = Command(search_file.parent, ["taskset", "--cpu-list", str(min(os.sched_getaffinity(0)))])
+    errors = one_core("tune", "toy.yaml", "--set=cluster.cpus_per_worker=2", status=1).stderr
+    assert "127.0.0.1 has 1 CPU" in errors
 
 
 def test_a_configuration_that_fails_every_time_is_alone_failed(cli, search_file, tmp_path):
     (tmp_path / "sitecustomize.py").write_text(SABOTAGE)
-    done = cli("tune", "toy.yaml", env={"PYTHONPATH": str(tmp_path)}, status=3)
+    done = cli("tune", "toy.yaml", env=importing_from(tmp_path), status=3)
     *others, failed = cli.report()["configurations"]
     assert (failed["status"], failed["params"]["lr"], failed["params"]["beta"]) == ("failed", 0.03, 3)
     assert "failed" not in [entry["status"] for entry in others]
     assert f"{failed['id']} failed: MemoryError: on purpose" in done.stdout
+    results = tune.ResultGrid(tune.ExperimentAnalysis(tmp_path / "runs/toy/tune"))
+    for result in results:
+        has_culprit = failed["id"] in [member["id"] for member in result.config["members"]]
+        assert ("MemoryError: on purpose" in str(result.error), "dto" in result.metrics) == (
+            has_culprit,
+            not has_culprit,
+        )
+    assert results.num_errors >= 2
 
 
 def test_a_second_command_on_a_search_is_refused_but_another_search_runs_beside_it(cli, search_file):
