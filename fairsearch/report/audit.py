@@ -97,9 +97,7 @@ def differences(audit: Audit) -> Grid:
         ]
         for each in audit.differences
     ]
-    return Grid(
-        ["difference", *scores], rows, scores, "On the same rows. An interval that holds 0 shows no difference."
-    )
+    return Grid(["difference", *scores], rows, scores, "On the same rows. If the interval holds 0, it may be chance.")
 
 
 def overall(audit: Audit) -> Grid:

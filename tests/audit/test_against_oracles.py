@@ -80,7 +80,7 @@ def test_the_interval_of_the_auc_holds_the_true_one(distance, weighted):
         auc(positive, rng.normal(distance * positive), rng.exponential(size=200) if weighted else None)
         for _ in range(400)
     ]
-    assert 0.91 <= np.mean([low <= true <= high for low, high in (each.interval() for each in found)]) <= 0.99
+    assert 0.93 <= np.mean([low <= true <= high for low, high in (each.interval() for each in found)]) < 1
 
 
 def test_models_are_compared_on_the_same_rows_and_all_must_pass():
