@@ -89,9 +89,10 @@ def measure(task: Task, options: argparse.Namespace, kept: Path) -> None:
     for own in runs.values():
         for model in own[0, 0]["predictions"]:
             by_draw = [
-                sum((own[draw, fold]["predictions"][model] for fold in folds), []) for draw in range(options.draws)
+                np.concatenate([own[draw, fold]["predictions"][model] for fold in folds])
+                for draw in range(options.draws)
             ]
-            counts = np.stack([count(labels, np.array(each), groups, **task.sizes) for each in by_draw])
+            counts = np.stack([count(labels, each, groups, **task.sizes) for each in by_draw])
             samples = bootstrap(labels, np.array(by_draw), groups, measures=task.measures, **task.sizes)
             rows[model] = counts, samples, np.mean([each["seconds"] for each in own.values()])
     _print_table(task, rows)

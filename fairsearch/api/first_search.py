@@ -106,4 +106,6 @@ def _encoder(dataset: Dataset, folds: int | None) -> tuple[str, list[str]]:
         finding = f"Training the encoder's top layers would take {cost}, so it is left out; see `finetune` in the file."
         return f"{start}  # {line}  # usually a clearly better model, but takes {cost}\n\n", [finding]
     finding = f"Training the encoder's top layers will take {cost}. To skip it, add --set encoder.finetune=false."
-    return f"{start}  {line}  # trains its top layers, which takes {cost}; remove this line to skip it\n\n", [finding]
+    return f"{start}  # Trains its top layers, which takes {cost}. Remove the line to skip that.\n  {line}\n\n", [
+        finding
+    ]

@@ -6,12 +6,14 @@ observed differences between groups, scaled; at each scale, the measurement is s
 """
 
 from dataclasses import dataclass
+from statistics import NormalDist
 
 import numpy as np
 
 from fairsearch.metrics.measures import gap_of, spreads
 
 _SCALES = 16
+_FALSE_PROOFS = 0.002
 _MOST_VALUES = 40_000
 """Simulated rates at one scale. A gap over many cells varies little, so it needs fewer draws."""
 
@@ -23,6 +25,8 @@ class Inversion:
     """[scales]: the candidates for the true gap, rising from 0."""
     simulated: np.ndarray
     """[scales, draws]: what would be measured at each."""
+    at_least: float
+    """What single pairs of large cells prove, however noisy the small ones are."""
 
     @property
     def corrected(self) -> float:
@@ -46,7 +50,7 @@ class Inversion:
 
     def _where(self, quantile: float, measured: float) -> float:
         rising = np.maximum.accumulate(np.quantile(self.simulated, quantile, axis=1))
-        return float(np.interp(measured, rising, self.true))
+        return max(self.at_least, float(np.interp(measured, rising, self.true)))
 
 
 def invert(measured: float, rates: np.ndarray, evidence: np.ndarray, noise: np.ndarray) -> Inversion:
@@ -67,7 +71,8 @@ def invert(measured: float, rates: np.ndarray, evidence: np.ndarray, noise: np.n
     reach = min(100.0, measured + by_chance.mean() + 8 * by_chance.std())
     candidates = [_candidate(centre, shape, gap) for gap in np.linspace(0, reach, _SCALES)]
     simulated = [gap_of(true + _error(true, evidence) * noise) for true in candidates]
-    return Inversion(measured, np.maximum.accumulate(gap_of(np.stack(candidates))), np.stack(simulated))
+    true = np.maximum.accumulate(gap_of(np.stack(candidates)))
+    return Inversion(measured, true, np.stack(simulated), min(measured, _proven(rates, errors)))
 
 
 def draws_for(rates: np.ndarray) -> int:
@@ -76,6 +81,13 @@ def draws_for(rates: np.ndarray) -> int:
 
 def _error(rates: np.ndarray, evidence: np.ndarray) -> np.ndarray:
     return np.sqrt(np.maximum(rates * (100 - rates), 0) / evidence)
+
+
+def _proven(rates: np.ndarray, errors: np.ndarray) -> float:
+    """The gap that is left when every difference between two groups is cut by all that chance could add to it."""
+    margin = NormalDist().inv_cdf(1 - _FALSE_PROOFS / (rates.size * (rates.shape[1] - 1)))
+    differences = rates[:, :, None] - rates[:, None] - margin * np.hypot(errors[:, :, None], errors[:, None])
+    return float(np.sqrt(np.mean(np.nanmax(differences, (0, 1, 2)).clip(min=0) ** 2)))
 
 
 def _shape(deviations: np.ndarray, errors: np.ndarray) -> np.ndarray:

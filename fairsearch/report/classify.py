@@ -23,11 +23,9 @@ def fairness_name(results: ClassifyResults) -> str:
 
 def headline(results: ClassifyResults) -> str:
     utopia = results.utopia
-    point = (
-        f"; utopia point: {measure_name(results)} {utopia['performance']:.1f}, {fairness_name(results)} {utopia['fairness']:.1f}"
-        if utopia
-        else ""
-    )
+    names = measure_name(results), fairness_name(results)
+    best = ", ".join(f"{name} {value:.1f}" for name, value in zip(names, (utopia or {}).values(), strict=False))
+    point = f"; utopia point: {best}" if utopia else ""
     return f"{results.name}{' (synthetic data)' if results.header.facts.synthetic else ''}: {tally(results)}{point}"
 
 
