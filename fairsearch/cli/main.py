@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from fairsearch.cli import models, policies, searches
+from fairsearch.cli import labels, models, policies, searches
 from fairsearch.errors import FairsearchError, Status
 from fairsearch.version import VERSION
 
@@ -25,6 +25,7 @@ for command in (
     searches.tune,
     searches.report,
     searches.export,
+    labels.label,
     searches.ui,
     models.predict,
     models.audit,

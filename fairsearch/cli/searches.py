@@ -131,11 +131,14 @@ def export(
         str | None, typer.Option("--id", metavar="ID", help="This configuration instead of the best.")
     ] = None,
     where: Annotated[
-        list[str] | None, typer.Option(metavar="'fairness>=90'", help="A constraint on validation scores.")
+        list[str] | None, typer.Option(metavar="'fairness>=90'", help="A requirement that must pass on validation.")
     ] = None,
     model: Annotated[Path | None, typer.Option(metavar="DIR", help="Also write the trained classifier here.")] = None,
     seed: Annotated[
         int | None, typer.Option(metavar="N", min=0, help="The seed whose model ships; by default the median one.")
+    ] = None,
+    confidence: Annotated[
+        float | None, typer.Option(metavar="0.95", help="A requirement must hold throughout this interval.")
     ] = None,
     partial: Annotated[bool, typer.Option("--partial", help="Allow a search that is not finished.")] = False,
     output: Output = None,
@@ -151,11 +154,18 @@ def export(
     if seed is not None and model is None:
         raise InputError("--seed chooses which model ships, so it goes with --model DIR.")
     results, format = fairsearch.load_results(search), format_for(format, output, ("yaml", "json"))
-    text = fairsearch.export(results, format=format, id=id, where=where or (), partial=partial)
+    text = fairsearch.export(results, format=format, id=id, where=where or (), partial=partial, confidence=confidence)
     if model is not None:
         with Display() as display:
             fairsearch.export_model(
-                results, model, id=id, where=where or (), seed=seed, partial=partial, progress=display.progress
+                results,
+                model,
+                id=id,
+                where=where or (),
+                seed=seed,
+                partial=partial,
+                confidence=confidence,
+                progress=display.progress,
             )
     show(text, output)
 

@@ -9,12 +9,12 @@ import numpy as np
 
 from fairsearch.cluster.jobs import InProcess, Pool, run_all
 from fairsearch.config.classify import ClassifyFile
+from fairsearch.data.alignment import Labels
 from fairsearch.data.cache import Embeddings, model_fingerprint
 from fairsearch.data.dataset import Dataset, Examples, load_dataset
 from fairsearch.data.hub import fetch_model
 from fairsearch.data.splits import SPLITS, deal
 from fairsearch.data.synthetic import SCHEME
-from fairsearch.data.values import key_of
 from fairsearch.errors import InputError, UnavailableError, suggest
 from fairsearch.metrics.counts import UNKNOWN, cell_sizes
 from fairsearch.metrics.measures import MEASURES, Measures
@@ -137,12 +137,14 @@ class Preparation:
         return folds
 
     def _positive(self) -> int | None:
-        names, wanted = self.dataset.class_names, self.file.select.positive
-        if wanted is not None and key_of(wanted) not in (keys := list(map(key_of, names))):
+        if (wanted := self.file.select.positive) is None:
+            return None
+        names = self.dataset.class_names
+        if (label := Labels(codes=self.dataset.labels, classes=names, code_names=()).find(wanted)) is None:
             raise InputError(
                 f"select.positive: {self.file.data.label!r} has no class {wanted!r}. {suggest(wanted, names)}"
             )
-        return None if wanted is None else keys.index(key_of(wanted))
+        return label
 
     def _present_facts(self, problem: Problem) -> PresentFacts | None:
         if self.present is None:

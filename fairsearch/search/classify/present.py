@@ -3,12 +3,10 @@
 import numpy as np
 
 from fairsearch.config.search import ClassifySettings, PresentModel
+from fairsearch.data.alignment import Labels
 from fairsearch.data.dataset import Dataset
 from fairsearch.data.rows import Rows
-from fairsearch.data.values import key_of
 from fairsearch.errors import InputError, listed
-
-_AS_NUMBERS = {"true": "1", "false": "0"}
 
 
 def present_predictions(file: ClassifySettings, dataset: Dataset) -> tuple[str, np.ndarray] | None:
@@ -18,8 +16,9 @@ def present_predictions(file: ClassifySettings, dataset: Dataset) -> tuple[str, 
     column = file.search.baseline.column
     rows = Rows(file.data.sources, [column, file.data.label])
     texts = rows.named(rows.texts(column, optional_in={"train"}), file.data.label)
-    classes = {_key(name): label for label, name in enumerate(dataset.class_names)}
-    predictions = np.array([classes.get(_key(texts[row]), -1) for row in dataset.source_rows])
+    labels = Labels(codes=dataset.labels, classes=dataset.class_names, code_names=rows.names_of_codes(file.data.label))
+    classes = {text: -1 if (label := labels.find(text)) is None else label for text in set(texts)}
+    predictions = np.array([classes[texts[row]] for row in dataset.source_rows])
     first = 0 if file.search.folds else dataset.rows_of("validation").start
     if (unread := predictions[first:] < 0).any():
         row = dataset.source_rows[first + unread.argmax()]
@@ -28,7 +27,3 @@ def present_predictions(file: ClassifySettings, dataset: Dataset) -> tuple[str, 
             f"classes ({listed(dataset.class_names)}). Every validation and test row needs a predicted class."
         )
     return column, predictions
-
-
-def _key(text: str) -> str:
-    return _AS_NUMBERS.get(key_of(text), key_of(text))
