@@ -5,7 +5,9 @@ import json
 import os
 import secrets
 import shutil
-from collections.abc import Callable, Iterable
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from fairsearch.errors import FairsearchError
@@ -23,9 +25,8 @@ def write_atomically(path: Path, content: bytes | str | Iterable[bytes]) -> None
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
-            with partial.open("wb") as file:
-                content = content.encode(errors="replace") if isinstance(content, str) else content
-                file.writelines([content] if isinstance(content, bytes) else content)
+            with _gathered(content, path.parent) as parts, partial.open("wb") as file:
+                file.writelines(parts)
                 file.flush()
                 os.fsync(file.fileno())
             partial.replace(path)
@@ -36,6 +37,18 @@ def write_atomically(path: Path, content: bytes | str | Iterable[bytes]) -> None
             f"Cannot write {path}: {error.strerror}. What was saved before is intact; "
             "put that right and run the command again."
         ) from error
+
+
+@contextmanager
+def _gathered(content: bytes | str | Iterable[bytes], folder: Path) -> Iterator[Iterable[bytes]]:
+    """A stream may take hours. It waits in a file without a name, so that a killed process leaves nothing."""
+    if isinstance(content, bytes | str):
+        yield [content.encode(errors="replace") if isinstance(content, str) else content]
+        return
+    with tempfile.TemporaryFile(dir=folder) as file:
+        file.writelines(content)
+        file.seek(0)
+        yield iter(lambda: file.read(1 << 20), b"")
 
 
 def build_once(folder: Path, build: Callable[[Path], None]) -> None:

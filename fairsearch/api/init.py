@@ -2,6 +2,7 @@
 
 import json
 import os
+import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,9 +15,10 @@ from fairsearch.config.document import Document
 from fairsearch.config.naming import name_from
 from fairsearch.data.dataset import Dataset, load_dataset
 from fairsearch.data.guessing import guess_columns
-from fairsearch.data.reading import read_tables
+from fairsearch.data.rows import Rows
 from fairsearch.data.splits import SPLITS
 from fairsearch.errors import InputError
+from fairsearch.report.escaping import one_line
 from fairsearch.report.grid import Grid
 from fairsearch.storage import write_atomically
 
@@ -55,17 +57,19 @@ def init(
     if path.exists() and (not force or (Path(table).exists() and path.samefile(table))):
         raise InputError(f"{path} exists already. Choose another name with -o{'' if force else ', or add --force'}.")
     sensitive = [sensitive] if isinstance(sensitive, str) else sensitive
-    first = read_tables(table, [column for column in (text, label, *(sensitive or ())) if column])[0]
-    columns = guess_columns(first, text=text, label=label, sensitive=sensitive)
+    rows = Rows({"path": table}, [text, label, *(sensitive or ())])
+    guess = guess_columns(rows, text=text, label=label, sensitive=sensitive)
+    columns, remarks = guess.columns, guess.remarks
+    del rows  # It is read again, as `tune` will read it.
     dataset = load_dataset(Document(str(table), {"path": str(table), **columns}).check(DataSection))
     sizes = sum(map(dataset.cell_sizes, SPLITS), np.array(0))
     search = first_search(dataset)
     lines = [f"{key}: {json.dumps(value, ensure_ascii=False)}" for key, value in columns.items()]
-    data = "\n".join(
-        f"  {line}" for line in [f"path: {json.dumps(os.path.relpath(table, path.parent), ensure_ascii=False)}", *lines]
-    )
+    source = f"path: {json.dumps(os.path.relpath(table, path.parent), ensure_ascii=False)}"
+    comments = [f"# {line}" for remark in remarks for line in textwrap.wrap(one_line(remark), 110)]
+    data = "\n".join(f"  {line}" for line in [source, *lines, *comments])
     write_atomically(path, _START.format(name=json.dumps(name_from(path.stem)), data=data) + search.text)
-    return Draft(path=path, findings=lines + search.findings, counts=_counts(dataset, sizes))
+    return Draft(path=path, findings=lines + remarks + search.findings, counts=_counts(dataset, sizes))
 
 
 def _counts(dataset: Dataset, sizes: np.ndarray) -> Grid:

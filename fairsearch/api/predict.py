@@ -5,9 +5,11 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+from fairsearch.data.codes import UNLABELLED, are_codes, with_names
+from fairsearch.data.nested import single
 from fairsearch.data.reading import stream_tables
 from fairsearch.data.rows import Rows, is_vector_file
-from fairsearch.data.table import Table, plain_name, values_of
+from fairsearch.data.table import Table, cell_text, plain_name, values_of
 from fairsearch.errors import counted, listed
 from fairsearch.progress import Progress, silent
 from fairsearch.serving.model import Model, load_model
@@ -64,7 +66,10 @@ class _Carried:
 
     def __init__(self, first: Table, model: Model, column: str) -> None:
         dropped = None if model.takes_texts or not first.has(column) else first.column(column)
-        self.header = first.header
+        self.header, self.classes = first.header, model.classes
+        trained_on = model.description.get("data")  # A model from fairsearch 0.1.0 does not say.
+        self.label = plain_name(trained_on["label"]) if trained_on else None
+        self.sensitive = [plain_name(each["column"]) for each in trained_on["sensitive"]] if trained_on else []
         self.seen: set[str] = set()
         self.indices = [index for index, values in enumerate(first.columns) if values is not dropped]
         self.titles = _distinct([self.header[at] for at in self.indices], taken=list(model.columns(model.predict([]))))
@@ -77,7 +82,17 @@ class _Carried:
             if others := [repr(title) for title in table.header if plain_name(title) not in known]:
                 log.warning("%s: left out %s, which the first file lacks.", table.name, listed(others))
         columns = [table.columns[at] if same else table.column(self.header[at]) for at in self.indices]
-        return {title: values_of(values[rows]) for title, values in zip(self.titles, columns, strict=True)}
+        return {
+            title: self._as_read(values_of(values[rows]), table, self.header[at])
+            for title, at, values in zip(self.titles, self.indices, columns, strict=True)
+        }
+
+    def _as_read(self, values: list[Any], table: Table, title: str) -> list[Any]:
+        """Labels and groups as training reads them, so that the output can be audited."""
+        names, name = table.names_of_codes(title), plain_name(title)
+        if names and not (self.label in (name, None) and are_codes(self.classes, names)):
+            return [None if text in ("", UNLABELLED) else text for text in with_names([*map(cell_text, values)], names)]
+        return list(map(single, values)) if name in (self.label, *self.sensitive) else values
 
 
 def _distinct(titles: list[str], *, taken: list[str]) -> list[str]:

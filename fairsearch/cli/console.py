@@ -1,5 +1,6 @@
 """Results go to stdout; progress and notices to stderr."""
 
+import io
 import logging
 import sys
 from collections.abc import Iterable
@@ -41,6 +42,7 @@ def print_error(message: str) -> None:
 
 def show(result: RenderableType, output: Path | None = None) -> None:
     """Print a result, styled only for a terminal, or write it to a file."""
+    _allow_any_character()
     if not isinstance(result, str):
         if output is None and sys.stdout.isatty():
             Console(highlight=False).print(result)
@@ -52,6 +54,7 @@ def show(result: RenderableType, output: Path | None = None) -> None:
 def stream(texts: Iterable[str], output: Path | None) -> None:
     """Write texts as they come. A file appears only when it is whole."""
     if output is None:
+        _allow_any_character()
         for text in texts:
             sys.stdout.write(text)
             sys.stdout.flush()
@@ -63,3 +66,9 @@ def stream(texts: Iterable[str], output: Path | None) -> None:
     else:
         write_atomically(output.resolve(), (text.encode(errors="replace") for text in texts))
         logging.getLogger("fairsearch").info("Wrote %s.", output)
+
+
+def _allow_any_character() -> None:
+    """A pipe gets UTF-8 whatever the locale, as a file does. A terminal shows what it cannot as an escape."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")

@@ -17,7 +17,7 @@ _SEARCH = "A search's folder, or mlflow:RUN_ID."
 
 
 def init(
-    table: Annotated[Path, typer.Argument(metavar="TABLE", help="CSV, TSV, JSON Lines, Parquet, .xlsx or .npz.")],
+    table: Annotated[Path, typer.Argument(metavar="TABLE", help="CSV, TSV, JSON, Parquet, Arrow, .xlsx or .npz.")],
     output: Annotated[
         Path | None, typer.Option("-o", "--output", metavar="FILE", help="By default the table's name with .yaml.")
     ] = None,

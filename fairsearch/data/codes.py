@@ -33,6 +33,12 @@ def with_names(texts: Sequence[str], names: Sequence[str]) -> list[str]:
     return [reading.get(text, text) for text in texts]
 
 
+def are_codes(learnt: Iterable[str], names: Sequence[str]) -> bool:
+    """Whether a model's classes or groups are a column's codes, and not their names."""
+    keys = set(map(key_of, learnt))
+    return len(keys & set(map(str, range(len(names))))) > len(keys & set(map(key_of, names)))
+
+
 def codes_by_key(names: Sequence[str], *, but: Iterable[str] = ()) -> dict[str, int]:
     """For `categories`, so that naming the codes changes neither their order nor the data's fingerprint."""
     skipped = set(map(key_of, but))

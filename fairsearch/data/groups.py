@@ -8,8 +8,7 @@ import numpy as np
 
 from fairsearch import limits
 from fairsearch.config.data import Attribute
-from fairsearch.data.codes import codes_by_key, with_names
-from fairsearch.data.missing import MISSING as MISSING
+from fairsearch.data.codes import are_codes, codes_by_key, with_names
 from fairsearch.data.missing import ask_about_none, blank_unknown, warn_of_codes
 from fairsearch.data.rows import Rows
 from fairsearch.data.values import categories, key_of
@@ -89,7 +88,7 @@ def _read_attribute(
     code_names = [] if attribute.bins else rows.names_of_codes(attribute.column)
     # A value that `map` gives is sorted by its spelling, as it is where the codes have no names.
     order = codes_by_key(code_names, but=attribute.map.values())
-    if code_names and not _were_codes(real, code_names):
+    if code_names and not are_codes(real, code_names):
         texts, attribute = rows.named(texts, attribute.column), _with_names(attribute, code_names)
     renamed = {key_of(old): new for old, new in attribute.map.items()}
     texts = [renamed.get(key_of(text), text) for text in texts]
@@ -110,12 +109,6 @@ def _read_attribute(
             log.info("In %r, the compared groups leave out %s.", attribute.column, counted(int(others.sum()), "row"))
         codes[others] = UNKNOWN
     return codes, names
-
-
-def _were_codes(groups: list[str], code_names: list[str]) -> bool:
-    """Whether a model learnt the codes, and not their names."""
-    keys = set(map(key_of, groups))
-    return len(keys & set(map(str, range(len(code_names))))) > len(keys & set(map(key_of, code_names)))
 
 
 def _with_names(attribute: Attribute, names: list[str]) -> Attribute:

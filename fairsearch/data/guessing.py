@@ -1,120 +1,204 @@
 """Guessing which of a table's columns is which, for `fairsearch init`."""
 
-import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+import math
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from fairsearch import limits
-from fairsearch.data.groups import MISSING
+from fairsearch.config.data import Attribute
+from fairsearch.data.missing import groups_beside_none, is_no_answer, some_have_none
+from fairsearch.data.profiles import Profile, profile
+from fairsearch.data.rows import Rows
 from fairsearch.data.splits import SPELLINGS
-from fairsearch.data.table import Table, plain_name
+from fairsearch.data.table import plain_name, words_of
 from fairsearch.data.values import key_of, parse_number
 from fairsearch.errors import InputError, listed
 
-_LABELS = (
-    "label",
-    "target",
-    "class",
-    "y",
-    "category",
-    "profession",
-    "occupation",
-    "sentiment",
-    "outcome",
-    "toxic",
-    "emotion",
-)
+_TEXTS = "text sentence content body comment review tweet message bio biography".split()
+_VECTORS = "embedding embeddings vector vectors features".split()
+_LABELS = "label labels target class y category profession occupation sentiment outcome toxic emotion choices".split()
 _SENSITIVE = (
-    "sensitive",
-    "protected",
-    "gender",
-    "sex",
-    "race",
-    "ethnicity",
-    "aae",
-    "dialect",
-    "religion",
-    "age",
-    "nationality",
-    "disability",
-    "group",
+    "sensitive protected gender sex race ethnicity aae dialect religion age nationality disability group".split()
 )
-_SAMPLE = 5000
+_SPLITS = {"split", "splits", "set", "subset", "partition", "fold", "train", "test", "holdout"}
+_OF_OTHERS = set(
+    "predicted prediction predictions pred model suggested suggestion guess guessed inferred drafts "
+    "annotator rater worker labeler labeller".split()
+)
+"""Words of a column that holds a model's output, or describes who labelled the row."""
+_CLOSE = 2 / 3
+"""A column of texts is as good a guess as the longest if it has this share of its words."""
+_ROWS_FOR_A_GROUP = 100
 
 
-@dataclass(frozen=True)
-class _Profile:
-    name: str
-    values: set[str]
-    """Distinct, without the missing ones."""
-    words: float
-    is_vector: bool
+@dataclass
+class Guess:
+    columns: dict[str, Any] = field(default_factory=dict)
+    """A search file's `data` section without its path."""
+    remarks: list[str] = field(default_factory=list)
+    """What was chosen or left aside, and how to change that."""
 
 
 def guess_columns(
-    table: Table, *, text: str | None, label: str | None, sensitive: Sequence[str] | None
-) -> dict[str, Any]:
-    """A search file's `data` section without its path. What is given is taken as it is."""
-    profiles = {name: _profile(table, name) for name in table.header if name and table.header.count(name) == 1}
+    rows: Rows, *, text: str | None, label: str | None, sensitive: Sequence[str] | None, protected: Sequence[str] = ()
+) -> Guess:
+    """What is given is taken as it is. Without `sensitive`, the `protected` columns are taken before any other."""
+    table, guess = rows.tables[0], Guess()
+    profiles = {name: profile(rows, name) for name in dict.fromkeys(n for each in rows.tables for n in each.names())}
 
-    def named(name: str) -> _Profile:
-        column = table.column(name)
-        return profiles[next(title for title, own in zip(table.header, table.columns, strict=True) if own is column)]
+    def named(name: str) -> Profile:
+        found = profiles.get(table.title_of(name)) or profile(rows, name)
+        if found.fault:
+            raise InputError(found.fault)
+        return found
 
-    given = [named(name).name for name in (text, label, *(sensitive or ())) if name]
-    free = [profile for profile in profiles.values() if profile.name not in given]
-    source = named(text) if text else max(free, key=lambda each: (each.is_vector, each.words), default=None)
-    if source is None or not (text or source.is_vector or source.words >= 2):
-        raise InputError(f"No column of {table.name} looks like texts or embeddings; name it with --text.")
-    splits = [each.name for each in free if len(each.values) > 1 and each.values <= SPELLINGS.keys()]
-    free = [each for each in free if each is not source and each.name not in splits and len(each.values) > 1]
-    groups = [named(name) for name in sensitive] if sensitive else [_pick(free, _SENSITIVE, "sensitive", table)]
-    classes = [each for each in free if each not in groups and len(each.values) <= min(limits.CLASSES, len(table) / 2)]
-    attributes = [_attribute(table, profile) for profile in groups]
-    return {
+    given = [named(name) for name in (text, label, *(sensitive or ())) if name]
+    free = [each for each in profiles.values() if each not in given]
+    source = named(text) if text else _source(free, rows, guess)
+    free = [each for each in free if each is not source]
+    split = _split(free, guess)
+    free = [each for each in free if each is not split]
+    groups = [named(name) for name in sensitive or ()] or _intersection([profiles[name] for name in protected], guess)
+    groups = groups or [_sensitive(free, rows, guess)]
+    attributes = [_attribute(each, guess) for each in groups]
+    guess.columns = {
         "embedding" if source.is_vector else "text": source.name,
-        "label": (named(label) if label else _pick(classes, _LABELS, "label", table)).name,
+        "label": (named(label) if label else _label([each for each in free if each not in groups], rows)).name,
         "sensitive": attributes[0] if len(attributes) == 1 else attributes,
-        **({"split": splits[0]} if splits else {}),
+        **({"split": split.name} if split else {}),
     }
+    return guess
 
 
-def _profile(table: Table, name: str) -> _Profile:
-    start = Table(table.name, [name], [table.column(name)[:20]])
-    try:
-        if start.vectors(name).shape[1] >= 4:
-            return _Profile(name, set(), 0, True)
-    except InputError:
-        pass  # Most columns hold no vectors.
-    try:
-        texts = table.texts(name)
-    except InputError:
-        return _Profile(name, set(), 0, False)
-    words = float(np.mean([len(text.split()) for text in texts[:_SAMPLE]]))
-    values = set(texts)
-    return _Profile(name, {key_of(value) for value in values} - MISSING if words < 8 else values, words, False)
+def _source(profiles: list[Profile], rows: Rows, guess: Guess) -> Profile:
+    """Embeddings, else texts."""
+    vectors = [each for each in profiles if each.is_vector and not each.fault]
+    broken = [each.fault for each in profiles if each.is_vector and each.fault]
+    if real := _exact(vectors, _VECTORS) or [each for each in vectors if not each.is_whole_numbers]:
+        return _only(real, "text", rows)
+    texts = [each for each in profiles if each.words >= 2]
+    varied = [each for each in texts if each.is_varied]
+    texts = _exact(texts, _TEXTS[:1]) or _exact(varied, _TEXTS) or varied or texts
+    if broken and not (varied or _exact(texts, _TEXTS)):
+        raise InputError(broken[0])
+    if not texts and not vectors:
+        raise InputError(f"No column of {rows.name} looks like texts or embeddings; name it with --text.")
+    guess.remarks += [f"{fault} The texts are used instead." for fault in broken]
+    longest = max((each.words for each in texts), default=0)
+    return _only([each for each in texts if each.words >= _CLOSE * longest] or vectors, "text", rows)
 
 
-def _pick(profiles: list[_Profile], usual_names: Sequence[str], role: str, table: Table) -> _Profile:
-    for usual in usual_names:
-        for profile in profiles:
-            if usual in re.split(r"\W+", plain_name(profile.name)):
-                return profile
-    if len(profiles) == 1 and role == "label":
-        return profiles[0]
+def _split(profiles: list[Profile], guess: Guess) -> Profile | None:
+    few = [each for each in profiles if 1 < len(each.values) <= 20]
+    usable = [each for each in few if len(each.answers) > 1 and each.answers <= SPELLINGS.keys()]
+    chosen = next(iter(_exact(usable, ["split"]) or usable), None)
+    for each in few:
+        is_named = words_of(each.name) & _SPLITS and not words_of(each.name) & {*_LABELS, *_SENSITIVE}
+        if each is not chosen and (is_named or each.values & {"train", "training"}):
+            instead = f"{chosen.name!r} is" if chosen else "rows are dealt anew, so its test rows may be trained on"
+            guess.remarks.append(
+                f"{each.name!r} ({listed(sorted(each.values))}) may be a split, but is not used; {instead}. To use "
+                f"it, make its values train, validation and test, and write split: {each.name}."
+            )
+    return chosen
+
+
+def _label(profiles: list[Profile], rows: Rows) -> Profile:
+    if unread := _exact([each for each in profiles if each.fault], _LABELS[:2]):
+        raise InputError(unread[0].fault)
+    classes = [each for each in profiles if 1 < len(each.values) <= min(limits.CLASSES, len(rows) / 2)]
+    own = [each for each in classes if not words_of(each.name) & _OF_OTHERS]
+    found = _exact(own, _LABELS[:2]) or _exact(own, _LABELS) or _having(own, _LABELS[:2]) or _having(own, _LABELS)
+    if not found and (len(own) != 1 or words_of(own[0].name) & _SPLITS):
+        raise _cannot_tell("label", classes, rows)
+    return _only(found or own, "label", rows)
+
+
+def _sensitive(profiles: list[Profile], rows: Rows, guess: Guess) -> Profile:
+    """One attribute. Two columns for the same one are a doubt, but two attributes are a choice."""
+    own = [each for each in _having(profiles, _SENSITIVE) if not words_of(each.name) & _OF_OTHERS]
+    own = [each for each in own if len(each.answers) > 1]
+    found = next((found for way in (_exact, _having) for name in _SENSITIVE if (found := way(own, [name]))), None)
+    if not found:
+        raise _cannot_tell("sensitive", [each for each in profiles if len(each.values) > 1], rows)
+    chosen = _only(found, "sensitive", rows)
+    if others := [repr(each.name) for each in own if each is not chosen]:
+        guess.remarks.append(f"{listed(others)} may be sensitive too. Repeat --sensitive for an intersection.")
+    return chosen
+
+
+def _intersection(profiles: list[Profile], guess: Guess) -> list[Profile]:
+    """As many of the columns as leave enough rows to measure each group."""
+    taken: list[Profile] = []
+    for each in profiles:
+        sizes = [len(_edges(one)) + 1 if _edges(one) else len(one.answers) for one in (*taken, each)]
+        known = sum(
+            all(key_of(one.texts[row]) in one.answers for one in (*taken, each)) for row in range(len(each.texts))
+        )
+        if not 1 < sizes[-1] <= limits.GROUPS:
+            guess.remarks.append(f"{each.name!r} is protected, but is left out: it gives {sizes[-1]:,} groups.")
+        elif taken and math.prod(sizes) > min(limits.GROUPS, known / _ROWS_FOR_A_GROUP):
+            guess.remarks.append(
+                f"{each.name!r} is protected too, but the intersection with it would have too few rows in a group. "
+                f"Check it with `fairsearch audit`, or in a search of its own."
+            )
+        else:
+            taken.append(each)
+    return taken
+
+
+def _attribute(column: Profile, guess: Guess) -> str | dict[str, Any]:
+    if edges := _edges(column):
+        return {"column": column.name, "bins": edges}
+    if not (others := groups_beside_none(column.texts, Attribute(column=column.name))):
+        return column.name
+    if some_have_none(column.name):
+        guess.remarks.append(
+            f"'none' in {column.name!r} is taken as a group. If it means unknown, "
+            "write missing: none in place of groups."
+        )
+        return {"column": column.name, "groups": ["none", *others]}
+    guess.remarks.append(
+        f"'none' in {column.name!r} is taken as unknown. If it is a group, write groups: "
+        f"[none, {listed(others, most=8)}] in place of missing."
+    )
+    return {"column": column.name, "missing": "none"}
+
+
+def _edges(column: Profile) -> list[float]:
+    """Numbers with many values are cut into thirds. Only the rows that have a value count."""
+    if len(column.answers) <= 10:
+        return []
+    read = {text: parse_number(text) for text in set(column.texts) if not is_no_answer(text)}
+    filled = [read[text] for text in column.texts if text in read]
+    if len(numbers := [number for number in filled if number is not None]) < len(filled) / 2:
+        return []
+    # Three digits would make 1990 of every year from 1985 to 1994.
+    edges = {float(round(edge) if abs(edge) >= 100 else f"{edge:.3g}") for edge in np.quantile(numbers, [1 / 3, 2 / 3])}
+    return [int(edge) if edge.is_integer() else edge for edge in sorted(edges)]
+
+
+def _exact(profiles: list[Profile], names: Collection[str]) -> list[Profile]:
+    """A nested field is known by its last name."""
+    return [each for each in profiles if plain_name(each.name.rpartition(".")[2]) in names]
+
+
+def _having(profiles: list[Profile], words: Collection[str]) -> list[Profile]:
+    return [each for each in profiles if words_of(each.name).intersection(words)]
+
+
+def _only(candidates: list[Profile], role: str, rows: Rows) -> Profile:
+    """Copies of one column are no doubt."""
+    if any(each.is_vector or each.texts != candidates[0].texts for each in candidates[1:]):
+        raise _cannot_tell(role, candidates, rows)
+    return candidates[0]
+
+
+def _cannot_tell(role: str, profiles: list[Profile], rows: Rows) -> InputError:
     candidates = f" It could be {listed((repr(each.name) for each in profiles), most=10)}." if profiles else ""
-    if role == "sensitive" and table.has("document"):
+    if role == "sensitive" and rows.tables[0].has("document"):
         candidates += " Labelled policies need none: run `fairsearch tune policies.yaml --set data.path=FILE`."
-    raise InputError(f"Cannot tell the {role} column of {table.name}; name it with --{role}.{candidates}")
-
-
-def _attribute(table: Table, profile: _Profile) -> str | dict[str, Any]:
-    """Numbers with many values are cut into thirds."""
-    numbers = [number for text in table.texts(profile.name) if (number := parse_number(text)) is not None]
-    if len(profile.values) <= 10 or len(numbers) < len(table) / 2:
-        return profile.name
-    edges = {float(f"{edge:.3g}") for edge in np.quantile(numbers, [1 / 3, 2 / 3])}
-    return {"column": profile.name, "bins": [int(edge) if edge.is_integer() else edge for edge in sorted(edges)]}
+    return InputError(f"Cannot tell the {role} column of {rows.name}; name it with --{role}.{candidates}")

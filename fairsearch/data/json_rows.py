@@ -1,4 +1,4 @@
-"""Rows as JSON Lines, as objects spread over several lines, or as one array of objects."""
+"""Rows as JSON Lines, as objects spread over several lines, as one array of objects, or as pandas writes them."""
 
 import json
 from collections.abc import Iterable, Iterator
@@ -12,15 +12,42 @@ from fairsearch.errors import InputError
 Row = tuple[int, dict[str, Any]]
 """The line on which an object starts, and the object."""
 
+_WRAPPERS = ("data", "rows", "records", "items", "examples")
+
 
 def read_json(text: Text, size: int | None) -> Iterator[Table]:
     """Parts of `size` rows. Any row may bring a new key, so reading in parts takes two passes."""
-    held = None if size else list(_rows(text))
+    first = list(islice(_rows(text), 2))
+    inner = _rows_inside(first[0][1]) if len(first) == 1 else None
+    held = [(0, row) for row in inner] if inner else None if size else list(_rows(text))
     columns = _columns(row for _, row in (_rows(text) if held is None else held))
-    rows = _rows(text) if held is None else iter(held)
+    rows, rows_before = _rows(text) if held is None else iter(held), 0
     while part := list(islice(rows, size)):
         values = [[next((row[key] for key in keys if key in row), None) for _, row in part] for keys in columns]
-        yield Table(text.name, [keys[0] for keys in columns], list(values), [line for line, _ in part])
+        lines = None if inner else [line for line, _ in part]
+        yield Table(text.name, [keys[0] for keys in columns], list(values), lines, rows_before)
+        rows_before += len(part)
+
+
+def _rows_inside(whole: dict[str, Any]) -> list[dict[str, Any]] | None:
+    """If a file's only object is the whole table: rows under one key, or any `orient` of pandas' `to_json`."""
+    values = list(whole.values())
+    if isinstance(titles := whole.get("columns"), list) and _all_are(list, whole.get("data")):
+        return [dict(zip(map(str, titles), row, strict=True)) for row in whole["data"]]
+    if wrapped := next((whole[key] for key in _WRAPPERS if _all_are(dict, whole.get(key))), None):
+        return wrapped
+    if _all_are(dict, values) and all(map(str.isdigit, whole)):
+        return values
+    if _all_are(dict, values) and all(column.keys() == values[0].keys() for column in values):
+        return [{title: column[index] for title, column in whole.items()} for index in values[0]]
+    # One list of numbers is a row's embedding.
+    if _all_are(list, values) and len(set(map(len, values))) == 1 and (len(values) > 1 or _all_are(str, values[0])):
+        return [dict(zip(whole, row, strict=True)) for row in zip(*values, strict=True)]
+    return None
+
+
+def _all_are(kind: type, values: Any) -> bool:
+    return isinstance(values, list) and bool(values) and all(isinstance(value, kind) for value in values)
 
 
 def _columns(rows: Iterable[dict[str, Any]]) -> list[list[str]]:

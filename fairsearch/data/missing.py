@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 
 from fairsearch.config.data import Attribute
-from fairsearch.data.table import plain_name
+from fairsearch.data.table import plain_name, words_of
 from fairsearch.data.values import key_of, parse_number
 from fairsearch.errors import InputError, counted, listed
 from fairsearch.notices import warn
@@ -71,18 +71,30 @@ def blank_unknown(texts: list[str], attribute: Attribute, named: Collection[str]
 
 def ask_about_none(texts: Sequence[str], attribute: Attribute, named: Collection[str], source: str) -> None:
     """`none` is how Python writes a missing value, and also the largest group by disability or religion."""
-    sizes = Counter(map(key_of, texts))
-    words = set(re.findall("[a-z]+", plain_name(re.sub("(?<=[a-z])(?=[A-Z])", " ", attribute.column))))
-    if sizes["none"] < _FEW_ROWS or words & _EVERYONE_HAS or not _none_is_open(attribute, named):
-        return
-    others = [key for key in sizes if not is_no_answer(key) and key not in map(key_of, attribute.missing)]
-    if words & _SOME_HAVE_NONE or all(sizes["none"] >= sizes[key] for key in others):
-        groups = ",".join(["none", *others[:8], *["..."] * (len(others) > 8)])
+    if others := groups_beside_none(texts, attribute, named):
+        groups = ",".join(["none", *map(key_of, others[:8]), *["..."] * (len(others) > 8)])
+        size = sum(key_of(text) == "none" for text in texts)
         raise InputError(
-            f"{source}: {attribute.column!r} is 'none' in {counted(sizes['none'], 'row')}, which may be a group or "
+            f"{source}: {attribute.column!r} is 'none' in {counted(size, 'row')}, which may be a group or "
             f"mean unknown. For a group, give --groups '{groups}'; for unknown, --missing none. In a search file, "
             f"write sensitive: {{column: {attribute.column}, groups: [{groups}]}}, or missing: none in place of groups."
         )
+
+
+def groups_beside_none(texts: Sequence[str], attribute: Attribute, named: Collection[str] = ()) -> list[str]:
+    """The column's other groups, if it is in doubt whether `none` is one."""
+    sizes = Counter(map(key_of, texts))
+    if sizes["none"] < _FEW_ROWS or words_of(attribute.column) & _EVERYONE_HAS or not _none_is_open(attribute, named):
+        return []
+    spelt = {key_of(text): text for text in dict.fromkeys(texts)}
+    others = [key for key in sizes if not is_no_answer(key) and key not in map(key_of, attribute.missing)]
+    in_doubt = some_have_none(attribute.column) or all(sizes["none"] >= sizes[key] for key in others)
+    return [spelt[key] for key in others] if in_doubt else []
+
+
+def some_have_none(column: str) -> bool:
+    """Whether the column is named for something that many people lack, such as a disability."""
+    return bool(words_of(column) & _SOME_HAVE_NONE)
 
 
 def warn_of_codes(texts: Sequence[str], attribute: Attribute, named: Collection[str]) -> None:

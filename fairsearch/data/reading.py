@@ -4,6 +4,7 @@ import glob
 import gzip
 import io
 import logging
+import re
 import zipfile
 import zlib
 from collections.abc import Collection, Iterable, Iterator
@@ -18,19 +19,30 @@ import pyarrow.parquet as pq
 
 from fairsearch.config.data import IN_MEMORY
 from fairsearch.data import synthetic
-from fairsearch.data.codes import code_names_in
+from fairsearch.data.folders import files_in, partition_of
+from fairsearch.data.frames import NAME, from_arrow, read_frames
 from fairsearch.data.hub import HUB_DATASETS, fetch_dataset_files
 from fairsearch.data.json_rows import read_json
-from fairsearch.data.sheets import from_records, read_delimited
-from fairsearch.data.table import Table, cell_text
+from fairsearch.data.sheets import read_delimited
+from fairsearch.data.table import Table
+from fairsearch.data.workbooks import WORKBOOK, read_workbook
 from fairsearch.decoding import BLOCK, Text
 from fairsearch.errors import InputError, suggest
 
 _DAMAGED = (OSError, EOFError, zlib.error, zipfile.BadZipFile, pa.ArrowException, ValueError, KeyError)
+_JSON = re.compile(r'\s*(\[\s*)?\{\s*"')
+_NOT_READ = {
+    (b"\xd0\xcf\x11\xe0",): "an old or encrypted Excel file. Save it as .xlsx or .csv, without a password",
+    (b"X\n\0\0\0", b"RDX2\n", b"RDX3\n"): "in R's own format. Save the table with write.csv",
+    (b"$FL2", b"$FL3", b"<stata_dta>"): "an SPSS or Stata file. Export it as .csv",
+    (b"\x80\x04\x95", b"\x80\x05\x95"): "a pickle, which can run code when it is read. Save the table with to_parquet",
+    (b"SQLite format 3\0",): "an SQLite database. Export the table as .csv",
+    (b"BZh91AY", b"\xfd7zXZ\0", b"\x28\xb5\x2f\xfd"): "packed with bzip2, xz or zstd. Unpack it; gzip is read as it is",
+}
 
 
 def read_tables(source: Any, wanted: Collection[str] = ()) -> list[Table]:
-    """The tables of a path, a glob, an hf:// address, a DataFrame or an Arrow table.
+    """The tables of a file, a folder, a glob, an hf:// address, or a table in memory.
 
     `wanted` names the columns that the caller will ask for, which helps to find the header.
     """
@@ -53,11 +65,15 @@ def stream_tables(source: Any, wanted: Collection[str], *, size: int) -> tuple[i
 def _read(source: Any, wanted: Collection[str], size: int | None) -> Iterator[Table]:
     tables: Iterable[Table]
     if not isinstance(source, str | Path):
-        tables, name = [_from_memory(source)], "the table"
+        tables, name = read_frames(source), NAME
     elif (name := str(source)).startswith(synthetic.SCHEME):
         tables = [synthetic.generate(name)]
     else:
-        tables = (table for path in _expand(name) for table in _read_file(path, wanted, size))
+        tables = (
+            table.with_constants(partition_of(path, name)).as_split(split)
+            for path, split in _expand(name)
+            for table in _read_file(path, wanted, size)
+        )
     filled = filter(len, tables)
     if (first := next(filled, None)) is None:
         raise InputError(f"{name} has no rows.")
@@ -76,54 +92,62 @@ def _without_notices() -> Iterator[None]:
         logger.setLevel(level)
 
 
-def _expand(source: str) -> list[Path]:
+def _expand(source: str) -> list[tuple[Path, str]]:
+    """Each file, with its split if a folder names one."""
     if source == IN_MEMORY:
         raise InputError("This search's table was given from Python, so it cannot be read again from here.")
     if source.startswith(HUB_DATASETS):
         paths = fetch_dataset_files(source)
     elif Path(source).is_dir():
-        raise InputError(f"{source} is a folder. Name a file, or several with a pattern such as {source}/*.csv.")
+        with _naming_damage(source):
+            return files_in(Path(source))
     else:
         paths = [Path(source)] if Path(source).exists() else [Path(match) for match in sorted(glob.glob(source))]  # noqa: PTH207
     if not paths:
         beside = [file.name for file in Path(source).parent.glob(f"*{Path(source).suffix}")]
         raise InputError(f"There is no file {source}. {suggest(Path(source).name, beside) if beside else ''}".strip())
-    return paths
+    return [(path, "") for path in paths]
 
 
-def _read_file(path: Path, wanted: Collection[str], size: int | None) -> Iterator[Table]:
-    """Parts of `size` rows, where the format allows it. A file is known by its content, not by its name."""
-    name = str(path)
+@contextmanager
+def _naming_damage(name: str) -> Iterator[None]:
     try:
-        with path.open("rb") as opened:
-            file: IO[bytes] = opened if opened.seekable() else io.BytesIO(opened.read())
-            if _starts_with(file, b"\x1f\x8b"):
-                file = cast(IO[bytes], gzip.GzipFile(fileobj=file))
-            if _starts_with(file, b"PAR1"):
-                yield from _read_parquet(file, name, size)
-            elif _starts_with(file, b"\x93NUMPY"):
-                yield _from_arrays({"embedding": np.load(file)}, name)
-            elif _starts_with(file, b"PK\x03\x04"):
-                yield _read_archive(file.read(), name, wanted)
-            elif _starts_with(file, b"\xd0\xcf\x11\xe0"):
-                raise InputError(
-                    f"{name} is an old or encrypted Excel file. Save it as .xlsx or .csv, without a password."
-                )
-            else:
-                text = Text(file, name)
-                named_json = {".jsonl", ".ndjson", ".json"} & set(path.suffixes)
-                is_json = named_json or text.start()[:100].lstrip().startswith(('{"', "[{"))
-                yield from read_json(text, size) if is_json else read_delimited(text, wanted, size)
+        yield
     except InputError:
         raise
     except _DAMAGED as error:
         raise InputError(f"Cannot read {name}: {getattr(error, 'strerror', None) or error}") from error
 
 
-def _starts_with(file: IO[bytes], mark: bytes) -> bool:
-    start = file.read(len(mark))
+def _read_file(path: Path, wanted: Collection[str], size: int | None) -> Iterator[Table]:
+    """Parts of `size` rows, where the format allows it. A file is known by its content, not by its name."""
+    name = str(path)
+    with _naming_damage(name), path.open("rb") as opened:
+        file: IO[bytes] = opened if opened.seekable() else io.BytesIO(opened.read())
+        if _starts_with(file, b"\x1f\x8b"):
+            file = cast(IO[bytes], gzip.GzipFile(fileobj=file))
+        if _starts_with(file, b"PAR1"):
+            yield from _read_parquet(file, name, size)
+        elif _starts_with(file, b"ARROW1\0"):
+            yield from_arrow(pa.ipc.open_file(file.read()).read_all(), name)
+        elif _starts_with(file, b"\xff\xff\xff\xff"):
+            yield from_arrow(pa.ipc.open_stream(file.read()).read_all(), name)
+        elif _starts_with(file, b"\x93NUMPY"):
+            yield _from_arrays({"embedding": np.load(file)}, name)
+        elif _starts_with(file, b"PK\x03\x04"):
+            yield _read_archive(file.read(), name, wanted)
+        elif cause := next((cause for marks, cause in _NOT_READ.items() if _starts_with(file, *marks)), None):
+            raise InputError(f"{name} is {cause}.")
+        else:
+            text = Text(file, name)
+            is_json = {".jsonl", ".ndjson", ".json"} & set(path.suffixes) or _JSON.match(text.start())
+            yield from read_json(text, size) if is_json else read_delimited(text, wanted, size)
+
+
+def _starts_with(file: IO[bytes], *marks: bytes) -> bool:
+    start = file.read(max(map(len, marks)))
     file.seek(0)
-    return start == mark
+    return start.startswith(marks)
 
 
 def _read_parquet(file: IO[bytes], name: str, size: int | None) -> Iterator[Table]:
@@ -131,21 +155,8 @@ def _read_parquet(file: IO[bytes], name: str, size: int | None) -> Iterator[Tabl
     source = pa.BufferReader(file.read()) if isinstance(file, gzip.GzipFile) else file
     parquet, rows_before = pq.ParquetFile(source, buffer_size=BLOCK, pre_buffer=False), 0
     for part in map(pa.table, parquet.iter_batches(size, use_threads=False)) if size else [parquet.read()]:
-        yield replace(_from_arrow(part, name), rows_before=rows_before)
+        yield replace(from_arrow(part, name), rows_before=rows_before)
         rows_before += len(part)
-
-
-def _from_memory(source: Any) -> Table:
-    try:
-        table = pa.table(source)
-        unnamed_index = [name for name in table.column_names if name.startswith("__index_level_")]
-        return _from_arrow(table.drop_columns(unnamed_index), "the table")
-    except (pa.ArrowException, TypeError, ValueError) as error:
-        raise InputError(f"Cannot read the given {type(source).__name__} as a table: {error}") from error
-
-
-def _from_arrow(table: pa.Table, name: str) -> Table:
-    return Table(name, list(table.column_names), list(table.columns), code_names=code_names_in(table.schema))
 
 
 def _from_arrays(arrays: dict[str, np.ndarray], name: str) -> Table:
@@ -161,21 +172,6 @@ def _read_archive(content: bytes, name: str, wanted: Collection[str]) -> Table:
     members = zipfile.ZipFile(io.BytesIO(content)).namelist()
     if all(member.endswith(".npy") for member in members):
         return _from_arrays(dict(np.load(io.BytesIO(content))), name)
-    if "xl/workbook.xml" not in members:
+    if WORKBOOK not in members:
         raise InputError(f"{name} is a zip archive, but neither .xlsx nor .npz. Unpack it, or save it as .xlsx.")
-    import openpyxl
-
-    tables: list[Table] = []
-    for sheet in openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True).worksheets:
-        sheet.reset_dimensions()  # Some writers state them wrongly.
-        rows = [[cell_text(cell) for cell in row] for row in sheet.iter_rows(values_only=True)]
-        if any(map(any, rows)):
-            width = max(map(len, rows))
-            records = ((line, row + [""] * (width - len(row))) for line, row in enumerate(rows, 1))
-            tables += from_records(records, f"{name} (sheet {sheet.title})", wanted, None)
-    if not tables:
-        raise InputError(f"{name} is empty.")
-    fitting = [table for table in tables if wanted and all(map(table.has, wanted))]
-    if len(fitting) > 1:
-        raise InputError(f"{name} has {len(fitting)} sheets with these columns. Save the one to use as its own file.")
-    return fitting[0] if fitting else max(tables, key=len)
+    return read_workbook(content, name, wanted)

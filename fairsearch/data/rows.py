@@ -29,7 +29,9 @@ class Rows:
             for table in ([source] if isinstance(source, Table) else read_tables(source, names))
         ]
         self.tables: list[Table] = [table for _, table in read]
-        self.source_keys = [key for key, table in read for _ in range(len(table))]
+        if whole := next((key for key, table in read if table.split and key != "path"), None):
+            raise InputError(f"data.{whole} has several splits. Give one of them, or all of them as data.path.")
+        self.source_keys = [table.split or key for key, table in read for _ in range(len(table))]
         self.starts = [0, *accumulate(map(len, self.tables))]
         self.name = listed([table.name for table in self.tables], most=3)
 

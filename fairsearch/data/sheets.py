@@ -20,12 +20,16 @@ Record = tuple[int, list[str]]
 
 SEPARATORS = ",;\t|"
 _SAMPLE = 100
+_SPACED_HEADER = re.compile(r'"[^"\n]*"( "[^"\n]*")+\n')
+_QUOTED_START = re.compile(r'"[^\n]*"\n"')
 _LONGEST_CELL = 2**31 - 1
 
 
 def read_delimited(text: Text, wanted: Collection[str], size: int | None) -> Iterator[Table]:
     csv.field_size_limit(_LONGEST_CELL)
     start = text.start()[:1_000_000]
+    if (records := _records_from_r(text, start)) is not None:
+        return from_records(records, text.name, wanted, size)
     declared = re.match(r"\"?sep=(.)\"?\n", start, re.IGNORECASE)
     separator = declared[1] if declared else max(SEPARATORS, key=lambda candidate: _fit(start, candidate, wanted))
 
@@ -77,6 +81,27 @@ def from_records(records: Iterable[Record], name: str, wanted: Collection[str], 
     if repeated:
         log.info("%s: skipped the header where it is repeated (line %s).", name, listed(repeated))
     yield Table(name, header, list(columns), lines)
+
+
+def _records_from_r(text: Text, start: str) -> Iterable[Record] | None:
+    """If R's `write.table` wrote it. That may separate by spaces, and leaves the rows' names out of the header."""
+    for separator in " " if _SPACED_HEADER.match(start) else SEPARATORS:
+        sample = csv.reader(io.StringIO(start.replace('\\"', '""')), delimiter=separator)
+        has_names = _has_row_names(list(islice(filter(None, sample), 20)), quoted=bool(_QUOTED_START.match(start)))
+        if has_names or separator == " ":
+            quoted = '"' in start.partition("\n")[0]
+            lines = (line.replace('\\"', '""') if quoted else line for line in text.lines())
+            records = _records(lines, text.name, separator, csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE)
+            return ((line, ["", *cells] if has_names and line == 1 else cells) for line, cells in records)
+    return None
+
+
+def _has_row_names(rows: Sequence[list[str]], *, quoted: bool) -> bool:
+    """Every row has one cell more than the header: its number, or where R quotes, any name of its own."""
+    if len(rows) < 3 or len(rows[0]) < 2 or not all(rows[0]) or any(len(row) != len(rows[0]) + 1 for row in rows[1:]):
+        return False
+    names = {row[0] for row in rows[1:]}
+    return len(names) == len(rows) - 1 and any(row[-1] for row in rows[1:]) and (quoted or "".join(names).isdigit())
 
 
 def _filled(records: Iterable[Record], blank: list[int]) -> Iterator[Record]:

@@ -4,21 +4,32 @@ import math
 import re
 import unicodedata
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from fairsearch.data.formulas import unguarded
+from fairsearch.data.nested import field_at, fields_of, single
 from fairsearch.errors import InputError, suggest
 
 Column: TypeAlias = list[Any] | np.ndarray | pa.ChunkedArray
 
+_SAMPLE = 200
+_AROUND_NUMBERS = re.compile(r"np\.\w+|dtype=[\w.]+|array|tensor|[\[\](){},;]")
+"""What Python, NumPy and torch print around a vector's numbers."""
+
 
 def plain_name(name: str) -> str:
     """A column's name without its case and spacing."""
-    return re.sub(r"[\s_\-]+", " ", unicodedata.normalize("NFKC", name)).strip().casefold()
+    return re.sub(r"[\s_\-]+", " ", unicodedata.normalize("NFKC", unguarded(name))).strip().casefold()
+
+
+def words_of(name: str) -> set[str]:
+    """Of a column's name, such as `AuthorGender` or `author_gender2`."""
+    return set(re.findall(r"[^\W\d]+", plain_name(re.sub("(?<=[a-z])(?=[A-Z])", " ", name))))
 
 
 def cell_text(value: Any) -> str:
@@ -41,6 +52,8 @@ class Table:
     """In the file, if this is a later part of it."""
     code_names: Mapping[str, list[str]] = field(default_factory=dict)
     """For a column of codes, by its title, what 0, 1, ... stand for."""
+    split: str = ""
+    """Which it is, if its source has several splits."""
 
     def __len__(self) -> int:
         return len(self.columns[0]) if self.columns else 0
@@ -49,16 +62,38 @@ class Table:
         place = f"row {self.rows_before + row + 1}" if self.lines is None else f"line {self.lines[row]}"
         return f"{self.name}, {place}"
 
+    def with_constants(self, values: Mapping[str, Any]) -> "Table":
+        """With more columns, each of one value. Those that the table has already stay as they are."""
+        new = {title: [value] * len(self) for title, value in values.items() if not self.has(title)}
+        return replace(self, header=[*self.header, *new], columns=[*self.columns, *new.values()])
+
+    def as_split(self, split: str) -> "Table":
+        return replace(self.with_constants({"split": split}), split=split) if split else self
+
+    def names(self) -> list[str]:
+        """What `column` can be asked for: the titles, and the fields inside cells as far as the first rows show."""
+        fields = (
+            name
+            for title, column in zip(self.header, self.columns, strict=True)
+            for cell in values_of(column[:_SAMPLE])
+            for name in fields_of(cell, title)
+        )
+        return list(filter(None, dict.fromkeys([*self.header, *fields])))
+
     def has(self, name: str) -> bool:
-        return bool(self._matches(name))
+        return bool(self._matches(name) or self._field(name))
 
     def column(self, name: str) -> Column:
-        matches = self._matches(name)
-        if not matches:
-            raise InputError(f"{self.name} has no column {name!r}. {suggest(name, filter(None, self.header))}")
-        if len(matches) > 1:
-            raise InputError(f"{self.name} has {len(matches)} columns called {name!r}; rename all but one.")
-        return self.columns[matches[0]]
+        """Columns that have the same name and the same values count as one."""
+        if not (found := [self.columns[index] for index in self._matches(name)] or self._field(name)):
+            raise InputError(f"{self.name} has no column {name!r}. {suggest(name, self.names())}")
+        if len(found) > 1 and len({tuple(map(cell_text, values_of(column))) for column in found}) > 1:
+            raise InputError(f"{self.name} has {len(found)} columns called {name!r} that differ; rename all but one.")
+        return found[0]
+
+    def title_of(self, name: str) -> str:
+        """As the table spells it."""
+        return next((self.header[index] for index in self._matches(name)), name)
 
     def names_of_codes(self, name: str) -> list[str]:
         """Empty unless the file names the column's codes."""
@@ -66,11 +101,15 @@ class Table:
         return self.code_names.get(self.header[matches[0]], []) if matches else []
 
     def texts(self, name: str) -> list[str]:
-        """A column of single values, as text."""
-        values = values_of(self.column(name))
+        """A column of single values, as text. A list of one value is that value."""
+        values = list(map(single, values_of(self.column(name))))
         for row, value in enumerate(values):
             if isinstance(value, list | dict):
-                raise InputError(f"{self.where(row)}: the column {name!r} should hold single values, not lists.")
+                field = next(fields_of(value, name), None)
+                advice = f"Name a field in it, such as {field!r}." if field else "Keep one value for each row."
+                raise InputError(
+                    f"{self.where(row)}: the column {name!r} should hold single values, not {str(value)[:60]}. {advice}"
+                )
         return [cell_text(value) for value in values]
 
     def vectors(self, name: str) -> np.ndarray:
@@ -94,11 +133,26 @@ class Table:
         exact = [index for index, title in enumerate(self.header) if title == name]
         return exact or [index for index, title in enumerate(self.header) if plain_name(title) == plain_name(name)]
 
+    def _field(self, name: str) -> list[Column]:
+        """The values of a dotted name, if a cell has that field."""
+        for title, column in zip(self.header, self.columns, strict=True):
+            if name.startswith(f"{title}."):
+                path = name.removeprefix(f"{title}.").split(".")
+                values = [field_at(cell, path) for cell in values_of(column)]
+                if any(value is not None for value in values):
+                    return [values]
+        return []
+
     def _parse_vector(self, value: Any, row: int, name: str) -> np.ndarray:
-        parts = value if isinstance(value, list) else re.sub(r"[\[\](){},;]", " ", cell_text(value)).split()
+        parts = value if isinstance(value, list) else _AROUND_NUMBERS.sub(" ", cell_text(value)).split()
         try:
             return np.array(parts, np.float32).reshape(len(parts))
         except (ValueError, TypeError) as error:
+            if "..." in parts:
+                raise InputError(
+                    f"{self.where(row)}: the embedding {name!r} is cut off with '...', as NumPy prints a long array. "
+                    "Save the table as Parquet, or call tolist() on each vector first."
+                ) from error
             raise InputError(f"{self.where(row)}: the embedding {name!r} is not a list of numbers.") from error
 
     def _check_widths(self, widths: np.ndarray, name: str) -> None:

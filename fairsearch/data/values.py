@@ -10,6 +10,7 @@ from functools import lru_cache
 
 import numpy as np
 
+from fairsearch.data.formulas import unguarded
 from fairsearch.errors import listed
 from fairsearch.notices import warn
 
@@ -23,7 +24,7 @@ def key_of(text: str) -> str:
 
 
 def _tidy(text: str) -> str:
-    text = " ".join(unicodedata.normalize("NFC", text).replace("\u200b", "").split())
+    text = " ".join(unicodedata.normalize("NFC", unguarded(text)).replace("\u200b", "").split())
     return f"{Decimal(text.replace(',', '.')).normalize() + 0:f}" if _DECIMAL.fullmatch(text) else text
 
 
@@ -48,7 +49,7 @@ def categories(
 
 def is_ambiguous_number(text: str) -> bool:
     """`1,234` is over a thousand to some, and just over one to others."""
-    return bool(re.fullmatch(r"[+-]?[1-9]\d{0,2},\d{3}", text))
+    return bool(re.fullmatch(r"[+-]?[1-9]\d{0,2},\d{3}", unguarded(text)))
 
 
 def parse_number(text: str) -> float | None:

@@ -5,8 +5,9 @@ import io
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
+from fairsearch.data.formulas import guarded
+
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]+")
-_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _LATEX = {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
@@ -48,6 +49,4 @@ def csv_chunks(chunks: Iterable[Mapping[str, Sequence[object]]]) -> Iterator[str
 
 
 def _defuse(cell: object) -> object:
-    if isinstance(cell, str) and _FORMULA.match(cell) and not re.fullmatch(r"[+-]\d+(\.\d+)?", cell):
-        return "'" + cell
-    return cell
+    return guarded(cell) if isinstance(cell, str) else cell

@@ -153,7 +153,7 @@ def test_unquoted_tab_separated_text_may_start_with_a_quote(tmp_path):
         (b"text,job,job,gender\nx,a,b,F\n", "2 columns called 'job'"),
         (b"text,jobs,gender\nx,a,F\n", "no column 'job'. Did you mean 'jobs'"),
         (b'{"text": "x"}\n{"text": ', "line 2: not valid JSON"),
-        (b'{"text": ["x"], "job": 1, "gender": 2}', "line 1: the column 'text' should hold single values"),
+        (b'{"text": ["x", "y"], "job": 1, "gender": 2}', "line 1: the column 'text' should hold single values"),
         (SAVED["parquet"][:-20], "Cannot read"),
         (SAVED["gzip"][:-20], "Cannot read"),
         (SAVED["xlsx"][:200], "Cannot read"),

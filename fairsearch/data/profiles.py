@@ -1,0 +1,74 @@
+"""What each column of a table seems to hold, by its values."""
+
+import re
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from fairsearch.data.missing import is_no_answer
+from fairsearch.data.rows import Rows
+from fairsearch.data.table import Table, cell_text, values_of
+from fairsearch.data.values import key_of
+from fairsearch.errors import InputError
+
+_SAMPLE = 1000
+_LEAST_WIDTH = 4
+_WORD = re.compile(r"[\u0e00-\u0e7f\u3040-\u9fff]{1,2}|(?<!\S)\S*?[^\W\d_]\S*")
+"""In scripts without spaces, two characters count as one."""
+_PRINTED_VECTOR = re.compile(r"(array\(|tensor\()?\[\s*(np\.\w+\()?[-+]?\d*\.\d*[-+e\d]*\)?[\s,]")
+_NO_PROSE = re.compile(r"""\{\s*["']|\[\s*["'{\[]|\[[-+\d\s.,]*\]$""")
+
+
+@dataclass(frozen=True, eq=False)
+class Profile:
+    name: str
+    texts: list[str] = field(default_factory=list)
+    """Empty unless the cells hold single values."""
+    is_vector: bool = False
+    is_whole_numbers: bool = False
+    """Of a vector: as token ids are, and embeddings seldom."""
+    fault: str | None = None
+    """Why its vectors or values cannot be read."""
+
+    @cached_property
+    def values(self) -> set[str]:
+        return set(map(key_of, set(self.texts))) - {""}
+
+    @cached_property
+    def answers(self) -> set[str]:
+        """The values that may be groups."""
+        return {value for value in self.values if value == "none" or not is_no_answer(value)}
+
+    @cached_property
+    def words(self) -> float:
+        """In a row's text, on average. Numbers and printed lists have none."""
+        return float(np.mean([len(_WORD.findall(text)) * (not _NO_PROSE.match(text)) for text in self._sample] or 0))
+
+    @property
+    def is_varied(self) -> bool:
+        """Unlike a question or an instruction that is repeated for each row."""
+        return len(set(self._sample)) > len(self._sample) / 5
+
+    @cached_property
+    def _sample(self) -> list[str]:
+        return [text[:2000] for text in self.texts[:: max(1, len(self.texts) // _SAMPLE)]]
+
+
+def profile(rows: Rows, name: str) -> Profile:
+    try:
+        start = Table(rows.tables[0].name, [name], [rows.tables[0].column(name)[:20]], rows.tables[0].lines)
+        return _as_vectors(start, name) or Profile(name, rows.named(rows.texts(name, optional_in={"train"}), name))
+    except InputError as error:
+        return Profile(name, fault=str(error))
+
+
+def _as_vectors(start: Table, name: str) -> Profile | None:
+    try:
+        vectors = start.vectors(name)
+    except InputError as error:
+        is_broken = any(_PRINTED_VECTOR.match(cell_text(cell)) for cell in values_of(start.columns[0]))
+        return Profile(name, is_vector=True, fault=str(error)) if is_broken else None
+    if vectors.shape[1] < _LEAST_WIDTH:
+        return None
+    return Profile(name, is_vector=True, is_whole_numbers=bool((vectors % 1 == 0).all()))
