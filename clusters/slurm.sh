@@ -15,17 +15,19 @@ RAY_AUTH_TOKEN=$(python -c 'import secrets; print(secrets.token_hex(32))')
 export RAY_AUTH_TOKEN RAY_USAGE_STATS_ENABLED=0 RAY_USAGE_STATS_REPORT_URL=disabled
 head=$(hostname)
 port=$((20000 + SLURM_JOB_ID % 10000))
+# Some releases of Slurm give each step one core, whatever the job asked for, unless srun is told again.
+step=(srun --overlap --cpus-per-task "$SLURM_CPUS_PER_TASK")
 node=(ray start --block --num-cpus "$SLURM_CPUS_PER_TASK")
 
 # A head with this file in its home does not ask cloud metadata addresses where it runs.
 private=$(mktemp -d)
 echo '{}' >"$private/ray_bootstrap_config.yaml"
-srun --overlap --nodes 1 --ntasks 1 --nodelist "$head" \
+"${step[@]}" --nodes 1 --ntasks 1 --nodelist "$head" \
   env HOME="$private" "${node[@]}" --head --port "$port" --include-dashboard false &
 for _ in {1..60}; do ray status --address "$head:$port" >/dev/null 2>&1 && break || sleep 2; done
 if ((SLURM_JOB_NUM_NODES > 1)); then
   others=$((SLURM_JOB_NUM_NODES - 1))
-  srun --overlap --nodes "$others" --ntasks "$others" --exclude "$head" "${node[@]}" --address "$head:$port" &
+  "${step[@]}" --nodes "$others" --ntasks "$others" --exclude "$head" "${node[@]}" --address "$head:$port" &
 fi
 
 # Nodes that join later are put to work as they come. Slurm ends Ray with the job.

@@ -11,6 +11,7 @@ from safetensors.numpy import load
 from fairsearch.storage import write_atomically
 
 STATE_BYTES = 2_000_000_000
+"""For the states of trainings that a strategy may take further."""
 
 
 class ArrayFolder:
@@ -45,12 +46,10 @@ class ArrayFolder:
             if path.stem.rpartition("-")[0] not in names:
                 path.unlink()
 
-    def cap(self, most_bytes: int) -> None:
-        """Remove the oldest files until the rest fit."""
-        total = 0
-        for stat, path in sorted(
-            ((path.stat(), path) for path in self.folder.glob("*.safetensors")), key=lambda f: -f[0].st_mtime
-        ):
+    def cap(self, most_bytes: int, *, spare: Collection[tuple[str, int]] = ()) -> None:
+        """Remove the oldest files until the rest fit. Those in `spare`, by name and seed, stay and do not count."""
+        total, paths = 0, set(self.folder.glob("*.safetensors")) - {self._path(*each) for each in spare}
+        for stat, path in sorted(((path.stat(), path) for path in paths), key=lambda file: -file[0].st_mtime):
             total += stat.st_size
             if total > most_bytes:
                 path.unlink()

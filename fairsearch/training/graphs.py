@@ -29,14 +29,15 @@ class Epochs:
     def __init__(self, method: Method) -> None:
         self.method = method
         self.draws = {name: method.data.new(values) for name, values in method.sample(0).items()}
-        self.replay: Replay = self.eager
+        # Not `self.eager`: that cycle would keep a finished pack's memory until the garbage collector ran.
+        self.replay: Replay | None = None
 
     def eager(self) -> None:
         self.method.run_epoch(self.draws)
 
     def run(self, epoch: int) -> None:
         self._load(epoch)
-        self.replay()
+        (self.replay or self.eager)()
 
     def use_graph(self, capture: Callable[[Replay], Replay] = capture_cuda) -> str | None:
         """Replay from now on, if a replayed epoch equals an eager one; else return why not."""

@@ -1,5 +1,7 @@
 import json
+import os
 import subprocess
+import sys
 from pathlib import Path
 
 import jsonschema
@@ -25,5 +27,28 @@ def test_the_kuberay_job_keeps_its_runs_on_a_volume_of_the_head():
     assert (volume["name"], "persistentVolumeClaim" in volume) == (mount["name"], True)
 
 
-def test_the_slurm_script_parses():
-    assert subprocess.run(["bash", "-n", ROOT / "clusters/slurm.sh"]).returncode == 0
+def test_every_aws_node_names_its_image():
+    nodes = read_document(ROOT / "clusters/launcher-aws.yaml").values["available_node_types"].values()
+    assert all(node["node_config"]["ImageId"] not in ("", "latest_dlami") for node in nodes)
+
+
+def test_the_kuberay_job_has_what_this_ray_needs():
+    path = ROOT / "clusters/kuberay-job.yaml"
+    cluster = read_document(path).values["spec"]["rayClusterSpec"]
+    assert cluster["authOptions"] == {"mode": "token"}
+    assert cluster["rayVersion"].split(".")[:2] == ray.__version__.split(".")[:2]
+    assert f"ray[default]=={cluster['rayVersion']}" in path.read_text()
+
+
+def test_every_slurm_step_asks_for_the_jobs_cores(tmp_path):
+    for name in ("srun", "ray", "fairsearch"):
+        (tmp_path / name).write_text(f'#!/bin/sh\necho {name} "$@"\n')
+        (tmp_path / name).chmod(0o755)
+    (tmp_path / "python").symlink_to(sys.executable)
+    job = {"SLURM_JOB_ID": "7", "SLURM_CPUS_PER_TASK": "8", "SLURM_JOB_NUM_NODES": "3", "TMPDIR": str(tmp_path)}
+    job["PATH"] = f"{tmp_path}:{os.environ['PATH']}"
+    said = subprocess.check_output(["bash", ROOT / "clusters/slurm.sh", "a.yaml"], env=job, text=True).splitlines()
+    steps = [line for line in said if line.startswith("srun")]
+    assert len(steps) == 2
+    assert all("--cpus-per-task 8" in step and "--num-cpus 8" in step for step in steps)
+    assert sum(line.startswith("fairsearch tune a.yaml") and line.endswith(":20007") for line in said) == 1

@@ -9,6 +9,7 @@ from fairsearch.errors import listed
 from fairsearch.metrics.rates import recalls, true_positive_rates
 from fairsearch.search.classify.entries import ClassifyResults
 from fairsearch.search.classify.judging import counts_of, evidence_of, refusal, unmeasurable
+from fairsearch.search.classify.lineage import Stage, stage_of
 from fairsearch.search.classify.ranking import point
 from fairsearch.search.classify.records import HELD_OUT
 from fairsearch.search.results import Caution
@@ -16,7 +17,7 @@ from fairsearch.search.results import Caution
 
 def cautions(results: ClassifyResults) -> list[Caution]:
     checks = (
-        *(_no_winner, _not_shown, _not_on_test, _gap_within_noise, _lost_class, _levelled_down),
+        *(_no_winner, _seeds_missing, _not_shown, _not_on_test, _gap_within_noise, _lost_class, _levelled_down),
         *(_small_cells, _weak_guesses, _diverged),
     )
     return [caution for check in checks for caution in check(results)] + list(
@@ -56,6 +57,17 @@ def _no_winner(results: ClassifyResults) -> Iterator[Caution]:
             "winner. Try more epochs, a larger lr, or for lopsided labels balanced_accuracy with class_weights: "
             "balanced."
         )
+
+
+def _seeds_missing(results: ClassifyResults) -> Iterator[Caution]:
+    asked = results.header.settings.search.seeds
+    seeds = min((entry.seeds for entry in results.ranked() if stage_of(entry.params) == Stage.FROZEN), default=asked)
+    if results.finished:
+        return
+    if seeds < asked:
+        yield Caution(f"The ranking rests on {seeds} of {asked} seeds. Run `fairsearch tune` again for the others.")
+    elif not results.ranked() and any(entry.status == "stopped" for entry in results.configurations):
+        yield Caution("No configuration has all its epochs and seeds yet. Run `fairsearch tune` again.")
 
 
 def _not_shown(results: ClassifyResults) -> Iterator[Caution]:

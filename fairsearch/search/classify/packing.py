@@ -1,20 +1,42 @@
 """Grouping trainings into packs."""
 
+import logging
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 
 from fairsearch.cluster.jobs import Hardware
 from fairsearch.config.space import BASELINE_METHOD, settings_of
 from fairsearch.search.classify.lineage import Stage, stage_of
+from fairsearch.search.classify.memory import LINEAR_WIDTH, Footprint
 from fairsearch.search.records import Key, Pack, Params
+
+log = logging.getLogger(__name__)
 
 # A CPU gains from a pack until its weights and their optimiser states outgrow the cache.
 _CPU_WEIGHTS, _CPU_MOST = 700_000, 32
 _GPU_MOST = 256
-_LINEAR_WIDTH = 16
 _GPU_RESERVED_BYTES = 1_000_000_000
+_FEW_WORKERS = 4
+"""Up to so many on CPUs, packs do not depend on the workers, and so neither does the rounding of the scores."""
+
+
+@dataclass
+class _Alike:
+    """Trainings that may share a pack, and the number of packs that they are cut into."""
+
+    members: list[str]
+    params: Params
+    shape: str
+    seed: int
+    until: int
+    packs: int = 1
+
+    @cached_property
+    def cost(self) -> float:
+        return cost_of(self.params, self.until)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,25 +47,27 @@ class Packer:
     """Of the embeddings."""
     data_bytes: int
     folds: int = 1
+    groups: int = 2
+
+    def bytes_of(self, params: Params) -> int:
+        """Of one member."""
+        return Footprint(width=self.width, groups=self.groups, folds=self.folds).of(params, self.hardware.device)
 
     def size(self, params: Params) -> int:
-        """The most members in a pack. On CPUs it does not depend on the cluster, and so neither do the scores."""
+        """The most members in a pack."""
         if isinstance(self.pack_size, int):
             return self.pack_size
-        critic = params.get("critic_hidden", 0) * params.get("adversaries", 1)
-        # A linear classifier counts as a narrow layer.
-        hidden, layers = params.get("hidden", _LINEAR_WIDTH), max(1, params["hidden_layers"])
-        weights = hidden * (self.width + hidden * (layers - 1) + 2 * critic)
         if self.hardware.device == "cpu":
+            critic = params.get("critic_hidden", 0) * params.get("adversaries", 1)
+            hidden, layers = params.get("hidden", LINEAR_WIDTH), max(1, params["hidden_layers"])
+            weights = hidden * (self.width + hidden * (layers - 1) + 2 * critic)
             return max(1, min(_CPU_MOST, _CPU_WEIGHTS // weights))
-        # Weights, gradient, two moments, the move, and the copies that check a graph; then the activations.
-        member_bytes = 4 * (16 * weights + 8 * params["batch_size"] * (self.width + hidden * layers + 2 * critic))
         free = 0.7 * self.hardware.gpu_bytes - self.data_bytes - _GPU_RESERVED_BYTES
-        return max(1, min(_GPU_MOST, int(free // (self.folds * member_bytes))))
+        return max(1, min(_GPU_MOST, int(free // self.bytes_of(params))))
 
     def pack(self, keys: Iterable[Key], configurations: Mapping[str, Params]) -> list[Pack]:
         """Packs of even sizes. The baseline is first, then the longest, and a configuration's seeds are adjacent."""
-        alike: dict[tuple[str, int], dict[int, list[str]]] = {}
+        alike: dict[tuple[str, int, int], list[str]] = {}
         later: dict[str, list[Key]] = {}
         for id, seed, until in keys:
             params = configurations[id]
@@ -51,18 +75,38 @@ class Packer:
                 later.setdefault(params.get("adjusts", id), []).append((id, seed, until))
                 continue
             shape = repr([params["method"], settings_of(params).shared()])
-            alike.setdefault((shape, until), {}).setdefault(seed, []).append(id)
+            alike.setdefault((shape, seed, until), []).append(id)
+        kinds = [_Alike(sorted(ids), configurations[ids[0]], *key) for key, ids in alike.items()]
+        for kind in kinds:
+            kind.packs = math.ceil(len(kind.members) / self.size(kind.params))
+        if self.pack_size == "auto":
+            self._warn_of_full_slices(kinds)
+            self._occupy_workers(kinds)
         ordered = []
-        for (shape, until), by_seed in alike.items():
-            for seed, ids in by_seed.items():
-                params, members = configurations[ids[0]], sorted(ids)
-                count = math.ceil(len(members) / self.size(params))
-                cuts = [index * len(members) // count for index in range(count + 1)]
-                for index, (start, end) in enumerate(pairwise(cuts)):
-                    place = params["method"] != BASELINE_METHOD, -cost_of(params, until), shape, index, seed
-                    ordered.append((place, Pack(tuple(members[start:end]), seed, until)))
+        for kind in kinds:
+            cuts = [index * len(kind.members) // kind.packs for index in range(kind.packs + 1)]
+            for index, (start, end) in enumerate(pairwise(cuts)):
+                place = kind.params["method"] != BASELINE_METHOD, -kind.cost, kind.shape, index, kind.seed
+                ordered.append((place, Pack(tuple(kind.members[start:end]), kind.seed, kind.until)))
         packs = [pack for _, pack in sorted(ordered, key=lambda entry: entry[0])]
         return packs + [Pack(tuple(key[0] for key in own), *own[0][1:]) for own in later.values()]
+
+    def _occupy_workers(self, kinds: list[_Alike]) -> None:
+        """Cut the longest packs smaller until every worker has one."""
+        if self.hardware.device == "cpu" and self.hardware.workers <= _FEW_WORKERS:
+            return
+        for _ in range(self.hardware.workers - sum(kind.packs for kind in kinds)):
+            if divisible := [kind for kind in kinds if kind.packs < len(kind.members)]:
+                max(divisible, key=lambda kind: kind.cost * len(kind.members) / kind.packs).packs += 1
+
+    def _warn_of_full_slices(self, kinds: list[_Alike]) -> None:
+        if self.hardware.device == "cuda" and any(1 < kind.packs == len(kind.members) for kind in kinds):
+            log.warning(
+                "A worker's %.1f GB of the GPU hold only one training beside the data (%.1f GB), which is slow. "
+                "Raise cluster.gpus_per_worker, if it is under 1.",
+                self.hardware.gpu_bytes / 1e9,
+                self.data_bytes / 1e9,
+            )
 
 
 def cost_of(params: Params, epochs: int | None = None) -> float:

@@ -17,6 +17,7 @@ from fairsearch.search.classify.preparation import Preparation
 from fairsearch.search.task import Plan
 
 _ASSUMED_WIDTH = 768
+_MOST_BYTES_TO_TIME = 2_000_000_000
 
 
 def make_plan(
@@ -30,18 +31,25 @@ def make_plan(
         pack_size=cluster.pack_size,
         width=width,
         data_bytes=4 * width * len(preparation.dataset.labels),
+        groups=len(facts.groups),
     )
     keys, configurations = planner.wanted(ledger, out_of_time=False)
     packs = ledger.pending(retry=True) + packer.pack(keys, configurations)
     configurations = ledger.configurations | configurations
     packs = [pack for pack in packs if stage_of(configurations[pack.members[0]]) == Stage.FROZEN]
+    # On a GPU, a pack is meant to fill the memory.
+    needs = [
+        packer.bytes_of(configurations[pack.members[0]]) * (len(pack.members) if hardware.device == "cpu" else 1)
+        for pack in packs
+    ]
+    light = [pack for pack, needed in zip(packs, needs, strict=True) if needed <= _MOST_BYTES_TO_TIME]
     training = 0.0
-    if packs:
+    if light:
         # An adaptive strategy's later rounds are taken to cost the same a step as its next one.
         planned = sum(cost_of(configurations[id], pack.until) for pack in packs for id in pack.members)
         spent = sum(cost_of(each.params, each.until) for each in ledger.trainings.values())
         measured = training_seconds(
-            packs, configurations, preparation, width=width, device=hardware.device, cuda_graphs=cluster.cuda_graphs
+            light, configurations, preparation, width=width, device=hardware.device, cuda_graphs=cluster.cuda_graphs
         )
         training = measured * (max(1.0, (planner.expected_cost - spent) / planned) if strategy.adaptive else 1.0)
     in_space = "ce" in file.values_of("method")
@@ -60,6 +68,11 @@ def make_plan(
         "trainings": f"{'up to ' if strategy.adaptive else ''}{total * seeds:,} ({seeds} a configuration)",
         "next round": f"{len(packs):,} packs of up to {max((len(pack.members) for pack in packs), default=0)}",
     }
+    if len(light) < len(packs):
+        lines["memory"] = (
+            f"up to about {max(needs) / 1e9:,.0f} GB for a worker; the time leaves out the packs that are too large "
+            f"to try ({len(packs) - len(light):,} of {len(packs):,})"
+        )
     seconds = encoding / hardware.workers + training / max(1, min(hardware.workers, len(packs)))
     if file.search.folds:
         pooled, tested = (f"{np.sum(facts.cells[split]):,}" for split in ("train", "test"))

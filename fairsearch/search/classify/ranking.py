@@ -1,5 +1,6 @@
 """Ranking classifiers by DTO. Everything here is derived from the ledger, and from validation scores alone."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any, get_args
 
@@ -72,21 +73,35 @@ def _check_comparable(ledgers: Sequence[ClassifyLedger]) -> None:
 
 def _summarise(ledger: ClassifyLedger, before: Stage | None) -> ClassifyResults:
     header = ledger.header
+    search = header.settings.search.model_copy(update={"seeds": _seeds_in_force(ledger)})
     latest: dict[str, dict[int, ClassifyTraining]] = {}
     for (id, seed, _), training in sorted(ledger.trainings.items()):
         is_wanted = before is None or stage_of(training.params) < before
-        if is_wanted and (seed < header.settings.search.seeds or seed >= FRESH_SEEDS):
+        if is_wanted and (seed < search.seeds or seed >= FRESH_SEEDS):
             latest.setdefault(id, {})[seed] = training
     return ClassifyResults(
         name=header.name,
         task=header.task,
         folder=ledger.folder,
         finished=ledger.finished,
-        configurations=[_configuration(list(seeds.values()), header.settings.search) for seeds in latest.values()],
+        configurations=[_configuration(list(seeds.values()), search) for seeds in latest.values()],
         best=None,
         header=header,
         rule=rule_of(header.settings, header.facts),
     )
+
+
+def _seeds_in_force(ledger: ClassifyLedger) -> int:
+    """While seeds that were added later are being trained, the ranking stays that of the earlier ones."""
+    asked, settled = ledger.header.settings.search.seeds, Counter[str]()
+    for planned in () if ledger.finished else ledger.rounds.values():
+        keys = [key for pack in planned.packs for key in pack.keys()]  # noqa: SIM118
+        if all(key in ledger.trainings for key in keys):
+            for id, seed, until in keys:
+                params = ledger.trainings[id, seed, until].params
+                if seed < FRESH_SEEDS and stage_of(params) == Stage.FROZEN and until == params["epochs"]:
+                    settled[id] += 1
+    return min([asked, *settled.values()])
 
 
 def _configuration(trainings: list[ClassifyTraining], search: SearchSection) -> ClassifyConfiguration:

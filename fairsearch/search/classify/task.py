@@ -4,11 +4,13 @@ import logging
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from fairsearch.cluster import machine
 from fairsearch.cluster.jobs import Hardware, Job, Pool, Shared
 from fairsearch.config.classify import ClassifyFile
 from fairsearch.config.cluster import ClusterFile
@@ -25,6 +27,7 @@ from fairsearch.search.classify.finalists import assessment_key, worth_keeping
 from fairsearch.search.classify.jobs import Train
 from fairsearch.search.classify.later_jobs import Adjust, Average, FineTune
 from fairsearch.search.classify.lineage import ENSEMBLE, Stage, stage_of
+from fairsearch.search.classify.memory import Footprint
 from fairsearch.search.classify.packing import Packer, cost_of
 from fairsearch.search.classify.plan import make_plan
 from fairsearch.search.classify.planner import Planner
@@ -42,6 +45,8 @@ from fairsearch.training.problem import Problem
 
 log = logging.getLogger(__name__)
 
+_USUAL_WIDTH = 384
+"""The default encoder's, since another may still have to be downloaded."""
 _STEPS_FOR_A_TEXT = 10
 """Training one layer of the encoder on one text takes about as long as so many steps on frozen vectors."""
 
@@ -54,6 +59,14 @@ class ClassifyTask:
         self.file = self.preparation.file
         self.name, self.max_minutes = self.file.name, self.file.search.max_minutes
         self.planner = Planner(self.file, self.preparation.rule)
+        if cluster.where == "local" and not (cluster.gpus_per_worker and machine.gpus()):
+            self._check_memory()
+
+    def _check_memory(self) -> None:
+        dataset = self.preparation.dataset
+        width = dataset.inputs.shape[1] if isinstance(dataset.inputs, np.ndarray) else _USUAL_WIDTH
+        footprint = Footprint(width=width, groups=len(dataset.group_names), folds=self.file.search.folds or 1)
+        footprint.check(islice(self.planner.strategy.samples(), 200), machine.memory())
 
     def identity(self, *, download: bool = True) -> Identity:
         file, preparation, has_texts = self.file, self.preparation, self.file.data.text is not None
@@ -95,14 +108,14 @@ class ClassifyTask:
         self.problem = self.preparation.problem(ledger, pool, progress)
         # With guessed groups, what a constant predictor scores may be known only now.
         self.planner = Planner(self.file, replace(self.preparation.rule, constant=self.preparation.facts.constant))
-        machine = {"versions": versions("transformers"), "precision": self.cluster.precision}
+        arithmetic = {"versions": versions("transformers"), "precision": self.cluster.precision}
         settings = self.file
         if ledger.begun:
             self._warn_of_other_arithmetic()
             if _work(ledger.header.settings) != _work(settings):
                 ledger.withdraw_unfinished()
             settings = settings.model_copy(update={"demonic": self._with_earlier(ledger.header.settings.demonic)})
-        ledger.begin(settings, self.identity(), self.preparation.facts.model_copy(update=machine))
+        ledger.begin(settings, self.identity(), self.preparation.facts.model_copy(update=arithmetic))
 
     def _with_earlier(self, earlier: DemonicSection) -> DemonicSection:
         """The sources that earlier configurations were trained with stay on record."""
@@ -140,6 +153,7 @@ class ClassifyTask:
             width=arrays[0].shape[1],
             data_bytes=sum(array.nbytes for array in arrays) * (self.file.search.folds or 1),
             folds=self.file.search.folds or 1,
+            groups=self.problem.n_groups,
         )
         return Round(configurations, packer.pack(keys, configurations))
 
