@@ -48,6 +48,8 @@ def audit(
     map: Mapping[Any, Any] | None = None,
     model: "str | Path | Model | None" = None,
     column: str | None = None,
+    text: str | None = None,
+    embedding: str | None = None,
     progress: Progress = silent,
 ) -> Audit:
     """Measure a table of labels, predictions and groups: a path, a DataFrame or an Arrow table.
@@ -75,7 +77,9 @@ def audit(
         )
     named = _given(label=label, sensitive=attributes, score=score, threshold=threshold, weight=weight, by=by)
     named |= _given(prediction=prediction or (None if score or loaded else "prediction"))
-    columns = Document("audit", named | _given(missing=missing, groups=groups, map=map)).check(AuditColumns)
+    columns = Document(
+        "audit", named | _given(missing=missing, groups=groups, map=map, text=text, embedding=embedding)
+    ).check(AuditColumns)
 
     with keeping_warnings() as logged:
         rows = Rows({"path": table}, columns.used)
@@ -92,6 +96,10 @@ def audit(
         if choice.positive is not None:
             choice = choice.model_copy(update={"positive": found.class_named(choice.positive)})
         sample = found.sample(choice.positive, described.get("groups", ()) if as_trained and not groups else ())
+        if text or embedding:
+            from fairsearch.api.audit_guesses import with_guessed_groups  # It imports torch.
+
+            sample = with_guessed_groups(sample, rows, found.kept, columns, progress)
         slices = found.slices(by) if by else {}
     measures = choice.measures_for(sample.names.classes)
     auditor = Auditor(measures=measures, requirements=requirements, confidence=choice.confidence)

@@ -72,6 +72,10 @@ def audit(
     column: Annotated[
         str | None, typer.Option(metavar="COL", help="The model's texts or embeddings, if they have another name.")
     ] = None,
+    text: Annotated[
+        str | None, typer.Option(metavar="COL", help="Guess the groups that are missing from these texts.")
+    ] = None,
+    embedding: Annotated[str | None, typer.Option(metavar="COL", help="The same from vectors.")] = None,
     positive: Annotated[str | None, typer.Option(metavar="CLASS", help="Measure the gaps of this class alone.")] = None,
     performance: Annotated[
         str | None, typer.Option(metavar="MEASURE", help="What `performance` stands for; by default accuracy.")
@@ -114,7 +118,7 @@ def audit(
     protect([table], output)
     if (format := format_for(format, output, _AUDIT_FORMATS)) not in _AUDIT_FORMATS:
         raise InputError(f"There is no format {format!r}. {suggest(format, _AUDIT_FORMATS)}")
-    with _progress_of(model) as progress:
+    with _progress(shown=bool(model or text)) as progress:
         found = fairsearch.audit(
             table,
             label=label,
@@ -124,6 +128,8 @@ def audit(
             threshold=threshold,
             model=model,
             column=column,
+            text=text,
+            embedding=embedding,
             positive=positive,
             performance=performance,
             fairness=fairness,
@@ -151,9 +157,9 @@ def audit(
 
 
 @contextmanager
-def _progress_of(model: Path | None) -> Iterator[Progress]:
-    """Only predicting takes long enough to show."""
-    if model is None:
+def _progress(*, shown: bool) -> Iterator[Progress]:
+    """Only predicting and encoding take long enough to show."""
+    if not shown:
         yield silent
         return
     from fairsearch.cli.live import Display

@@ -20,6 +20,9 @@ class AuditColumns(Section):
     threshold: OneOrMore[float] = Field(default_factory=list)
     weight: str | None = None
     by: str | None = None
+    text: str | None = None
+    """What the missing groups are guessed from; or else `embedding`."""
+    embedding: str | None = None
     missing: OneOrMore[Text] = Field(default_factory=list)
     """Each is `VALUE` or `COLUMN=VALUE`."""
     groups: OneOrMore[Text] = Field(default_factory=list)
@@ -33,6 +36,8 @@ class AuditColumns(Section):
             raise ValueError("a column is given twice as --prediction or --score")
         if self.threshold and len(self.threshold) not in ({1, len(self.score)} if self.score else ()):
             raise ValueError("give --threshold once, or once for each --score")
+        if len(self.given("text", "embedding", "weight")) > 1:
+            raise ValueError("give only one of --text, --embedding and --weight")
         sensitive = [attribute.column for attribute in self.sensitive]
         for texts, columns in ((self.missing, [*sensitive, self.label, *self.outputs]), (self.groups, sensitive)):
             for column in filter(None, (_parts(text)[0] for text in texts)):
@@ -53,7 +58,11 @@ class AuditColumns(Section):
     @property
     def used(self) -> list[str]:
         sensitive = (attribute.column for attribute in self.sensitive)
-        return [column for column in (self.label, *self.outputs, *sensitive, self.weight, self.by) if column]
+        return [
+            column
+            for column in (self.label, *self.outputs, *sensitive, self.weight, self.by, self.text, self.embedding)
+            if column
+        ]
 
     @property
     def attributes(self) -> list[Attribute]:

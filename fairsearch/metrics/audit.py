@@ -59,6 +59,8 @@ class Audit:
     fairness_at_best: float | None = None
     """What a perfectly fair model typically measures on these rows."""
     ranking: Ranking | None = None
+    labelled: int | None = None
+    """If groups were guessed, the rows that have a sensitive label."""
     models: dict[str, "Audit"] = field(default_factory=dict)
     """Each model's own audit, if there are several."""
     differences: list[Difference] = field(default_factory=list)
@@ -111,6 +113,7 @@ class Audit:
             "fairness_at_best": self.fairness_at_best,
             "rows": int(self.sizes.sum()),
             "unknown_group_rows": int(self.sizes[-1].sum()),
+            "estimated": self.labelled is not None,
             "measures": vars(self.measures) | {"positive": self.positive, "confidence": self.confidence},
             "intervals": self.intervals,
             "noise_floor": self.noise_floor,

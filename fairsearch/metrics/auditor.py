@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 
@@ -10,8 +11,10 @@ from fairsearch.errors import counted, listed
 from fairsearch.metrics.auc import Area, auc
 from fairsearch.metrics.audit import Audit, Difference, Ranking
 from fairsearch.metrics.constraint import Constraint
-from fairsearch.metrics.counts import PREDICTED, UNWEIGHTED, count, number, plane
+from fairsearch.metrics.correction import Guessed, correct
+from fairsearch.metrics.counts import PREDICTED, UNKNOWN, UNWEIGHTED, count, count_shares, number, plane
 from fairsearch.metrics.estimates import Estimate
+from fairsearch.metrics.guessed import GuessedEvidence
 from fairsearch.metrics.intervals import bootstrap, chance_gaps, difference
 from fairsearch.metrics.measures import Measures
 from fairsearch.metrics.sample import Sample
@@ -57,8 +60,8 @@ class Auditor:
 
     def _measure(self, sample: Sample, name: str) -> tuple[Audit, dict[str, Estimate]]:
         measures, predictions = self.measures, sample.predictions[name]
-        counts = count(sample.labels, predictions, sample.groups, **sample.layout)
-        evidence = _SliceEvidence(scores={}, counts=counts[None], measures=measures, names=sample.names)
+        evidence = self._evidence(sample, predictions)
+        counts = evidence.counts[0]
         estimates, ranking = {role: evidence.estimate(role) for role in _ROLES}, None
         scores = measures.scores(counts) | {"fairness_corrected": estimates["fairness"].corrected}
         if name in sample.scores:
@@ -67,7 +70,7 @@ class Auditor:
         verdict = judge(self.requirements, replace(evidence, scores=scores, given=estimates), self.confidence)
         shuffles = max(40, _resamples(sample) // 5)
         gaps = chance_gaps(
-            sample.labels, predictions[None], sample.groups, measures=measures, shuffles=shuffles, **sample.layout
+            sample.labels, predictions[None], sample.likeliest, measures=measures, shuffles=shuffles, **sample.layout
         )
         # Whatever was required, a fairness that shows too little must not stand without its reason.
         said = " ".join([*(f"{finding}." for finding in verdict.findings), *verdict.blind_spots])
@@ -84,11 +87,27 @@ class Auditor:
             fairness_at_best=estimates["fairness"].at_best,
             noise_floor=number(np.percentile(gaps, 95)),
             ranking=ranking,
+            labelled=evidence.labelled if isinstance(evidence, GuessedEvidence) else None,
             verdict=verdict,
             unmet=list(map(str, verdict.unmet)),
             warnings=unsaid,
         )
         return replace(audit, warnings=[*unsaid, *_cautions(audit)]), estimates
+
+    def _evidence(self, sample: Sample, predictions: np.ndarray) -> Evidence:
+        common: dict[str, Any] = {"scores": {}, "measures": self.measures, "names": sample.names}
+        if sample.guessed is None:
+            return _SliceEvidence(
+                counts=count(sample.labels, predictions, sample.groups, **sample.layout)[None], **common
+            )
+        n_classes, labelled = len(sample.names.classes), int((sample.groups != UNKNOWN).sum())
+        rows = Guessed.at_random(sample.labels, sample.guessed, sample.groups)
+        return GuessedEvidence(
+            counts=count_shares(sample.labels, predictions, sample.shares, n_classes=n_classes)[None],
+            labelled=labelled,
+            corrected=correct(rows, predictions, n_classes) if labelled else None,
+            **common,
+        )
 
     def _ranking(self, sample: Sample, name: str, overall: Estimate) -> Ranking:
         scores, groups = sample.scores[name], range(len(sample.names.groups))
@@ -96,14 +115,14 @@ class Auditor:
             positive=sample.names.classes[scores.positive],
             threshold=scores.threshold,
             auc=overall.measured,
-            by_group=[_auc(sample.take(sample.groups == g), name, self.measures.min_cell).measured for g in groups],
+            by_group=[_auc(sample.take(sample.likeliest == g), name, self.measures.min_cell).measured for g in groups],
         )
 
     def _differences(self, sample: Sample, estimates: Mapping[str, Mapping[str, Estimate]]) -> Iterator[Difference]:
         options = {"measures": self.measures, "resamples": _resamples(sample), **sample.layout}
         paired: dict[str, dict[str, np.ndarray]] = {}
         for name, predictions in sample.predictions.items():
-            resampled = bootstrap(sample.labels, predictions[None], sample.groups, **options)
+            resampled = bootstrap(sample.labels, predictions[None], sample.likeliest, **options)
             paired[name] = dict(zip(_ROLES, resampled.T, strict=True))
             if isinstance(area := estimates[name].get("auc"), Area):
                 paired[name]["auc"] = np.add(area.influence, area.measured or 0)
@@ -112,7 +131,10 @@ class Auditor:
             for score in [score for score in paired[later] if score in paired[earlier]]:
                 one, other = estimates[later][score], estimates[earlier][score]
                 scores[score] = _minus(one.measured, other.measured)
-                intervals[score] = difference(one, other, np.stack([paired[later][score], paired[earlier][score]]))
+                together = np.stack([paired[later][score], paired[earlier][score]])
+                # The rows say nothing of how two models' corrections go together.
+                is_guessed = sample.guessed is not None and score == "fairness"
+                intervals[score] = difference(one, other, together[:, :0] if is_guessed else together)
             scores["fairness_corrected"] = _minus(*(estimates[each]["fairness"].corrected for each in (later, earlier)))
             yield Difference(model=later, minus=earlier, scores=scores, intervals=intervals)
 
@@ -150,6 +172,11 @@ def _placed(texts: Mapping[str, Sequence[str]]) -> list[str]:
 
 def _cautions(audit: Audit) -> Iterator[str]:
     classes, groups, min_cell, sizes = audit.classes, audit.groups, audit.measures.min_cell, audit.sizes[:-1]
+    if audit.labelled is not None:
+        yield (
+            f"Only {audit.labelled:,} rows have a sensitive label and the others' groups are guessed, so every "
+            "figure by group is an estimate. Only the interval and fairness_corrected are corrected for that."
+        )
     present, predicted = audit.sizes.sum(0) > 0, audit.counts[PREDICTED].sum(0) > 0
     if small := [f"{classes[c]} / {groups[g]} ({sizes[g, c]})" for g, c in np.argwhere((sizes < min_cell) & present)]:
         yield f"True-positive gaps leave out {counted(len(small), 'cell')} of under {min_cell} rows: {listed(small)}."

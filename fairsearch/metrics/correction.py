@@ -21,7 +21,7 @@ _SHARE_AT_RANDOM = 0.2
 
 
 @dataclass(frozen=True, kw_only=True)
-class Sample:
+class Guessed:
     """Rows with guessed groups, some of which were labelled, in one or more draws."""
 
     labels: np.ndarray
@@ -34,7 +34,7 @@ class Sample:
     """Of a labelled row, its chance in that draw."""
 
     @classmethod
-    def at_random(cls, labels: np.ndarray, guessed: np.ndarray, groups: np.ndarray) -> "Sample":
+    def at_random(cls, labels: np.ndarray, guessed: np.ndarray, groups: np.ndarray) -> "Guessed":
         chances = np.full(len(groups), np.mean(groups != UNKNOWN))
         return cls(labels=labels, guessed=guessed, groups=groups, draws=np.zeros(len(groups), int), chances=chances)
 
@@ -43,9 +43,9 @@ class Sample:
         return np.maximum(self.guessed * (1 - self.guessed), _LEAST_DOUBT)
 
 
-def correct(sample: Sample, predictions: np.ndarray, n_classes: int) -> np.ndarray:
+def correct(rows: Guessed, predictions: np.ndarray, n_classes: int) -> np.ndarray:
     """[2, rates, groups, classes]: each of `RATES` in points, and how many labelled rows would be as precise."""
-    found = [_correct(sample, _Shares(rate, sample, predictions, n_classes)) for rate in RATES]
+    found = [_correct(rows, _Shares(rate, rows, predictions, n_classes)) for rate in RATES]
     return np.stack(found, 1)
 
 
@@ -57,15 +57,15 @@ def corrected_estimate(corrected: np.ndarray, counts: np.ndarray, gap: Gap, min_
     return Estimate() if measured is None else Inverted(measured, rates=rates, evidence=evidence, gap=gap)
 
 
-def worth_asking(sample: Sample, predictions: np.ndarray, gap: Gap, n_classes: int, count: int) -> np.ndarray:
+def worth_asking(rows: Guessed, predictions: np.ndarray, gap: Gap, n_classes: int, count: int) -> np.ndarray:
     """For each row, the chance with which to draw it among `count`, so that the gap's interval narrows most.
 
     That is in proportion to how far a wrong guess would move a rate, times the doubt in the guess. A part is spread
     evenly, since a guess can be sure and wrong.
     """
     classes = slice(None) if gap.positive is None else [gap.positive]
-    variances = [_Shares(rate, sample, predictions, n_classes).by_row(sample.doubt, classes) for rate in gap.rates]
-    open_rows = sample.groups == UNKNOWN
+    variances = [_Shares(rate, rows, predictions, n_classes).by_row(rows.doubt, classes) for rate in gap.rates]
+    open_rows = rows.groups == UNKNOWN
     worth = np.sqrt(np.sum(variances, axis=0)) * open_rows + 1e-300 * open_rows
     worth = (1 - _SHARE_AT_RANDOM) * worth / worth.sum() + _SHARE_AT_RANDOM * open_rows / open_rows.sum()
     certain = np.zeros(len(worth), bool)
@@ -84,13 +84,13 @@ def draw(chances: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 class _Shares:
     """One rate by guessed group, and how each row moves it."""
 
-    def __init__(self, rate: Rate, sample: Sample, predictions: np.ndarray, n_classes: int) -> None:
-        in_class = sample.labels[:, None] == np.arange(n_classes)
+    def __init__(self, rate: Rate, rows: Guessed, predictions: np.ndarray, n_classes: int) -> None:
+        in_class = rows.labels[:, None] == np.arange(n_classes)
         among = {true_positive_rates: in_class, false_positive_rates: ~in_class, selection_rates: in_class | True}[rate]
         counted = predictions[:, None] == np.arange(n_classes)
         self.hits, self.misses = among & counted, among & ~counted
-        self.rows = np.maximum(sample.guessed.T @ among, 1e-9)
-        self.rates = sample.guessed.T @ self.hits / self.rows
+        self.rows = np.maximum(rows.guessed.T @ among, 1e-9)
+        self.rates = rows.guessed.T @ self.hits / self.rows
 
     def moved_by(self, errors: np.ndarray, power: int = 1) -> np.ndarray:
         """[G, C]: the first-order change of the rates from `errors` [rows, G]; with `power` 2, from variances."""
@@ -103,28 +103,28 @@ class _Shares:
         return (self.hits * (doubt @ up) + self.misses * (doubt @ down))[:, classes].sum(1)
 
 
-def _correct(sample: Sample, shares: _Shares) -> np.ndarray:
-    estimates, variances, expected = map(np.array, zip(*_by_draw(sample, shares), strict=True))
+def _correct(rows: Guessed, shares: _Shares) -> np.ndarray:
+    estimates, variances, expected = map(np.array, zip(*_by_draw(rows, shares), strict=True))
     # The draws are weighed by their expected precision. Their seen errors would favour a lucky one.
     weights = 1 / (expected.sum((1, 2), keepdims=True) + 1e-12)
     weights /= weights.sum()
     error = np.sqrt((weights**2 * np.maximum(variances, expected)).sum(0))
     # A row that is missing from one group is surplus in another, so the groups' errors add up in a gap.
     variance = error**2 + error * (error.sum(0) - error) / (len(error) - 1) ** 2
-    usual = np.clip((shares.rates * shares.rows).sum(0) / shares.rows.sum(0), 0.02, 0.98)
+    usual = np.clip(shares.rates, 0.02, 0.98)
     evidence = 1 / (1 / shares.rows + variance / (usual * (1 - usual)))
     return np.stack([100 * np.clip((weights * estimates).sum(0), 0, 1), evidence])
 
 
-def _by_draw(sample: Sample, shares: _Shares) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+def _by_draw(rows: Guessed, shares: _Shares) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
     """Each draw gives the rates without bias, with the variance seen and expected. Earlier labels are just known."""
-    known = sample.groups != UNKNOWN
-    errors = ((sample.groups[:, None] == np.arange(sample.guessed.shape[1])) - sample.guessed) * known[:, None]
-    for each in np.unique(sample.draws[known]):
-        drawn = known & (sample.draws == each)
-        stands_for = np.where(drawn, 1 / np.where(drawn, sample.chances, 1), 0)[:, None]
-        estimate = shares.rates + shares.moved_by(errors * (stands_for + (sample.draws < each)[:, None]))
+    known = rows.groups != UNKNOWN
+    errors = ((rows.groups[:, None] == np.arange(rows.guessed.shape[1])) - rows.guessed) * known[:, None]
+    for each in np.unique(rows.draws[known]):
+        drawn = known & (rows.draws == each)
+        stands_for = np.where(drawn, 1 / np.where(drawn, rows.chances, 1), 0)[:, None]
+        estimate = shares.rates + shares.moved_by(errors * (stands_for + (rows.draws < each)[:, None]))
         spread = stands_for * (stands_for - 1)
         # In a random draw every row had the same chance, so all rows say what to expect, not only the few drawn.
-        expected = sample.doubt * (spread if each else stands_for.max() - 1)
+        expected = rows.doubt * (spread if each else stands_for.max() - 1)
         yield estimate, shares.moved_by(errors**2 * spread, 2), shares.moved_by(expected, 2)

@@ -40,6 +40,12 @@ def count(
     return np.stack(sums).reshape(-1, n_groups + 1, n_classes)
 
 
+def shares_of(groups: np.ndarray, guessed: np.ndarray) -> np.ndarray:
+    """[rows, groups]: the sensitive label as ones and zeros, or where there is none the `guessed` chances."""
+    known = groups[:, None] == np.arange(guessed.shape[1])
+    return np.where(known.any(1, keepdims=True), known, guessed).astype(np.float32)
+
+
 def count_shares(labels: np.ndarray, predictions: np.ndarray, shares: np.ndarray, *, n_classes: int) -> np.ndarray:
     """The same, when each row belongs to each group by its `shares` [rows, groups]. No row's group is unknown."""
     planes = [(labels, 1), (predictions, 1), (labels, labels == predictions)]

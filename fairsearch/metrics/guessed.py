@@ -33,7 +33,7 @@ class GuessedEvidence(Evidence):
         if self.rests_on_groups(score) and self.labelled < LEAST_LABELS:
             return [
                 f"The groups are guessed, and {self.labelled or 'no'} rows have a sensitive label to check the guess. "
-                "`fairsearch label` chooses some to find out; take at least 100."
+                "It takes about 100 or more; for a search, `fairsearch label` chooses the rows."
             ]
         if self.rests_on_groups(score) and self.corrected is None:
             return ["The groups are guessed, and only finalists are checked against the labels (select.finalists)."]

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from fairsearch.metrics.blind_spots import Names
+from fairsearch.metrics.counts import shares_of
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,6 +28,17 @@ class Sample:
     scores: dict[str, Scores]
     """For the models whose predictions were cut from scores."""
     weights: np.ndarray | None = None
+    guessed: np.ndarray | None = None
+    """[rows, groups]: the chance of each group, if the rows without a sensitive label are to count too."""
+
+    @property
+    def shares(self) -> np.ndarray:
+        assert self.guessed is not None
+        return shares_of(self.groups, self.guessed)
+
+    @property
+    def likeliest(self) -> np.ndarray:
+        return self.groups if self.guessed is None else self.shares.argmax(1)
 
     @property
     def layout(self) -> dict[str, Any]:
@@ -41,4 +53,5 @@ class Sample:
             predictions={name: each[rows] for name, each in self.predictions.items()},
             scores={name: replace(each, values=each.values[rows]) for name, each in self.scores.items()},
             weights=None if self.weights is None else self.weights[rows],
+            guessed=None if self.guessed is None else self.guessed[rows],
         )

@@ -49,7 +49,7 @@ def headlines(audit: Audit) -> Iterator[str]:
     scores, of_class = audit.scores, f" of {audit.positive!r}" if audit.positive else ""
     titles = {
         "performance": f"performance ({audit.measures.performance})",
-        "fairness": f"fairness ({audit.measures.fairness}{of_class})",
+        "fairness": f"{'' if audit.labelled is None else 'estimated '}fairness ({audit.measures.fairness}{of_class})",
     }
     for score, interval in audit.intervals.items():
         yield f"{titles.get(score, score)} {points(scores[score])}, 95% interval {span(interval)}"

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import torch
 
-from fairsearch.metrics.counts import count, count_shares
+from fairsearch.metrics.counts import count, count_shares, shares_of
 from fairsearch.metrics.measures import Measures
 from fairsearch.training.proxy import Proxy
 
@@ -34,9 +34,7 @@ class Split:
 
     @cached_property
     def shares(self) -> np.ndarray:
-        """[rows, groups]: the sensitive label as ones and zeros, or where there is none the proxy's chances."""
-        known = self.groups[:, None] == np.arange(self.guessed.shape[1])
-        return np.where(known.any(1, keepdims=True), known, self.guessed).astype(np.float32)
+        return shares_of(self.groups, self.guessed)
 
     @cached_property
     def likeliest(self) -> np.ndarray:

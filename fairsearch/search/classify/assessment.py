@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from fairsearch.cluster.jobs import Pool, Shared, run_all
-from fairsearch.metrics.correction import Sample, correct
+from fairsearch.metrics.correction import Guessed, correct
 from fairsearch.metrics.counts import UNKNOWN, number
 from fairsearch.metrics.dto import dto
 from fairsearch.metrics.intervals import bootstrap, chance_gaps, difference, interval
@@ -33,7 +33,7 @@ _RESAMPLES = 400
 
 
 def assess(
-    results: ClassifyResults, shared: Shared[Problem], samples: Mapping[str, Sample], pool: Pool, progress: Progress
+    results: ClassifyResults, shared: Shared[Problem], samples: Mapping[str, Guessed], pool: Pool, progress: Progress
 ) -> AssessmentNote:
     """Some configuration must be complete. `samples` are by held-out split, and empty unless groups are guessed."""
     assert results.utopia is not None

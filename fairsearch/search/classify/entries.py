@@ -65,7 +65,7 @@ class ClassifyResults(Results[ClassifyConfiguration]):
 
     @property
     def details(self) -> dict[str, Any]:
-        found = self.verdict.to_json() | {"groups": self.header.settings.select.groups}
+        found = self.verdict.to_json() | {"estimated": self.rule.estimated}
         return found | (self.assessment.to_json() if self.assessment else {}) | super().details
 
     @property

@@ -10,7 +10,7 @@ from fairsearch.config.classify import ClassifyFile
 from fairsearch.data.answers import read_answers
 from fairsearch.data.dataset import Dataset, Examples
 from fairsearch.errors import InputError
-from fairsearch.metrics.correction import Sample
+from fairsearch.metrics.correction import Guessed
 from fairsearch.metrics.counts import UNKNOWN
 from fairsearch.metrics.guessed import LEAST_LABELS
 from fairsearch.search.classify.entries import ClassifyLedger
@@ -78,7 +78,7 @@ class Guesses:
             )
         return self.taught, fitted.proxy, facts
 
-    def samples(self) -> dict[str, Sample]:
+    def samples(self) -> dict[str, Guessed]:
         """What corrects the gaps of each held-out split. Its guesses have learnt from every answer."""
         rows = self.taught
         if not np.array_equal(rows.groups, self.groups):
@@ -87,7 +87,7 @@ class Guesses:
         samples = {}
         for split in HELD_OUT:
             at, own = self.rows[split], rows[self.rows[split]]
-            samples[split] = sample = Sample.at_random(own.labels, own.guessed, self.dataset.groups[at].copy())
+            samples[split] = sample = Guessed.at_random(own.labels, own.guessed, self.dataset.groups[at].copy())
             if split == "validation":
                 answered = self.answers.rows - at.start
                 sample.groups[answered], sample.draws[answered] = self.answers.groups, self.answers.draws

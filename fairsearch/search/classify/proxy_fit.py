@@ -11,9 +11,9 @@ from fairsearch.training.proxy import Proxy
 
 _FOLDS = 5
 _MOST_ROWS, _ROWS_FOR_PENALTY = 20_000, 1500
-_INVERSE_PENALTIES = (0.3, 1, 3, 10, 30)
+_INVERSE_PENALTIES = (3, 15, 75, 300)
 """For vectors of length about one."""
-_CLASS_SCALE = 0.5
+_CLASS_SCALE = 0.3
 
 
 @dataclass(frozen=True)
