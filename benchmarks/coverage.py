@@ -10,11 +10,12 @@ from itertools import product
 
 import numpy as np
 
-from fairsearch.metrics.counts import HITS, PREDICTED, ROWS
+from fairsearch.metrics.counts import HITS, PREDICTED, ROWS, count
 from fairsearch.metrics.estimates import estimate
+from fairsearch.metrics.intervals import bootstrap, difference
 from fairsearch.metrics.measures import FAIRNESS, Measures
 
-SHAPES = ("scattered", "one behind", "two camps", "ladder", "few classes")
+SHAPES = ("scattered", "one behind", "two camps", "ladder", "few classes", "rarest cell")
 """How the groups truly differ."""
 
 
@@ -58,6 +59,7 @@ def make_world(classes: int, groups: int, measure: str, gap: float, shape: str, 
         "two camps": 1.0 * (order % 2),
         "ladder": order,
         "few classes": rng.normal(size=(groups, classes)) * (np.arange(classes) < max(1, classes // 4)),
+        "rarest cell": -1.0 * (sizes == sizes.min()),
     }[shape]
     if classes == 2 and measure == "demographic_parity":
         deviations = deviations * [1, -1]
@@ -110,13 +112,36 @@ def simulate(classes: int, groups: int, measure: str, gap: float, tables: int, s
     return means | {name: np.nanmedian([each[name] for each in found]) for name in ("width", "bootstrap's width")}
 
 
+def differences(classes: int, groups: int, gap: float, other_gap: float, tables: int) -> float:
+    """How often, in percent, the interval holds the true difference of two models that mostly err on the same rows."""
+    held = []
+    for index in range(tables):
+        shape, rng = SHAPES[index % len(SHAPES)], np.random.default_rng([1, index])
+        worlds = [
+            make_world(classes, groups, "tpr_gap", each, shape, np.random.default_rng(index))
+            for each in (gap, other_gap)
+        ]
+        cells = np.repeat(np.arange(classes * groups), worlds[0].sizes.astype(int).ravel())
+        (members, labels), luck = np.divmod(cells, classes), rng.random(len(cells))
+        sizes, found, samples = {"n_classes": classes, "n_groups": groups}, [], []
+        for world in worlds:
+            own_luck = np.where(rng.random(len(cells)) < 0.2, rng.random(len(cells)), luck)
+            predictions = np.where(own_luck < world.confusion[members, labels, labels], labels, (labels + 1) % classes)
+            found.append(estimate(count(labels, predictions, members, **sizes)[None], world.measures, "fairness"))
+            resampled = bootstrap(labels, predictions[None], members, measures=world.measures, resamples=60, **sizes)
+            samples.append(resampled[:, 1])
+        low, high = np.array(difference(found[0], found[1], np.stack(samples)), float)
+        held.append(low <= worlds[0].fairness - worlds[1].fairness <= high)
+    return 100 * float(np.mean(held))
+
+
 def settings() -> Iterator[tuple[int, int, str, float]]:
     return product((2, 5, 14, 28), (2, 4, 7), FAIRNESS, (0, 3, 7, 15))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--tables", type=int, default=200, help="for each setting")
+    parser.add_argument("--tables", type=int, default=100, help="for each setting")
     parser.add_argument("--shape", choices=SHAPES, help="only this one")
     options = parser.parse_args()
     rows = []
@@ -130,6 +155,8 @@ def main() -> None:
     print(f"false passes: mean {passes.mean():.1f}, highest {passes.max():.1f}")
     print(f"width over the bootstrap's: median {np.median(ratios):.2f}, highest {ratios.max():.2f}")
     print(f"settings with a ratio over 1.5: {(ratios > 1.5).sum()} of {len(rows)}")
+    for pair in ((2, 2, 3, 15), (2, 7, 0, 7), (28, 2, 0, 7), (14, 4, 7, 7)):
+        print(f"classes, groups and two gaps {pair}: the difference is held {differences(*pair, options.tables):.0f}%")
 
 
 if __name__ == "__main__":

@@ -30,7 +30,9 @@ Run = dict[str, Any]
 """`predictions` by the model's name, `seconds`, and for fairsearch its `winner` and its stated `interval`."""
 
 
-def run_fairsearch(task: Task, train: np.ndarray, groups: np.ndarray, new: np.ndarray, from_texts: bool) -> Run:
+def run_fairsearch(
+    task: Task, train: np.ndarray, groups: np.ndarray, new: np.ndarray, from_texts: bool, runs: Path
+) -> Run:
     def inputs(rows: np.ndarray) -> pd.DataFrame:
         column = {"text": [task.texts[row] for row in rows]} if from_texts else {"vector": list(task.vectors[rows])}
         return pd.DataFrame(column)
@@ -44,8 +46,10 @@ def run_fairsearch(task: Task, train: np.ndarray, groups: np.ndarray, new: np.nd
     with tempfile.TemporaryDirectory() as scratch:
         table.to_parquet(path := Path(scratch) / "rows.parquet")
         started = time.monotonic()
-        file = fairsearch.init(path, path.with_suffix(".yaml"), label="label", sensitive="group").path
-        results = fairsearch.tune(file, runs=Path(scratch) / "runs")
+        file = fairsearch.init(
+            path, path.with_name(f"{Path(scratch).name}.yaml"), label="label", sensitive="group"
+        ).path
+        results = fairsearch.tune(file, runs=runs)
         assert results.best is not None, results.warnings
         assert results.settings["select"]["performance"] == task.measures.performance
         name = "fairsearch from texts" if from_texts else "fairsearch"
@@ -65,11 +69,13 @@ def run_rival(name: str, task: Task, train: np.ndarray, groups: np.ndarray, new:
     return {"predictions": {name: found.tolist()}, "seconds": time.monotonic() - started}
 
 
-def runners(task: Task, options: argparse.Namespace) -> dict[str, Callable[..., Run]]:
+def runners(task: Task, options: argparse.Namespace, kept: Path) -> dict[str, Callable[..., Run]]:
     names = [*rivals.ALWAYS, *(rivals.FOR_TWO_CLASSES if len(task.classes) == 2 and not options.labels else ())]
     found = {name: partial(run_rival, name) for name in names if "parity" not in name or find_spec("error_parity")}
     if not options.peers_only:
-        found["texts" if options.texts else "vectors"] = partial(run_fairsearch, from_texts=options.texts)
+        found["texts" if options.texts else "vectors"] = partial(
+            run_fairsearch, from_texts=options.texts, runs=kept / "runs"
+        )
     return found
 
 
@@ -77,7 +83,7 @@ def measure(task: Task, options: argparse.Namespace, kept: Path) -> None:
     """A draw's folds are pooled, and the scores are means over the draws."""
     folds, runs = range(options.folds), {}
     tested = np.concatenate([np.flatnonzero(task.folds == fold) for fold in folds])
-    for name, run in runners(task, options).items():
+    for name, run in runners(task, options, kept).items():
         for draw, fold in np.ndindex(options.draws, options.folds):
             file = kept / f"{task.name} {options.labels} {name.strip('*')} {draw} {fold}.json"
             if not file.exists():

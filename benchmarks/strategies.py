@@ -15,7 +15,6 @@ from fairsearch.config.space import configuration_id
 from fairsearch.metrics.dto import dto
 from fairsearch.search.classify.packing import cost_of
 from fairsearch.search.classify.planner import Planner
-from fairsearch.search.rule import Rule
 from fairsearch.search.strategies.strategy import Observation
 
 
@@ -25,10 +24,7 @@ def replay(record: Record, name: str, budget: int | None, run: int) -> tuple[flo
     seed = seeds.pop(run % len(seeds))
     changes = {"strategy": name, "seeds": 1, "max_configurations": budget, "sampler_seed": run}
     search = record.file.search.model_copy(update=changes)
-    planner = Planner(
-        record.file.model_copy(update={"search": search}),
-        Rule(constant=record.constant, min_gain=record.file.select.min_gain),
-    )
+    planner = Planner(record.file.model_copy(update={"search": search}), constant=record.constant)
     seen: dict[str, Observation] = {}
     cost: dict[str, float] = {}
     while True:

@@ -89,7 +89,7 @@ class Auditor:
             ranking=ranking,
             labelled=evidence.labelled if isinstance(evidence, GuessedEvidence) else None,
             verdict=verdict,
-            unmet=list(map(str, verdict.unmet)),
+            unmet=[finding.brief for finding in verdict.unmet],
             warnings=unsaid,
         )
         return replace(audit, warnings=[*unsaid, *_cautions(audit)]), estimates
@@ -161,7 +161,7 @@ def _covering(audit: Audit, parts: Mapping[str, Audit]) -> Audit:
     ]
     verdict = Verdict(findings, _placed({name: part.verdict.blind_spots for name, part in parts.items()}))
     warnings = _placed({name: part.warnings for name, part in parts.items()})
-    return replace(audit, verdict=verdict, unmet=list(map(str, verdict.unmet)), warnings=warnings)
+    return replace(audit, verdict=verdict, unmet=[finding.brief for finding in verdict.unmet], warnings=warnings)
 
 
 def _placed(texts: Mapping[str, Sequence[str]]) -> list[str]:

@@ -13,6 +13,8 @@ import numpy as np
 from fairsearch.metrics.measures import gap_of, spreads
 
 _SCALES = 16
+_LEANING = 2.0
+"""In standard errors, over all cells together."""
 _FALSE_PROOFS = 0.002
 _MOST_VALUES = 40_000
 """Simulated rates at one scale. A gap over many cells varies little, so it needs fewer draws."""
@@ -66,7 +68,7 @@ def invert(measured: float, rates: np.ndarray, evidence: np.ndarray, noise: np.n
     # Among few rows, no error at all does not show that none can happen.
     centre = (centre * rows + 50) / (rows + 1)
     errors = np.where(np.isnan(rates), np.nan, _error(centre, evidence))
-    shape = _shape(rates - centre, errors)
+    shape = _shape(rates - centre, centre, errors)
     by_chance = gap_of(centre + errors * noise)
     reach = min(100.0, measured + by_chance.mean() + 8 * by_chance.std())
     candidates = [_candidate(centre, shape, gap) for gap in np.linspace(0, reach, _SCALES)]
@@ -90,7 +92,7 @@ def _proven(rates: np.ndarray, errors: np.ndarray) -> float:
     return float(np.sqrt(np.mean(np.nanmax(differences, (0, 1, 2)).clip(min=0) ** 2)))
 
 
-def _shape(deviations: np.ndarray, errors: np.ndarray) -> np.ndarray:
+def _shape(deviations: np.ndarray, centre: np.ndarray, errors: np.ndarray) -> np.ndarray:
     """How the true rates differ, up to a factor.
 
     With many groups the pull of noise depends on that: it is stronger between two camps than along a ladder.
@@ -106,7 +108,11 @@ def _shape(deviations: np.ndarray, errors: np.ndarray) -> np.ndarray:
     # A cell that stands far out is not noise, however quiet the others are.
     real = np.maximum(real, rest**2 - 8 * variances)
     tie_break = 1e-6 * errors * np.linspace(-1, 1, deviations.shape[1])[:, None]
-    return common + rest * np.sqrt(real / (real + noise)) + tie_break
+    shape = common + rest * np.sqrt(real / (real + noise)) + tie_break
+    # A wider gap than the measured one would most easily hide in the small cells, so the shape leans their way.
+    # It hides best toward a rate of 50, where the noise is greatest, unless the cell clearly lies the other way.
+    hidden = np.sign(shape + 1.5 * errors * np.sign(50 - centre)) * errors * (np.abs(shape) + errors)
+    return shape + _LEANING * errors * hidden / np.sqrt(np.nansum(hidden**2))
 
 
 def _candidate(centre: np.ndarray, shape: np.ndarray, gap: float) -> np.ndarray:

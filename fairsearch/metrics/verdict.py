@@ -88,6 +88,10 @@ class Finding:
     def __str__(self) -> str:
         return f"{self.requirement}, {self.reason}"
 
+    @property
+    def brief(self) -> str:
+        return str(self) if self.value is not None else str(self).partition(". ")[0]
+
     def to_json(self) -> dict[str, Any]:
         return vars(self) | {"requirement": str(self.requirement), "reason": str(self)}
 

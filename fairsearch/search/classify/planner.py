@@ -1,6 +1,7 @@
 """From a strategy's requests to the trainings that the ledger still lacks."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import cached_property
 from itertools import islice
 
@@ -24,7 +25,8 @@ _MOST_BASELINES = 36
 
 
 class Planner:
-    def __init__(self, file: ClassifyFile, rule: Rule) -> None:
+    def __init__(self, file: ClassifyFile, *, constant: float, rule: Rule | None = None) -> None:
+        rule = replace(rule or Rule(constant=constant, min_gain=file.select.min_gain), constant=constant)
         self.file, self.rule = file, rule.without_dto
         try:
             kind = STRATEGIES[file.search.strategy]

@@ -53,7 +53,7 @@ class ClassifyTask:
         self.preparation, self.cluster = Preparation(document.check(ClassifyFile)), cluster
         self.file = self.preparation.file
         self.name, self.max_minutes = self.file.name, self.file.search.max_minutes
-        self.planner = Planner(self.file, self.preparation.rule)
+        self.planner = self._planner()
 
     def identity(self, *, download: bool = True) -> Identity:
         file, preparation, has_texts = self.file, self.preparation, self.file.data.text is not None
@@ -94,7 +94,7 @@ class ClassifyTask:
         self.ledger, self.pool = ledger, pool
         self.problem = self.preparation.problem(ledger, pool, progress)
         # With guessed groups, what a constant predictor scores may be known only now.
-        self.planner = Planner(self.file, replace(self.preparation.rule, constant=self.preparation.facts.constant))
+        self.planner = self._planner()
         machine = {"versions": versions("transformers"), "precision": self.cluster.precision}
         settings = self.file
         if ledger.begun:
@@ -103,6 +103,9 @@ class ClassifyTask:
                 ledger.withdraw_unfinished()
             settings = settings.model_copy(update={"demonic": self._with_earlier(ledger.header.settings.demonic)})
         ledger.begin(settings, self.identity(), self.preparation.facts.model_copy(update=machine))
+
+    def _planner(self) -> Planner:
+        return Planner(self.file, constant=self.preparation.facts.constant, rule=self.preparation.rule)
 
     def _with_earlier(self, earlier: DemonicSection) -> DemonicSection:
         """The sources that earlier configurations were trained with stay on record."""

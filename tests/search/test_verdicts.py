@@ -1,0 +1,132 @@
+"""What a search may call fair, and the one rule by which it selects."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from support import Spy, search, toy_rows, write_search
+
+import fairsearch
+from benchmarks.made_up import add, made_up
+from fairsearch.config.search import SearchSection
+from fairsearch.config.space import build_space, configuration_id
+from fairsearch.errors import FairsearchError, InputError, Status
+from fairsearch.metrics.constraint import Constraint
+from fairsearch.search.rule import Point, Rule
+from fairsearch.search.strategies import STRATEGIES
+from fairsearch.search.strategies.strategy import Observation
+from fairsearch.tracking.contents import summary
+
+ONE = {"space": {"lr": 0.02}, "search": {"seeds": 1}}
+
+
+def test_a_search_that_cannot_compare_a_class_says_so_first_and_recommends_nothing(tmp_path, caplog):
+    rows = pd.DataFrame(toy_rows())
+    rare = rows.query("split == 'validation' and job == 'nurse' and gender == 'M'").index[9:]
+    said = []
+    spy = Spy(lambda job, count: said.append("cannot measure fairness" in caplog.text))
+    results = search(write_search(tmp_path, rows.drop(rare).to_dict("records"), **ONE), pool=spy)
+    assert (said[0], results.best, results.status) == (True, None, Status.PARTIAL)
+    assert results.to_json()["verdict"] == "unknown"
+    assert "1 more row of nurse / M" in results.warnings[0]
+    for where in ((), "fairness>=50"):
+        with pytest.raises(FairsearchError, match="verdict is unknown"):
+            fairsearch.export_model(results, tmp_path / "model", where=where)
+    card = fairsearch.export_model(results, tmp_path / "model", id=results.ranked()[0].id) / "README.md"
+    assert "**unknown** on validation" in card.read_text()
+
+
+def test_confidence_turns_a_bare_pass_into_unknown_and_says_what_would_settle_it(tmp_path):
+    ledger = made_up(tmp_path)
+    only = add(ledger, 0, [(88, 96)], hits=[[90, 90], [86, 86], [0, 0]])
+    ledger.set_progress(finished=True)
+    assert fairsearch.choose(tmp_path, where="fairness>=93").id == only
+    assert (
+        json.loads(fairsearch.export(tmp_path, where="fairness>=80", confidence=0.95, format="json"))["verdict"]
+        == "pass"
+    )
+    with pytest.raises(FairsearchError, match=r"verdict is unknown.*95% interval.*about [\d,]+ such rows"):
+        fairsearch.choose(tmp_path, where="fairness>=93", confidence=0.95)
+    with pytest.raises(InputError, match=r"from 0\.5 to 0\.99"):
+        fairsearch.choose(tmp_path, where="fairness>=93", confidence=95)
+    strict = made_up(tmp_path / "strict", select={"where": "fairness>=93", "confidence": 0.95})
+    add(strict, 0, [(88, 96)], hits=[[90, 90], [86, 86], [0, 0]])
+    results = fairsearch.load_results(tmp_path / "strict")
+    assert (results.best, results.to_json()["verdict"]) == (None, "unknown")
+
+
+def test_a_warning_about_the_data_reaches_the_json_the_page_mlflow_and_the_card(tmp_path):
+    rows = toy_rows()
+    rows[-1]["embedding"] = rows[0]["embedding"]
+    results = search(write_search(tmp_path, rows, **ONE), {"select.positive": "Nurse", "select.where": "fairness>=1"})
+    page = fairsearch.render_report(results.folder, format="html")
+    card = (fairsearch.export_model(results, tmp_path / "model") / "README.md").read_text()
+    for shown in (
+        fairsearch.render_report(results.folder, format="json"),
+        page,
+        card,
+        summary(results).tags["warnings"],
+    ):
+        assert "The train and the test split share 1 embedding" in shown
+    assert page.index('class="verdict pass"') < page.index("Take ") < page.index('<line class="bound"')
+    hits = np.array(results.best.trainings[0].result["counts"]["test"])[:, :2, 0]
+    assert results.best.test["fairness"] == pytest.approx(100 - 100 * np.ptp(hits[2] / hits[0]))
+
+
+@pytest.mark.parametrize("name", ["halving", "guided", "optuna"])
+def test_adaptive_strategies_go_where_the_requirement_is_met(name):
+    """The nearest to the utopia point lie at a small beta, and only the largest few are fair enough."""
+    space = build_space({"epochs": 90}, {"beta": list(range(1, 91))})
+
+    def fair_enough(requirements):
+        rule, seen = Rule(constant=50, min_gain=0.1, requirements=requirements), {}
+        section = SearchSection(strategy=name, max_configurations=36, seeds=1)
+        strategy = STRATEGIES[name](space, section, constant=50, min_gain=0.1, rule=rule)
+        while requests := strategy.propose([seen[id] for id in sorted(seen)], may_start=True):
+            for request in requests:
+                beta, id = request.params["beta"], configuration_id(request.params)
+                scores = {"performance": 95 - beta / 4, "fairness": 90 + beta / 10}
+                point = Point(list(scores.values()), [each.shortfall(scores) for each in requirements])
+                seen.setdefault(id, Observation(id=id, params=request.params, points={})).points[request.until] = point
+        return sum(each.params["beta"] >= 75 for each in seen.values() if None in each.points)
+
+    assert fair_enough([Constraint("fairness", ">=", 97.5)]) >= fair_enough([]) + 3
+
+
+def test_fairness_that_only_lowers_the_better_served_is_named(tmp_path):
+    def warnings(folder, hits):
+        ledger = made_up(folder)
+        add(ledger, 0, [(88, 99)], hits=[*hits, [0, 0]])
+        add(ledger, 1, [(90, 80)], method="ce", hits=[[99, 99], [80, 80], [0, 0]])
+        return " ".join(fairsearch.load_results(folder).warnings)
+
+    assert "only by serving the better-served groups worse" in warnings(tmp_path / "down", [[80, 80], [80, 80]])
+    assert "only by serving" not in warnings(tmp_path / "up", [[88, 88], [88, 88]])
+
+
+@pytest.mark.parametrize(("hits", "winner"), [(87, "ce"), (70, "wfc")])
+def test_a_plain_model_that_is_as_fair_as_can_be_measured_wins(hits, winner, tmp_path):
+    ledger = made_up(tmp_path, search={"folds": 3})
+    add(ledger, 0, [(88, 100)])
+    add(ledger, 1, [(89, 10 + hits)], method="ce", hits=[[90, 90], [hits, hits], [0, 0]])
+    assert fairsearch.load_results(tmp_path).best.params["method"] == winner
+
+
+def test_a_plug_in_measure_ranks_a_search_whose_report_does_not_need_it(tmp_path, monkeypatch):
+    (tmp_path / "ratio.py").write_text(
+        "from fairsearch.plugins import Measure\n"
+        "class Ratio(Measure):\n"
+        "    def __call__(self, counts, min_cell):\n"
+        "        right = counts[..., 2, :-1, :].sum(-1) / counts[..., 0, :-1, :].sum(-1)\n"
+        "        return 100 * right.min(-1) / right.max(-1)\n"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    file = write_search(tmp_path, **ONE)
+    with pytest.raises(InputError, match="is a measure of fairness"):
+        search(file, {"select.performance": "ratio:Ratio"})
+    results = search(file, {"select.fairness": "ratio:Ratio", "select.where": "fairness>=50", "select.finalists": 1})
+    rows, _, hits = np.array(results.best.trainings[0].result["counts"]["test"])[:, :2].sum(-1)
+    assert results.best.test["fairness"] == pytest.approx(100 * (hits / rows).min() / (hits / rows).max())
+    monkeypatch.setattr("fairsearch.registry.Registry.__getitem__", None)
+    assert "Verdict on validation: pass" in fairsearch.render_report(results.folder)
