@@ -13,6 +13,7 @@ scorers:                          # a list as a value is searched over
   doc2vec: {vector_size: [100, 300]}
   transformer: {}
   blend: {}
+  duties: {}
   combined: {}
 thresholds: all                   # or a list; the paper's is 0.1 to 0.9 in steps of 0.1
 select: {metric: f1}              # or {metric: precision, where: recall>=90}

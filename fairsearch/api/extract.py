@@ -2,23 +2,34 @@
 
 import logging
 from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from fairsearch.api.export import choose
 from fairsearch.api.results import Search, load_results
+from fairsearch.config.data import DEFAULT_ENCODER
 from fairsearch.config.document import Document
 from fairsearch.config.overrides import Overrides, apply_overrides, parse_overrides
 from fairsearch.errors import InputError, suggest
 from fairsearch.policies.documents import find_documents, read_document
-from fairsearch.policies.examples import read_examples
+from fairsearch.policies.examples import are_terms, read_examples
 from fairsearch.policies.extraction import Extraction, summary_line
+from fairsearch.policies.language import MULTILINGUAL_ENCODER
 from fairsearch.policies.scorers import SCORERS
+from fairsearch.policies.scorers.duties import Duties
 from fairsearch.policies.variants import build_scorer
+from fairsearch.policies.verdicts import read_verdicts
+from fairsearch.policies.vocabulary import load_vocabulary
 from fairsearch.progress import Progress, silent
 from fairsearch.search.policies.winner import scoring_of
 
 log = logging.getLogger(__name__)
+
+_THRESHOLD_FOR_TERMS = 0.4
+"""A word's vector lies further from a sentence's than another sentence's does."""
+_THRESHOLD_FOR_OWN_KEYWORDS = 0.5
+"""One of a user's own keywords is enough, where the shipped ones need two."""
 
 
 def extract(
@@ -30,24 +41,27 @@ def extract(
     overrides: Overrides = (),
     threshold: float | None = None,
     top: int | None = None,
+    reviewed: str | Path | None = None,
+    vocabulary: str | Path | None = None,
     progress: Progress = silent,
 ) -> Extraction:
     """Score every sentence of the files and folders. A file that cannot be read has a `problem`, and stops no other.
 
     Args:
         using: A search for policy scorers, whose winner and threshold are taken.
-        scorer: Without a search, this scorer at its default threshold: `blend`, or `transformer` for own seeds.
+        scorer: Without a search, this scorer at its default threshold: `duties`, or `transformer` for own seeds.
         like: A file of examples, one a line, in place of the seeds: sentences, or words for a scorer of words.
         overrides: The scorer's settings, such as `{"vectors": "glove.txt"}`.
         top: Keep only this many of the hits.
+        reviewed: A labelling sheet. A sentence labelled 1 there is a duty, and one labelled 0 is no hit.
+        vocabulary: A YAML file with more words for `attributes` and `activities`.
     """
     paths = find_documents([documents] if isinstance(documents, str | Path) else documents)
     changes = parse_overrides(overrides)
     if threshold is not None and not -1 <= threshold <= 1:
         raise InputError(f"Scores lie between -1 and 1, so the threshold cannot be {threshold:g}.")
     if using is None:
-        # The blend's keywords are about fairness, and would pull against seeds that are about something else.
-        params = _params(scorer or ("transformer" if like or "seeds" in changes else "blend"), like, changes)
+        params = _params(scorer or _default_scorer(like, changes), like, changes)
     elif scorer or like or changes:
         raise InputError(
             "--using takes the scorer and its seeds from the search; leave --scorer, --like and --set out."
@@ -57,6 +71,10 @@ def extract(
         if results.task != "policies":
             raise InputError(f"{results.name} searched for classifiers; --using needs a search with task: policies.")
         params = (winner := choose(results)).params
+    by_topic = bool(like) and scorer is None and are_terms(params["seeds"])
+    if by_topic:
+        params["threshold"] = _THRESHOLD_FOR_TERMS
+    words = load_vocabulary(Path(vocabulary) if vocabulary else None, progress)
     read = []
     for path in paths:
         read.append(read_document(path))
@@ -68,7 +86,19 @@ def extract(
             return build_scorer(params, lambda: sentences, progress).score(sentences)
         return scoring_of(results, winner, progress)(sentences)
 
-    found = Extraction.of(read, score, params if threshold is None else params | {"threshold": threshold}, top)
+    def judge(sentences: Any) -> Any:
+        return cast(Duties, build_scorer(params, list, progress)).judge(sentences)
+
+    found = Extraction.of(
+        read,
+        score,
+        params if threshold is None else params | {"threshold": threshold},
+        top,
+        judge=judge if params["scorer"] == "duties" else None,
+        vocabulary=words,
+        by_topic=by_topic,
+        review=partial(read_verdicts, Path(reviewed)) if reviewed else None,
+    )
     used = [str(value) for key, value in found.params.items() if key in ("model", "vectors", "tagger") and value]
     log.info(
         "Scored with %s%s, at the threshold %.3g.",
@@ -78,7 +108,21 @@ def extract(
     )
     for summary in found.summaries():
         log.log(logging.WARNING if summary["problem"] else logging.INFO, "%s", summary_line(summary))
+        if not summary["english"] and params.get("model", DEFAULT_ENCODER) == DEFAULT_ENCODER:
+            log.warning(
+                "%s is not in English, so its duties are missed. For a multilingual encoder, use --set model=%s",
+                summary["file"],
+                MULTILINGUAL_ENCODER,
+            )
+        elif not summary["english"]:
+            log.warning("%s is not in English, so its attributes are named only with a --vocabulary.", summary["file"])
     return found
+
+
+def _default_scorer(like: str | Path | None, changes: dict[str, Any]) -> str:
+    if like or "seeds" in changes:  # The others know about fairness, and would pull against seeds about other things.
+        return "transformer"
+    return "blend" if {"keywords", "keyword_weight"} & changes.keys() else "duties"
 
 
 def _params(name: str, like: str | Path | None, changes: dict[str, Any]) -> dict[str, Any]:
@@ -86,7 +130,7 @@ def _params(name: str, like: str | Path | None, changes: dict[str, Any]) -> dict
         hint = (
             "It learns from labels, so take it from a search with --using."
             if name == "combined"
-            else suggest(name, SCORERS)
+            else suggest(name, SCORERS.names())
         )
         raise InputError(f"--scorer cannot be {name!r}. {hint}")
     if "threshold" in changes:
@@ -98,4 +142,5 @@ def _params(name: str, like: str | Path | None, changes: dict[str, Any]) -> dict
         name, {} if like is None else {"seeds": read_examples(Path(like), sentences=kind.seeds_are_sentences)}
     )
     apply_overrides(document, changes)
-    return {"scorer": name, **document.check(kind.settings_class).resolved().model_dump(), "threshold": kind.threshold}
+    threshold = _THRESHOLD_FOR_OWN_KEYWORDS if name == "keyword" and (like or "seeds" in changes) else kind.threshold
+    return {"scorer": name, **document.check(kind.settings_class).resolved().model_dump(), "threshold": threshold}

@@ -13,7 +13,8 @@ from fairsearch.errors import InputError
 
 def extract(
     documents: Annotated[
-        list[Path], typer.Argument(metavar="DOCUMENT...", help="Text, Markdown, HTML, PDF or DOCX files, or folders.")
+        list[Path],
+        typer.Argument(metavar="DOCUMENT...", help="Text, Markdown, HTML, XML, PDF or DOCX files, or folders."),
     ],
     using: Annotated[
         str | None, typer.Option(metavar="SEARCH", help="Use this search's winner and its threshold.")
@@ -21,7 +22,8 @@ def extract(
     scorer: Annotated[
         str | None,
         typer.Option(
-            metavar="NAME", help="blend (the default), transformer, keyword, wordnet, glove, sense2vec or doc2vec."
+            metavar="NAME",
+            help="duties (the default), blend, transformer, keyword, wordnet, glove, sense2vec or doc2vec.",
         ),
     ] = None,
     like: Annotated[
@@ -39,8 +41,17 @@ def extract(
         str | None, typer.Option(metavar="table|csv|json|html", help="By default from -o, else table.")
     ] = None,
     output: Output = None,
+    summary: Annotated[
+        bool, typer.Option("--summary", help="The protected attributes by activity, with citations.")
+    ] = False,
+    reviewed: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A filled labelling sheet, whose verdicts overrule the scorer.")
+    ] = None,
+    vocabulary: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="YAML with more words for attributes and activities.")
+    ] = None,
 ) -> None:
-    """List the fairness policies in documents, best first.
+    """List the duties not to discriminate in documents, with their citations and protected attributes.
 
     Example: fairsearch extract statutes/ handbook.pdf --top 20 -o policies.html
     """
@@ -51,9 +62,11 @@ def extract(
     show_notices()
     if for_labelling and format not in (None, "csv"):
         raise InputError("--for-labelling writes CSV; leave --format out.")
+    if for_labelling and summary:
+        raise InputError("--for-labelling and --summary write different tables; give one of them.")
     if for_labelling and output and output.is_file():
         raise InputError(f"{output} exists already, and may hold labels. Choose another name, or remove it.")
-    protect([*documents, *filter(None, [like])], output)
+    protect([*documents, *filter(None, [like, reviewed, vocabulary])], output)
     check_format(format := format_for(format, output, FORMATS))
     with Display() as display:
         found = fairsearch.extract(
@@ -64,7 +77,9 @@ def extract(
             overrides=overrides or (),
             threshold=threshold,
             top=top,
+            reviewed=reviewed,
+            vocabulary=vocabulary,
             progress=display.progress,
         )
-    show(labelling_sheet(found) if for_labelling else render_extraction(found, format), output)
+    show(labelling_sheet(found) if for_labelling else render_extraction(found, format, summary=summary), output)
     sys.exit(found.status)

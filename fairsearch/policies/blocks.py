@@ -1,9 +1,11 @@
 """A document as paragraphs and headings, and how lines of plain text become them."""
 
 import re
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import accumulate
 
 MARKER = re.compile(
     r"\[?(?:\((?P<bracketed>\d{1,3}[A-Za-z]?|[a-z]{1,2}|[A-Z]{1,2}|[ivxl]{1,6}|[IVXL]{1,6})\)"
@@ -27,6 +29,39 @@ class Block:
     heading: bool = False
     item: bool = False
     """In a list by its layout, though its text may lack a number."""
+    level: int | None = None
+    """Of a heading that the document marks as one; other headings are only guessed at."""
+    number: str = ""
+    """An item's number, where the layout gives it and the text lacks it."""
+    lines: tuple[tuple[int, int | None], ...] = ()
+    """Where each line after the first starts in the text, and its page."""
+    footnote: bool = False
+    edge_headings: tuple[tuple[int, str], ...] = ()
+    """Headings that were left out of the text with the running headers, and where each stood."""
+
+
+class _EdgeHeading(str):
+    """A line such as `Article 3` at a page's edge. It looks like a running header, but its number occurs once."""
+
+
+class Layout:
+    """Positions in a document. A position counts characters in its blocks, joined by single spaces."""
+
+    def __init__(self, blocks: Iterable[Block]) -> None:
+        self.blocks = list(blocks)
+        self.starts = [0, *accumulate(len(block.text) + 1 for block in self.blocks)][:-1]
+
+    def __iter__(self) -> Iterator[tuple[int, Block]]:
+        return zip(self.starts, self.blocks, strict=True)
+
+    def block_at(self, position: int) -> Block:
+        return self.blocks[bisect_right(self.starts, position) - 1]
+
+    def page_at(self, position: int) -> int | None:
+        index = bisect_right(self.starts, position) - 1
+        block = self.blocks[index]
+        line = bisect_right(block.lines, position - self.starts[index], key=lambda each: each[0])
+        return block.lines[line - 1][1] if line else block.page
 
 
 def tidy(text: str) -> str:
@@ -53,7 +88,7 @@ def from_pages(pages: Sequence[str], *, numbered: bool) -> list[Block]:
             notes += [(number if numbered else None, line) for line in (*lines[rule + 1 :], "")]
             lines = [*lines[:rule], *filter(None, [lines[rule].rstrip("_ ")])]
         body += [(number if numbered else None, line) for line in lines]
-    return [*_unwrap(body), *_unwrap(notes)]
+    return [*_unwrap(body), *(replace(block, footnote=True) for block in _unwrap(notes))]
 
 
 def _without_furniture(pages: list[list[str]]) -> Iterator[list[str]]:
@@ -64,6 +99,7 @@ def _without_furniture(pages: list[list[str]]) -> Iterator[list[str]]:
 
     filled = [[line for line in lines if line] for lines in pages]
     seen = Counter(each for lines in filled for each in set(map(shape, lines[:_EDGE_LINES] + lines[-_EDGE_LINES:])))
+    exact = Counter(line for lines in filled for line in set(lines[:_EDGE_LINES] + lines[-_EDGE_LINES:]))
 
     def is_furniture(line: str) -> bool:
         if not line or _PAGE_NUMBER.fullmatch(line):
@@ -81,23 +117,32 @@ def _without_furniture(pages: list[list[str]]) -> Iterator[list[str]]:
             while start < len(lines) and (not lines[start] or (removed < _EDGE_LINES and is_furniture(lines[start]))):
                 removed += bool(lines[start])
                 start += 1
-            lines = lines[start:][::-1]
+            kept = [_EdgeHeading(line) for line in lines[:start] if exact[line] == 1 and _NUMBERED_HEADING.match(line)]
+            lines = [*kept, *lines[start:]][::-1]
         yield lines
 
 
 def _unwrap(lines: Iterable[tuple[int | None, str]]) -> Iterator[Block]:
     lines = list(lines)
-    lengths = sorted(len(line) for _, line in lines if line)
+    lengths = sorted(len(line) for _, line in lines if line and not isinstance(line, _EdgeHeading))
     width = lengths[int(0.9 * len(lengths))] if lengths else 0
     parts: list[str] = []
-    first_page = None
+    pages: list[int | None] = []
+    waiting: list[str] = []
+    headings: list[tuple[int, str]] = []
     for page, line in [*lines, (None, "")]:
+        if isinstance(line, _EdgeHeading):
+            waiting.append(str(line))
+            continue
         if parts and not (line and _continues(parts[-1], line, width)):
-            text = "".join(_joint(part, after) for part, after in zip(parts, [*parts[1:], ""], strict=True)).strip()
-            yield Block(text, first_page, heading=looks_like_heading(text))
-            parts = []
+            joined = [_joint(part, after) for part, after in zip(parts, [*parts[1:], ""], strict=True)]
+            text, later = "".join(joined).strip(), tuple(zip(accumulate(map(len, joined)), pages[1:], strict=False))
+            edges = tuple((later[index - 1][0] if index else 0, heading) for index, heading in headings)
+            yield Block(text, pages[0], heading=looks_like_heading(text), lines=later, edge_headings=edges)
+            parts, pages, headings = [], [], []
         if line:
-            first_page = first_page if parts else page
+            headings, waiting = headings + [(len(parts), heading) for heading in waiting], []
+            pages.append(page)
             parts.append(line)
 
 

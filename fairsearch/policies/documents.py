@@ -7,13 +7,18 @@ import zipfile
 import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from fairsearch import limits
 from fairsearch.decoding import decode
 from fairsearch.errors import InputError, counted
 from fairsearch.policies.blocks import Block, from_pages
+from fairsearch.policies.language import is_foreign
+from fairsearch.policies.legislation import from_xml
 from fairsearch.policies.markup import from_docx, from_html, from_markdown
+from fairsearch.policies.outline import Outline
+from fairsearch.policies.provisions import provisions_of
 from fairsearch.policies.sentences import Sentence, sentences_of
 
 # A scan often carries a stamp or a page number as text.
@@ -21,13 +26,48 @@ _LEAST_LETTERS_ON_A_PAGE = 20
 
 
 @dataclass(frozen=True)
-class Document:
+class LegalText:
     path: Path
     sentences: list[Sentence] = field(default_factory=list)
     pages: int | None = None
     pages_without_text: list[int] = field(default_factory=list)
     problem: str | None = None
     """Why the document, or a part of it, could not be read."""
+    blocks: list[Block] = field(default_factory=list, repr=False)
+
+    @cached_property
+    def outline(self) -> Outline:
+        return Outline(self.blocks)
+
+    @cached_property
+    def provisions(self) -> list[Sentence]:
+        """Each item that states a rule is one of its own, with its lead-in and its citation."""
+        return provisions_of(self.outline) if self.blocks else self.sentences
+
+    @cached_property
+    def whole_sentences(self) -> list[Sentence]:
+        """`sentences` with their citations, and the paragraphs that they took for headings for lack of a full stop."""
+        if not self.blocks:
+            return self.sentences
+        starts = {sentence.position for sentence in self.sentences}
+        unstopped = (
+            each
+            for each in self.provisions
+            if each.position not in starts
+            and (block := self.outline.layout.block_at(each.position)).heading
+            and block.text == each.text
+        )
+        return sorted([*map(self.outline.placed, self.sentences), *unstopped], key=lambda each: each.position)
+
+    @cached_property
+    def is_english(self) -> bool:
+        """Whether four fifths of it are. A name or a quotation in another language does not count against it."""
+        foreign = sum(len(sentence.text) for sentence in self.sentences if is_foreign(sentence.text))
+        return 5 * foreign <= sum(len(sentence.text) for sentence in self.sentences)
+
+
+Document = LegalText
+"""Its name in the first release."""
 
 
 def find_documents(paths: Iterable[str | Path]) -> list[Path]:
@@ -46,17 +86,17 @@ def find_documents(paths: Iterable[str | Path]) -> list[Path]:
     return list(dict.fromkeys(found))
 
 
-def read_document(path: Path) -> Document:
+def read_document(path: Path) -> LegalText:
     try:
         content = _content(path)
         if b"%PDF-" in content[:1024] and (content.lstrip().startswith(b"%PDF-") or path.suffix.lower() == ".pdf"):
             return _read_pdf(path, content)
-        sentences = sentences_of(_blocks(path, content))
+        sentences = sentences_of(blocks := _blocks(path, content))
     except InputError as error:
-        return Document(path, problem=str(error).removeprefix(f"{path} ").rstrip("."))
+        return LegalText(path, problem=str(error).removeprefix(f"{path} ").rstrip("."))
     except (OSError, EOFError, zlib.error, zipfile.BadZipFile, KeyError, ValueError, SyntaxError) as error:
-        return Document(path, problem=f"is unreadable ({getattr(error, 'strerror', None) or error})")
-    return Document(path, sentences, problem=None if sentences else "has no sentences")
+        return LegalText(path, problem=f"is unreadable ({getattr(error, 'strerror', None) or error})")
+    return LegalText(path, sentences, problem=None if sentences else "has no sentences", blocks=blocks)
 
 
 def _content(path: Path) -> bytes:
@@ -78,7 +118,8 @@ def _check_size(size: int) -> None:
 def _blocks(path: Path, content: bytes) -> list[Block]:
     suffixes = {suffix.lower() for suffix in path.suffixes[-2:]}
     if content.startswith(b"PK\x03\x04"):
-        if "word/document.xml" not in zipfile.ZipFile(io.BytesIO(content)).namelist():
+        # The main part has no fixed name: Word for the web calls it document2.xml.
+        if not any(name.startswith("word/") for name in zipfile.ZipFile(io.BytesIO(content)).namelist()):
             raise InputError("is an archive or an office file other than .docx")
         return from_docx(content)
     if content.startswith((b"\xd0\xcf\x11\xe0", b"{\\rtf")):
@@ -90,12 +131,14 @@ def _blocks(path: Path, content: bytes) -> list[Block]:
         r"(?i)\s*(<\?xml[^>]*>\s*)?<(!doctype html|html)", text[:500]
     ):
         return from_html(text)
+    if suffixes & {".xml", ".akn"} or text.lstrip().startswith("<?xml"):
+        return from_xml(text)
     if suffixes & {".md", ".markdown"}:
         return from_markdown(text)
     return from_pages(text.split("\f"), numbered="\f" in text)
 
 
-def _read_pdf(path: Path, content: bytes) -> Document:
+def _read_pdf(path: Path, content: bytes) -> LegalText:
     import pypdfium2
 
     texts, unread = [], []
@@ -110,15 +153,15 @@ def _read_pdf(path: Path, content: bytes) -> Document:
                 page.close()
     except pypdfium2.PdfiumError as error:
         locked = "password" in str(error).lower()
-        return Document(
+        return LegalText(
             path, problem="is encrypted; save a copy without the password" if locked else "is a damaged PDF"
         )
-    sentences = sentences_of(from_pages(texts, numbered=True))
+    sentences = sentences_of(blocks := from_pages(texts, numbered=True))
     problem = f"has {counted(len(unread), 'scanned page')}; run OCR on it first" if unread else None
     if not sentences:
         problem = "has no text, and is probably scanned; run OCR on it first"
     empty = [number for number, text in enumerate(texts, 1) if not _has_text(text)]
-    return Document(path, sentences, len(texts), empty, problem)
+    return LegalText(path, sentences, len(texts), empty, problem, blocks)
 
 
 def _has_text(page: str) -> bool:

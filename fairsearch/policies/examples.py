@@ -5,8 +5,13 @@ from pathlib import Path
 from fairsearch.decoding import decode
 from fairsearch.errors import InputError
 from fairsearch.policies.blocks import tidy
+from fairsearch.policies.language import count_words
 
 _MOST_WORDS_IN_A_TERM = 4
+
+
+def are_terms(examples: list[str]) -> bool:
+    return all(count_words(example) <= _MOST_WORDS_IN_A_TERM for example in examples)
 
 
 def read_examples(path: Path, *, sentences: bool) -> list[str]:
@@ -17,7 +22,7 @@ def read_examples(path: Path, *, sentences: bool) -> list[str]:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
     if not examples:
         raise InputError(f"{path} is empty; write one example a line.")
-    if not sentences and any(len(example.split()) > _MOST_WORDS_IN_A_TERM for example in examples):
+    if not sentences and not are_terms(examples):
         raise InputError(
             f"{path} holds sentences, but this scorer compares words. Give one word a line, or use transformer."
         )

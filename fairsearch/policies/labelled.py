@@ -11,8 +11,8 @@ from fairsearch.data.values import key_of
 from fairsearch.errors import InputError, listed
 from fairsearch.storage import fingerprint
 
-_YES = {"1", "true", "yes", "y", "x", "policy", "positive"}
-_NO = {"0", "false", "no", "n", "other", "negative", "not policy"}
+YES = {"1", "true", "yes", "y", "x", "policy", "positive"}
+NO = {"0", "false", "no", "n", "other", "negative", "not policy"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,12 +67,12 @@ def load_labelled(data: LabelledData) -> Labelled:
 def _read_labels(keys: list[str], data: LabelledData, rows: Rows, kept: np.ndarray) -> np.ndarray:
     if data.positive is None:
         for row, key in zip(kept, keys, strict=True):
-            if key not in _YES | _NO:
+            if key not in YES | NO:
                 raise InputError(
                     f"{rows.where(row)}: the label {key!r} is neither 1 nor 0, yes nor no. "
                     "Name the value that marks a policy as data.positive."
                 )
-    positive = _YES if data.positive is None else {key_of(data.positive)}
+    positive = YES if data.positive is None else {key_of(data.positive)}
     labels = np.array([key in positive for key in keys])
     if labels.all() or not labels.any():
         kind = "a policy" if labels.all() else "no policy"

@@ -26,7 +26,7 @@ def nltk_resource(name: str, progress: Progress) -> Path:
     cache = cache_folder("resources")
     for root in [cache, *map(Path, nltk.data.path)]:
         if (root / name).is_dir():
-            return root / name
+            return _only_ours(root / name, cache) if root == cache else root / name
     archives = [archive for root in [cache, *map(Path, nltk.data.path)] if (archive := root / f"{name}.zip").is_file()]
     if not archives:
         package = name.rpartition("/")[2]
@@ -43,7 +43,17 @@ def nltk_resource(name: str, progress: Progress) -> Path:
     if not (cache / name).is_dir():
         with zipfile.ZipFile(archives[0]) as packed:
             packed.extractall((cache / name).parent)
-    return cache / name
+    return _only_ours(cache / name, cache)
+
+
+def _only_ours(folder: Path, cache: Path) -> Path:
+    """NLTK refuses data that others can write to, which under a umask of 002 is all that gets unpacked."""
+    above = [path for path in folder.parents if path.is_relative_to(cache)]
+    for path in (*above, folder, *folder.rglob("*")):
+        if (mode := path.stat().st_mode) & 0o022:
+            with contextlib.suppress(OSError):  # In a cache that is another user's, NLTK says what is wrong.
+                path.chmod(mode & ~0o022)
+    return folder
 
 
 def spacy_pipeline(name: str) -> Path | None:

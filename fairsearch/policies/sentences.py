@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from fairsearch.policies.blocks import ENDS_SENTENCE, GOES_ON, INTRODUCES, MARKER, Block, tail, tidy
+from fairsearch.policies.blocks import ENDS_SENTENCE, GOES_ON, INTRODUCES, MARKER, Block, Layout, tail, tidy
 
 LONGEST_LIST = 1200
 """In characters. A longer list is cut between items, and each part repeats the lead-in."""
@@ -31,6 +31,9 @@ class Sentence:
     page: int | None = None
     """Where it starts."""
     section: str | None = None
+    citation: str | None = None
+    position: int = field(default=0, compare=False)
+    """Of its own words in the document's `Layout`; a lead-in that it repeats stands earlier."""
 
 
 def split_sentences(text: str) -> list[str]:
@@ -63,16 +66,24 @@ def _ends_here(text: str, start: int, stop: int, following: int) -> bool:
 
 
 def sentences_of(blocks: Iterable[Block]) -> list[Sentence]:
-    """A document's sentences, each with the headings above it."""
+    """A document's sentences, each with the headings above it. A list stays one sentence with its lead-in.
+
+    A stored search holds a hash of its corpus's sentences, so their text must not change.
+    """
+    layout = Layout(blocks)
     sentences: list[Sentence] = []
     run: list[Block] = []
+    positions: list[int] = []
     headings: list[str] = []
     section = None
-    for block in [*blocks, None]:
+    for position, block in [*layout, (0, None)]:
         if run and (block is None or not _belongs(block, run)):
             # Pages are exact, whereas their headings are only guessed at.
-            sentences += _sentences_in(run, None if run[0].page else section)
-            run = []
+            sentences += (
+                Sentence(text, layout.page_at(start), None if run[0].page else section, position=start)
+                for text, start in _sentences_in(run, positions)
+            )
+            run, positions = [], []
         if block and block.heading and not run:
             headings.append(block.text[:120])
             # A subsection's heading means little without the section's.
@@ -80,6 +91,7 @@ def sentences_of(blocks: Iterable[Block]) -> list[Sentence]:
             section = " > ".join([*above, headings[-1]])
         elif block:
             run.append(block)
+            positions.append(position)
             headings = []
     return [sentence for sentence in sentences if re.search(r"[^\W\d]{2}", sentence.text)]
 
@@ -106,22 +118,30 @@ def _belongs(block: Block, run: list[Block]) -> bool:
     return style is not None and in_list
 
 
-def _sentences_in(run: list[Block], section: str | None) -> Iterator[Sentence]:
-    *earlier, lead_in = split_sentences(run[0].text) or [""]
-    yield from (Sentence(text, run[0].page, section) for text in earlier)
-    parts, page, inner = [lead_in], run[0].page, None
-    length = 0
-    for block in run[1:]:
+def _sentences_in(run: list[Block], positions: list[int]) -> Iterator[tuple[str, int]]:
+    *earlier, (lead_in, start) = list(_located([], [run[0].text], positions[0])) or [("", positions[0])]
+    yield from earlier
+    repeated: list[str] = []
+    parts, inner, length = [lead_in], None, 0
+    for block, position in zip(run[1:], positions[1:], strict=True):
         if inner and _style(block) == _style(inner):
             inner = None
         is_whole = bool(ENDS_SENTENCE.search(tail(parts[-1])))
         if length and (
             is_whole or (length + len(block.text) > LONGEST_LIST and parts[-1] is not getattr(inner, "text", None))
         ):
-            yield from (Sentence(text, page, section) for text in split_sentences(" ".join(parts)))
+            yield from _located(repeated, parts, start)
             repeated = [lead_in, *([inner.text] if inner else [])] if INTRODUCES.search(tail(lead_in)) else []
-            parts, page, length = [text[-LONGEST_LIST:] for text in repeated], block.page, 0
+            repeated, parts, start, length = [text[-LONGEST_LIST:] for text in repeated], [], position, 0
         parts.append(block.text)
         length += len(block.text)
         inner = block if INTRODUCES.search(tail(block.text)) else inner
-    yield from (Sentence(text, page, section) for text in split_sentences(" ".join(parts)))
+    yield from _located(repeated, parts, start)
+
+
+def _located(repeated: list[str], parts: list[str], start: int) -> Iterator[tuple[str, int]]:
+    """The sentences of `repeated` and `parts` together, with their positions. `parts` begin at `start`."""
+    position = start - sum(len(text) + 1 for text in repeated)
+    for text in split_sentences(" ".join([*repeated, *parts])):
+        yield text, max(position, start)
+        position += len(text) + 1

@@ -31,14 +31,14 @@ class SentenceScorer(Scorer):
     def score(self, sentences: Sequence[str]) -> list[Match]:
         if not sentences:
             return []
-        cosines = _unit(self.embed(sentences)) @ self.seed_vectors.T
+        cosines = unit_vectors(self.embed(sentences)) @ self.seed_vectors.T
         best = zip(cosines.max(1).round(6).tolist(), cosines.argmax(1).tolist(), strict=True)
         return [Match(cosine, self.settings.seeds[seed]) for cosine, seed in best]
 
     @cached_property
     def seed_vectors(self) -> np.ndarray:
-        return _unit(self.embed(self.settings.seeds))
+        return unit_vectors(self.embed(self.settings.seeds))
 
 
-def _unit(vectors: np.ndarray) -> np.ndarray:
+def unit_vectors(vectors: np.ndarray) -> np.ndarray:
     return vectors / np.maximum(np.linalg.norm(vectors.astype(float), axis=1, keepdims=True), 1e-12)
