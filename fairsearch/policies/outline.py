@@ -70,11 +70,13 @@ class Outline:
 
     def _add(self, paragraph: Paragraph, following: Paragraph | None) -> None:
         text, position, block = paragraph.text, paragraph.position, paragraph.block
+        is_heading = self._is_heading(paragraph, following)
         if block.footnote or paragraph.in_contents:
             self._begin(Unit(position=position, in_contents=paragraph.in_contents, text=text if block.footnote else ""))
-            if block.footnote or not paragraph.heading or not self._heads_what_follows(following):
+            # The headings of the first section come before the prose that ends a table of contents.
+            heads_prose = is_heading and following and (following.heading or not following.in_contents)
+            if block.footnote or paragraph.is_entry or not heads_prose:
                 return
-        is_heading = self._is_heading(paragraph, following)
         self._has_rules = self._has_rules or bool(re.search(r"(?i)\b(?:shall|must|means)\b", text))
         if (schedule := read_division(text)) is not None:
             self._schedule = schedule if schedule and self._has_rules else self._schedule
@@ -91,11 +93,6 @@ class Outline:
             self._begin(Unit("Recital ", text=text, position=position))
         else:
             self._add_text(paragraph, is_heading=is_heading)
-
-    @staticmethod
-    def _heads_what_follows(following: Paragraph | None) -> bool:
-        """The headings of the first section come before the prose that ends a table of contents."""
-        return following is not None and (not following.in_contents or following.heading)
 
     def _is_heading(self, paragraph: Paragraph, following: Paragraph | None) -> bool:
         """A line without a full stop may be a heading, an item, or a paragraph or cell that lacks one."""

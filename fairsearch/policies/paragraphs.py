@@ -28,6 +28,8 @@ class Paragraph:
     block: Block
     heading: bool
     in_contents: bool = False
+    is_entry: bool = False
+    """Whether it is surely an entry of the contents, and not a heading that follows them."""
 
 
 def ends_sentence(text: str) -> bool:
@@ -122,7 +124,7 @@ def _marking_contents(paragraphs: list[Paragraph]) -> Iterator[Paragraph]:
         elif inside and not is_entry and not paragraph.heading:
             is_prose = VERB.search(text) or introduces(text) or (ends_sentence(text) and count_words(text) >= 6)
             inside = not is_prose
-        yield replace(paragraph, in_contents=True) if inside or is_entry else paragraph
+        yield replace(paragraph, in_contents=True, is_entry=bool(is_entry)) if inside or is_entry else paragraph
 
 
 def _recurring(paragraphs: list[Paragraph]) -> set[int]:

@@ -26,7 +26,7 @@ _COLUMN_NAMES = {
 _STANDS_FOR = {"race": ("ethnicity",), "ethnicity": ("race",), "nationality": ("national origin",)}
 _AROUND_A_NAME = set(
     "applicant customer user patient author employee candidate borrower tenant student respondent person self reported "
-    "is has group band bracket range bucket bin category cat code id flag status type label years at in of or and".split()
+    "is has group band bracket range bucket bin category cat code id flag status type label years in of or and".split()
 )
 
 

@@ -22,6 +22,7 @@ LEAD_IN, ITEMS = (
     ["(a) to discriminate against anyone because of race; or", "(b) to pay less because of sex."],
 )
 POLICY, OTHER = " ".join([LEAD_IN, *ITEMS]), "The café shall keep its <b>accounts</b> for three years."
+PROVISIONS = [f"{LEAD_IN} {item}" for item in ITEMS]
 PARAGRAPHS = [OTHER, LEAD_IN, *ITEMS]
 
 
@@ -64,6 +65,10 @@ def test_every_format_gives_the_same_sentences(documents):
     for path in documents.iterdir():
         document = read_document(path)
         assert [sentence.text for sentence in document.sentences] == [OTHER, POLICY], path
+        assert [each.text for each in document.provisions] == [OTHER, *PROVISIONS], path
+        assert [each.citation for each in document.provisions] == (
+            [None, "(a)", "(b)"] if path.suffix == ".pdf" else ["§1", "§1(a)", "§1(b)"]
+        )
         assert (document.sentences[1].page, document.sentences[1].section) == (
             (1, None) if path.suffix == ".pdf" else (None, "Section 1")
         )
@@ -72,14 +77,17 @@ def test_every_format_gives_the_same_sentences(documents):
 
 def test_the_default_finds_the_policy_and_examples_steer_it(documents, encoder_folder, tmp_path):
     found = fairsearch.extract(documents / "act.md")
-    assert (found.params["scorer"], [hit.sentence.text for hit in found.hits]) == ("blend", [POLICY])
+    assert (found.params["scorer"], sorted(hit.sentence.text for hit in found.hits)) == ("duties", PROVISIONS)
+    (whole,) = fairsearch.extract(documents / "act.md", scorer="blend").hits
+    assert (whole.sentence.text, whole.sentence.citation, whole.kind) == (POLICY, "§1", "duty")
     (tmp_path / "like.txt").write_text("A restaurant must keep its accounts for several years.\n")
     (hit,) = fairsearch.extract(documents / "act.md", like=tmp_path / "like.txt").hits
     assert (hit.sentence.text, hit.to_json()["trigger"]) == (
         OTHER,
         "A restaurant must keep its accounts for several years.",
     )
-    assert [hit.sentence.text for hit in fairsearch.extract(documents / "act.md", threshold=-1).hits] == [POLICY, OTHER]
+    kinds = [hit.kind for hit in fairsearch.extract(documents / "act.md", threshold=-1).hits]
+    assert kinds == ["duty", "duty", "procedure"]
     assert len(fairsearch.extract(documents, top=2).hits) == 2
     with pytest.raises(InputError, match="this scorer compares words"):
         fairsearch.extract(documents, scorer="keyword", like=tmp_path / "like.txt")

@@ -44,7 +44,7 @@ class Duties(Transformer):
     """What is more likely a duty than not scores above a half, and the more it is like the seeds, the higher.
 
     The classifier is about equally sure of most duties, so its chances would put them in no useful order.
-    Seeds are also further examples of a duty.
+    A user's own seeds are also further examples of a duty.
     """
 
     settings_class = DutiesSettings
@@ -72,6 +72,8 @@ class Duties(Transformer):
             for row, vector, each, like in zip(rows, vectors, chances.tolist(), likeness, strict=True):
                 kinds = dict(zip(model.classes_.tolist(), each, strict=True))
                 score = (1 + like) / 2 if kinds["duty"] >= 0.5 else (2 * kinds["duty"] + 3 * like) / 8
+                if any_topic:  # One example hardly moves the classifier, so what is close to a seed counts too.
+                    score = max(score, float((self.seed_vectors @ vector).max()))
                 judged[row] = Match(round(score, 6), self._nearest(vector, max(kinds, key=kinds.__getitem__))), kinds
         return judged
 
