@@ -3,7 +3,7 @@
 # What it is about. A sentence with no topic and no attribute is not a candidate.
 topics:
   discrimination:
-    - 'discriminat|segregat|less favou?rabl|screen out|employment tests?|unfavou?rabl|disparate'
+    - 'discriminat|segregat|less favou?rabl|screen out|as a selection criterion|employment tests?|unfavou?rabl|disparate'
     - 'adverse (?:impact|treat)'
     - '(?:treat|differentiat)\w* (?:\w+ ){0,3}adversely'
     - 'disadvantage\b|disadvantaged\b|detriment\b'

@@ -87,7 +87,8 @@ def read_section(text: str, *, is_heading: bool) -> SectionStart | None:
 def read_items(text: str) -> list[Item]:
     """The numbers with which a paragraph starts: two for `(b)(1) To refuse`."""
     items: list[Item] = []
-    position = 0
+    # In a PDF, a footnote's mark may come before the number.
+    position = mark.end() if (mark := re.match(r"\d{1,2} (?=\[?\((?!1\)))", text)) else 0
     while (found := _ITEM.match(text, position)) and not (items and found["plain"]):
         number, position = found["bracketed"] or found["plain"], found.end()
         shape = "({})" if found["bracketed"] else "{}" + found["mark"]
