@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Starts Ray on the nodes of a Slurm allocation and runs a search there. It has not been run under Slurm.
+# Starts Ray on the nodes of a Slurm allocation and runs a search there.
 #   sbatch clusters/slurm.sh bios.yaml
 # Submit it from an environment that has fairsearch. When time runs out, submit it again: it resumes.
 #SBATCH --job-name=fairsearch

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from fairsearch.api.duties import check_has_column, duties_section, duty_findings
 from fairsearch.api.first_search import first_search
 from fairsearch.config.data import DataSection
 from fairsearch.config.document import Document
@@ -18,6 +19,7 @@ from fairsearch.data.guessing import guess_columns
 from fairsearch.data.rows import Rows
 from fairsearch.data.splits import SPLITS
 from fairsearch.errors import InputError
+from fairsearch.policies.protection import match_duties
 from fairsearch.report.escaping import one_line
 from fairsearch.report.grid import Grid
 from fairsearch.storage import write_atomically
@@ -47,18 +49,28 @@ def init(
     text: str | None = None,
     label: str | None = None,
     sensitive: str | Sequence[str] | None = None,
+    duties: str | Path | None = None,
     force: bool = False,
 ) -> Draft:
-    """Guess the columns that are not given, and write a commented search file sized for this machine."""
+    """Guess the columns that are not given, and write a commented search file sized for this machine.
+
+    With `duties`, the JSON that `extract` wrote, the columns of the protected attributes are the sensitive ones.
+    """
     if not isinstance(table, str | os.PathLike):
         raise InputError("A search file names its table by a path. Save the table, or give it to `tune` directly.")
     name = name_from(Path(table).name.partition(".")[0])
     path = Path(output or f"{name}.yaml")
-    if path.exists() and (not force or (Path(table).exists() and path.samefile(table))):
+    if path.exists() and (
+        not force or any(Path(read).exists() and path.samefile(read) for read in (table, duties or table))
+    ):
         raise InputError(f"{path} exists already. Choose another name with -o{'' if force else ', or add --force'}.")
     sensitive = [sensitive] if isinstance(sensitive, str) else sensitive
     rows = Rows({"path": table}, [text, label, *(sensitive or ())])
-    guess = guess_columns(rows, text=text, label=label, sensitive=sensitive)
+    protection = match_duties(duties, rows.names()) if duties else None
+    if protection and not sensitive:
+        check_has_column(protection, rows.name, str(duties))
+    protected = list(protection.columns) if protection else []
+    guess = guess_columns(rows, text=text, label=label, sensitive=sensitive, protected=protected)
     columns, remarks = guess.columns, guess.remarks
     del rows  # It is read again, as `tune` will read it.
     dataset = load_dataset(Document(str(table), {"path": str(table), **columns}).check(DataSection))
@@ -68,8 +80,9 @@ def init(
     source = f"path: {json.dumps(os.path.relpath(table, path.parent), ensure_ascii=False)}"
     comments = [f"# {line}" for remark in remarks for line in textwrap.wrap(one_line(remark), 110)]
     data = "\n".join(f"  {line}" for line in [source, *lines, *comments])
-    write_atomically(path, _START.format(name=json.dumps(name_from(path.stem)), data=data) + search.text)
-    return Draft(path=path, findings=lines + remarks + search.findings, counts=_counts(dataset, sizes))
+    cited, of_duties = (duties_section(protection), duty_findings(protection)) if protection else ("", [])
+    write_atomically(path, _START.format(name=json.dumps(name_from(path.stem)), data=data) + search.text + cited)
+    return Draft(path=path, findings=lines + of_duties + remarks + search.findings, counts=_counts(dataset, sizes))
 
 
 def _counts(dataset: Dataset, sizes: np.ndarray) -> Grid:

@@ -121,6 +121,7 @@ def _describe(results: ClassifyResults, shipped: Shipped, *, is_best: bool) -> d
         "sensitive": attributes if gated and not guesses else None,
         "guesses_groups": guesses,
         "data": {"label": data.label, "sensitive": attributes, "split": data.split},
+        **settings.model_dump(include={"duties"}),
         "select": settings.select.model_dump(include={"performance", "fairness", "min_cell", "positive", "groups"}),
         "scores": {"validation": measured.validation, "test": measured.test},
         "test_counts": measured.counts["test"],

@@ -24,6 +24,9 @@ def init(
     text: Annotated[str | None, typer.Option(metavar="COL", help="The column of texts, if the guess is wrong.")] = None,
     label: Annotated[str | None, typer.Option(metavar="COL", help="The column to predict.")] = None,
     sensitive: Annotated[list[str] | None, typer.Option(metavar="COL", help="Repeat it for an intersection.")] = None,
+    duties: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The JSON from extract: what it protects is sensitive.")
+    ] = None,
     force: Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")] = False,
 ) -> None:
     """Write a commented search file for a table.
@@ -36,7 +39,7 @@ def init(
     from fairsearch.cli.console import show, show_notices
 
     show_notices()
-    draft = fairsearch.init(table, output, text=text, label=label, sensitive=sensitive, force=force)
+    draft = fairsearch.init(table, output, text=text, label=label, sensitive=sensitive, duties=duties, force=force)
     following = f"Wrote {draft.path}. Check its columns, then run:\n  fairsearch tune {shlex.quote(str(draft.path))}"
     show(Group(*map(Text, draft.findings), "", draft.counts.to_rich(), "", Text(following)))
 

@@ -7,7 +7,7 @@ from pydantic import Field, field_validator
 from fairsearch import limits
 from fairsearch.config.data import DataSection, DemonicSection, TunableEncoder
 from fairsearch.config.naming import SearchFile
-from fairsearch.config.section import Count, Section, Seed
+from fairsearch.config.section import Count, OneOrMore, Section, Seed, Text
 from fairsearch.config.selection import Selection
 
 
@@ -41,6 +41,13 @@ class SearchSection(Section):
     confirm: Confirmation = Confirmation()
 
 
+class Protected(Section):
+    """An attribute that the law protects. It changes nothing in the search; the model card cites it."""
+
+    columns: OneOrMore[Text] = Field(default_factory=list)
+    citations: OneOrMore[Text]
+
+
 class ClassifySettings(SearchFile):
     """What the ledger stores. `ClassifyFile` adds the checks of `model` and `space`, which need torch."""
 
@@ -52,6 +59,7 @@ class ClassifySettings(SearchFile):
     space: dict[str, Any] | Annotated[list[dict[str, Any]], Field(min_length=1)] = Field(default_factory=dict)
     search: SearchSection = SearchSection()
     select: Selection = Selection()
+    duties: dict[str, Protected] = Field(default_factory=dict)
 
     @field_validator("model", "space", mode="before")
     @classmethod

@@ -47,7 +47,7 @@ def guess_columns(
 ) -> Guess:
     """What is given is taken as it is. Without `sensitive`, the `protected` columns are taken before any other."""
     table, guess = rows.tables[0], Guess()
-    profiles = {name: profile(rows, name) for name in dict.fromkeys(n for each in rows.tables for n in each.names())}
+    profiles = {name: profile(rows, name) for name in rows.names()}
 
     def named(name: str) -> Profile:
         found = profiles.get(table.title_of(name)) or profile(rows, name)
@@ -61,7 +61,9 @@ def guess_columns(
     free = [each for each in free if each is not source]
     split = _split(free, guess)
     free = [each for each in free if each is not split]
-    groups = [named(name) for name in sensitive or ()] or _intersection([profiles[name] for name in protected], guess)
+    groups = [named(name) for name in sensitive or ()] or _intersection(
+        [each for each in free if each.name in protected], guess
+    )
     groups = groups or [_sensitive(free, rows, guess)]
     attributes = [_attribute(each, guess) for each in groups]
     guess.columns = {

@@ -42,6 +42,10 @@ class Rows:
         index = bisect_right(self.starts, row) - 1
         return self.tables[index].where(row - self.starts[index])
 
+    def names(self) -> list[str]:
+        """Of the columns that any of the tables has."""
+        return list(dict.fromkeys(name for table in self.tables for name in table.names()))
+
     def texts(self, column: str, *, optional_in: Collection[str] = ()) -> list[str]:
         """A column as text. It is blank where a source in `optional_in` lacks it."""
         texts: list[str] = []

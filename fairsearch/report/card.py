@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from fairsearch.data.table import plain_name
 from fairsearch.metrics.counts import ROWS, number
 from fairsearch.metrics.rates import true_positive_rates
 from fairsearch.report.escaping import markdown
@@ -63,7 +64,7 @@ Use it with `fairsearch predict FOLDER TABLE`, `fairsearch.load_model(FOLDER)` o
 ## Limits
 
 {bullets}
-## This model's scores
+{_duties(model)}## This model's scores
 
 {measures.to_markdown()}
 ## By class and group
@@ -88,6 +89,19 @@ def _make_up(model: dict[str, Any]) -> str:
             "Where the law forbids treating groups differently, that may count as doing so."
         )
     return " ".join(sentences)
+
+
+def _duties(model: dict[str, Any]) -> str:
+    if not model.get("duties"):
+        return ""
+    used = {plain_name(attribute["column"]) for attribute in model["data"]["sensitive"]}
+    rows = []
+    for name, duty in model["duties"].items():
+        columns = ", ".join(column for column in duty["columns"] if plain_name(column) in used)
+        rows.append([name, columns or "not measured", "; ".join(duty["citations"])])
+    note = "As the search file gives them. A small gap does not show that a duty is met."
+    grid = Grid(["attribute", "measured by", "protected by"], rows, [], note)
+    return f"## Protected attributes\n\n{grid.to_markdown()}\n"
 
 
 def _verdict(model: dict[str, Any]) -> str:

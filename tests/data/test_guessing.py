@@ -3,6 +3,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from support import search, toy_rows
 
 import fairsearch
 from fairsearch.config.classify import ClassifyFile
@@ -107,3 +108,31 @@ def test_guesses_look_at_every_partition_and_inside_objects(tmp_path):
         "label": "annotations.result.value.choices",
         "sensitive": "data.gender",
     }
+
+
+def duties_file(folder, *attributes):
+    hit = {"file": "law/act.md", "kind": "duty", "citation": "§3(b)", "attributes": attributes}
+    (folder / "duties.json").write_text(json.dumps({"hits": [hit]}))
+    return folder / "duties.json"
+
+
+def test_duties_choose_the_sensitive_columns_and_reach_the_model_card(tmp_path):
+    rows = pd.DataFrame(toy_rows()).rename(columns={"job": "label"})
+    rows = rows.assign(group=rows.index % 2, ApplicantAge=rows.index % 50, religion=rows.index % 7)
+    draft, file = written(rows, tmp_path, duties=duties_file(tmp_path, "sex", "age", "religion", "race"))
+    assert [attribute.column for attribute in file.data.sensitive] == ["gender", "ApplicantAge"]
+    assert "Protected, but in no column, so not measured: race." in draft.findings
+    assert any(line.startswith("'religion' is protected too") for line in draft.findings)
+    small = {"space": {"method": "ce"}, "search": {"seeds": 1}, "select": {"finalists": 0}, "model": {"epochs": 3}}
+    results = search(draft.path, small | {"model.lr": 0.03, "model.hidden": 8})
+    card = (fairsearch.export_model(results.folder, tmp_path / "model") / "README.md").read_text()
+    for name, measured in [("sex", "gender"), ("religion", "not measured"), ("race", "not measured")]:
+        assert f"| {name} | {measured} | act.md §3(b) |" in " ".join(card.split())
+
+
+def test_duties_without_a_matching_column_are_not_passed_over(tmp_path):
+    with pytest.raises(InputError, match="protects caste, but no column"):
+        written(USUAL, tmp_path, duties=duties_file(tmp_path, "caste"))
+    assert (
+        written(USUAL, tmp_path, duties=tmp_path / "duties.json", sensitive="gender")[1].duties["caste"].columns == []
+    )
