@@ -55,8 +55,9 @@ class RayPool:
             self.folder = self.scratch / "tune"
             if self.own:
                 env |= LOOPBACK | {"RAY_TMPDIR": str(self.scratch), "RAY_AUTH_TOKEN": secrets.token_hex(32)}
+                env.setdefault("RAY_AUTH_MODE", "token")  # Not the default before Ray 2.61.
             self.line, theirs = map(stack.enter_context, Pipe())
-            stack.enter_context(keeper.kept(_HOST, self.scratch, {"RAY_AUTH_MODE": "token"} | env, theirs.fileno()))
+            stack.enter_context(keeper.kept(_HOST, self.scratch, env, theirs.fileno()))
             theirs.close()
             self.stack = stack.pop_all()
         return self
