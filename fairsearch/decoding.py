@@ -2,14 +2,12 @@
 
 import codecs
 import io
-import logging
 import re
 from collections.abc import Iterator
 from typing import IO
 
 from fairsearch.errors import InputError
-
-log = logging.getLogger(__name__)
+from fairsearch.notices import warn
 
 BLOCK = 1 << 20
 """The characters that are decoded at a time."""
@@ -62,7 +60,7 @@ class Text:
         if not self._legacy:
             self._legacy, line = _legacy_encoding(block), line + block.count("\n", 0, first.start())
             read = f"the other bytes were read as {self._legacy.upper().replace('CP125', 'Windows-125')}"
-            log.warning("%s is not all UTF-8 (first on line %d); %s.", self.name, line, read)
+            warn(f"{self.name} is not all UTF-8 (first on line {line}); {read}.")
         if self._legacy != "cp1252":
             return block.encode(errors="surrogateescape").decode(self._legacy, "replace")
         return _STRAY.sub(lambda stray: bytes([ord(stray[0]) - 0xDC00]).decode("cp1252", "replace"), block)

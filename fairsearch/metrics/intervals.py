@@ -67,11 +67,13 @@ def difference(one: Estimate, other: Estimate, samples: np.ndarray) -> Interval:
     samples = samples[:, np.isfinite(samples).all(0)]
     correlation = max(0.0, np.corrcoef(samples)[0, 1]) if samples.size and np.ptp(samples, axis=1).all() else 0.0
     below, above = ends[:, 0] - ends[:, 1], ends[:, 2] - ends[:, 0]
+    # An interval that ends at 100 was cut short there, and its upper part understates the error.
+    above = np.where(ends[:, 2] >= 100, np.maximum(above, below), above)
     down, up = (
         np.sqrt(max(0, a**2 + b**2 - 2 * correlation * a * b)) for a, b in ((below[0], above[1]), (above[0], below[1]))
     )
     centre = ends[0, 0] - ends[1, 0]
-    return [float(centre - down), float(centre + up)]
+    return [float(max(centre - down, ends[0, 1] - ends[1, 2])), float(min(centre + up, ends[0, 2] - ends[1, 1]))]
 
 
 def chance_gaps(

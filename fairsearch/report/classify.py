@@ -139,11 +139,8 @@ def outcome(results: ClassifyResults) -> Grid:
         for name, label in labels.items():
             own = points(getattr(present, split)[name]) if present else BLANK
             rows += line(f"{split} {label}", [_with_spread(entry, split, name) for entry in entries.values()], own)
-            if split == "test":
-                intervals = [
-                    each.assessment.intervals[split][name] if each.assessment else None for each in entries.values()
-                ]
-                rows += line("  95% interval", [span(interval) for interval in intervals])
+            ends = [each.assessment.intervals[split][name] if each.assessment else None for each in entries.values()]
+            rows += line("  95% interval", [span(interval) for interval in ends])
         rows += line(f"{split} DTO", [points(getattr(entry, split)["dto"], 2) for entry in entries.values()])
     rows += line("lowest test recall", [_with_spread(entry, "test", "lowest_recall") for entry in entries.values()])
     majority = points(results.assessment.leakage_majority if results.assessment else None)

@@ -122,6 +122,7 @@ def test_an_id_is_a_hash_of_what_the_method_uses():
 def test_defaults_never_change_since_ids_leave_them_out():
     common = {"lr": 1e-4, "epochs": 200, "n_d": 20, "batch_size": 128, "hidden": 300, "hidden_layers": 2}
     common |= {"class_weights": "none", "eval_every": 10, "patience": 0}
+    common |= {"standardise": False, "weight_decay": 0, "dropout": 0, "schedule": "constant"}
     critic = {
         "critic_lr": 5e-5,
         "clamp": 0.01,
@@ -133,8 +134,11 @@ def test_defaults_never_change_since_ids_leave_them_out():
     own = {
         "wfc": {"beta": 1, "signal": "representation", "independence": "marginal", "demonic": "default"} | critic,
         "ce": {},
-        "balanced": {"groups": "labels"},
-        "gate": {"groups": "labels"},
+        "balanced": {"groups": "labels", "strength": 1},
+        "gate": {"groups": "labels", "strength": 1},
+        "dfr": {"groups": "labels", "strength": 1},
+        "soft_gap": {"groups": "labels", "beta": 10},
+        "leace": {"groups": "labels", "independence": "marginal"},
         "inlp": {"projections": 8, "independence": "marginal"},
         "adv": {"beta": 1, "critic_lr": 1e-3, "critic_hidden": 256, "adversaries": 3, "diversity": 1},
         "fairbatch": {"alpha": 0.02},

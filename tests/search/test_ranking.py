@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import fairsearch
-from benchmarks.made_up import add, made_up
+from benchmarks.made_up import CELLS, add, made_up
 from fairsearch.errors import FairsearchError, InputError, Status, UnfinishedError
 
 
@@ -99,10 +99,11 @@ def test_several_searches_share_a_utopia_point_only_if_they_share_data_and_measu
 
 def test_warnings_of_a_lost_class_small_cells_and_a_weak_demonic_model(tmp_path):
     facts = {"demonic": {"default": {"key": "made-up", "rows": 20, "accuracy": 55.0, "majority": 50.0}}}
-    ledger = made_up(tmp_path, facts=facts, select={"min_cell": 101})
+    facts["cells"] = {"train": CELLS, "validation": CELLS, "test": [[9, 9], [9, 9], [0, 0]]}
+    ledger = made_up(tmp_path, facts=facts)
     add(ledger, 0, [(80, 99)], hits=[[100, 40], [100, 40], [0, 0]])
     add(ledger, 1, [(90, 60)], method="ce")
     warnings = " ".join(fairsearch.load_results(tmp_path).warnings)
     assert "recall of 'surgeon' (90% to 40%). Giving up on a class looks fair; constrain" in warnings
-    assert "4 of 4 validation cells have under 101 rows" in warnings
+    assert "4 of 4 test cells have under 10 rows" in warnings
     assert "near chance" in warnings

@@ -100,7 +100,7 @@ def test_a_missing_setting_gets_its_default_and_an_unknown_one_is_not_written_ov
 
 
 def test_only_the_lost_class_is_a_caution_about_the_winner(tmp_path):
-    ledger = made_up(tmp_path, select={"min_cell": 101})
+    ledger = made_up(tmp_path, facts={"warnings": ["One.", "Two."]})
     add(ledger, 0, [(80, 99)], hits=[[100, 40], [100, 40], [0, 0]])
     add(ledger, 1, [(90, 60)], method="ce")
     cautions = fairsearch.load_results(tmp_path).cautions

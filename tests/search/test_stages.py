@@ -17,6 +17,10 @@ from fairsearch.data.synthetic import generate
 from fairsearch.data.top_layers import TopLayers
 from fairsearch.errors import InputError
 from fairsearch.search.classify.later_jobs import FineTune
+from fairsearch.training.evaluation import logits_of
+from fairsearch.training.methods import METHODS
+from fairsearch.training.problem import Placed, Problem, Split
+from fairsearch.training.tuning import Tuning, tune, vectors_of
 
 LINEAR = {"hidden_layers": 0, "standardise": True, "lr": 0.03, "epochs": 6, "eval_every": 3, "n_d": 8}
 SPACE = [
@@ -112,10 +116,26 @@ def test_the_top_layers_give_the_encoders_vectors_whatever_is_kept(room, tiny_en
     assert len(top.kept) == (4 if room else 0)
 
 
-def test_fine_tuning_learns_resumes_after_a_kill_and_exports(tiny_encoder, tmp_path):
+@pytest.mark.parametrize("name", ["balanced", "wfc"])
+def test_trained_top_layers_fit_what_the_frozen_ones_cannot(name, tiny_encoder):
+    encoder, texts = Encoder(tiny_encoder), TEXTS["text"][:64].tolist()
+    labels = np.random.default_rng(0).permutation(64) % 2
+    rows = Split(encoder.encode(texts).vectors, labels, np.arange(64) % 2, np.full((64, 2, 2), 0.5, "f"))
+    data = Placed(Problem(splits={"train": rows}, n_classes=2, n_groups=2))
+
+    def loss(lr):
+        method = METHODS[name]([METHODS[name].settings_class.pick(LINEAR | SPACE[1])], data, 0)
+        tune(top := TopLayers(encoder, texts, 1), method, np.arange(64), Tuning(layers=1, lr=lr, epochs=40))
+        logits = logits_of(method.for_raw_inputs(method.classifier.weights), vectors_of(top, np.arange(64)))
+        return torch.nn.functional.cross_entropy(logits, torch.tensor(labels))
+
+    assert loss(0.01) < loss(1e-9) - 0.03
+
+
+def test_fine_tuning_resumes_after_a_kill_and_exports(tiny_encoder, tmp_path):
     file = SECTIONS | {
         "data": {"path": TEXTS, "text": "text", "label": "job", "sensitive": "gender", "split": "split"},
-        "encoder": {"model": str(tiny_encoder), "finetune": {"layers": 1, "lr": 0.01, "epochs": 8}},
+        "encoder": {"model": str(tiny_encoder), "finetune": {"layers": 1, "lr": 0.001, "epochs": 1}},
         "search": {"seeds": 1, "folds": 2},
         "select": SELECT | {"min_cell": 3},
     }
@@ -133,8 +153,6 @@ def test_fine_tuning_learns_resumes_after_a_kill_and_exports(tiny_encoder, tmp_p
         each for each in results.configurations if "finetune_layers" in each.params and "adjust" not in each.params
     ]
     assert {entry.params["method"] for entry in tuned} == {"balanced", "wfc"}
-    best_frozen = max(each.validation["performance"] for each in results.ranked() if each.params["method"] == "ce")
-    assert max(entry.validation["performance"] for entry in tuned) > best_frozen
     mean = next(each for each in results.ranked() if each.params.get("members") == sorted(each.id for each in tuned))
     shifted = next(each for each in results.configurations if each.params.get("adjusts") == mean.id)
     model = fairsearch.export_model(results, tmp_path / "model", id=shifted.id)

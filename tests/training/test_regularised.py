@@ -56,7 +56,9 @@ def test_balanced_without_hidden_layers_is_a_weighted_logistic_regression(data):
     weights = (cells.mean(0) / cells)[rows.groups, rows.labels] ** 1.3
     expected = regression(1000).fit(rows.vectors, rows.labels, logisticregression__sample_weight=weights)
     found = logits(trained("balanced", data, **LINEAR, strength=1.3), data, rows.vectors).softmax(1)
-    np.testing.assert_allclose(found, expected.predict_proba(rows.vectors), atol=0.02)
+    weaker = regression(1000).fit(rows.vectors, rows.labels, logisticregression__sample_weight=weights ** (1 / 1.3))
+    near, far = (np.abs(found.numpy() - each.predict_proba(rows.vectors)).mean() for each in (expected, weaker))
+    assert near < 0.008 < 0.016 < far
 
 
 def test_folds_are_scored_on_pooled_held_out_rows_and_tested_as_their_mean(data):
