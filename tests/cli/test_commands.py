@@ -106,7 +106,7 @@ def test_init_writes_a_file_that_tune_accepts_and_overwrites_nothing(cli, tmp_pa
     assert 'embedding: "embedding"\nlabel: "job"\nsensitive: "gender"\nsplit: "split"' in shown
     women = sum(row["job"] == "nurse" and row["gender"] == "F" for row in toy_rows())
     assert f"nurse {women}" in " ".join(shown.split())
-    assert "700 train, 400 validation, 400 test" in cli("tune", "my-data.yaml", "--dry-run").stdout
+    assert "1,100 in 5 folds, 400 test" in cli("tune", "my-data.yaml", "--dry-run").stdout
     with pytest.raises(InputError, match="exists already"):
         fairsearch.init(tmp_path / "my data.csv", tmp_path / "my data.csv", force=True)
 
