@@ -44,7 +44,8 @@ select:
   fairness: tpr_gap  # or fpr_gap, equalised_odds, demographic_parity; `positive: CLASS` looks at one class alone
   groups: {groups}
   ensemble: true  # also try the mean of the leaders
-  adjust: true  # and shift their scores to close the gaps; with `where: fairness>=95`, just as far as that takes
+  adjust: true  # and shift their scores to close the gaps
+  # where: fairness>=95  # a requirement: the search aims at it, and gives a verdict
   by: method
 """
 _LOPSIDED = 3

@@ -89,9 +89,9 @@ class Workers:
                 return f"cannot import {module} ({type(error).__name__}: {error}). Install what is missing there."
             if (version := import_module("fairsearch").__version__) != VERSION:
                 return f"has fairsearch {version}. Install {VERSION} there."
-            if wants_gpu and not (cuda := import_module("torch").cuda).is_available():
-                return f"offers a GPU, but its torch {torch} finds none."
-            return cuda.get_device_properties(0).total_memory if wants_gpu else 0
+            if wants_gpu and not (devices := import_module("fairsearch.training.devices")).usable_gpus():
+                return f"offers a GPU, but its torch {torch} finds none. {devices.gpu_advice() or ''}".strip()
+            return import_module("torch").cuda.get_device_properties(0).total_memory if wants_gpu else 0
 
         nodes, task = self._nodes(), ray.remote(num_cpus=0, max_calls=1)(inspect)
         places = [NodeAffinitySchedulingStrategy(node["NodeID"], soft=True) for node in nodes]

@@ -13,8 +13,14 @@ IN_MEMORY = "memory:table"
 """What is stored in place of a path when the table was given from Python."""
 
 
+def _is_table(value: Any) -> bool:
+    """pandas, polars and Arrow; Hugging Face's Dataset; polars' LazyFrame."""
+    return any(hasattr(value, name) for name in ("__arrow_c_stream__", "column_names", "collect_schema"))
+
+
 def _check_source(value: Any) -> Any:
-    if (isinstance(value, str) and value) or hasattr(value, "__arrow_c_stream__"):
+    tables = value.values() if isinstance(value, Mapping) and value else [value]  # A DatasetDict has one a split.
+    if (isinstance(value, str) and value) or all(map(_is_table, tables)):
         return value
     raise ValueError(f"should be the path of a table, not {value!r}")
 
@@ -24,7 +30,7 @@ Source = Annotated[
     PlainValidator(_check_source),
     PlainSerializer(lambda value: value if isinstance(value, str) else IN_MEMORY),
 ]
-"""A path, a glob or an hf:// address; from Python also a DataFrame or an Arrow table."""
+"""A path, a glob or an hf:// address; from Python also a table, or a table for each split."""
 
 
 class Attribute(Section):

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 from ruamel.yaml import YAML, YAMLError, nodes
 from ruamel.yaml.error import MarkedYAMLError
+from ruamel.yaml.representer import SafeRepresenter
 
 from fairsearch import limits
 from fairsearch.config.section import KeyedError, Section
@@ -90,11 +91,23 @@ def parse_value(text: str, name: str) -> Any:
 
 def to_yaml(values: Mapping[str, Any]) -> str:
     yaml, out = YAML(typ="safe", pure=True), io.StringIO()
+    yaml.Representer = _Representer
     yaml.default_flow_style = None
     yaml.representer.sort_base_mapping_type_on_output = False
     yaml.width = 100
     yaml.dump(dict(values), out)
     return out.getvalue()
+
+
+class _Representer(SafeRepresenter):
+    def represent_float(self, data: float) -> nodes.ScalarNode:
+        """`5.0e-05`, because PyYAML reads `5e-05` as text."""
+        node = super().represent_float(data)
+        node.value = node.value if "." in node.value else node.value.replace("e", ".0e")
+        return node
+
+
+_Representer.add_representer(float, _Representer.represent_float)
 
 
 class _Reader:

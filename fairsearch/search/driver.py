@@ -101,7 +101,8 @@ class Driver:
             self.warn_once(notice)
         self.states.put(result.states, pack.seed)
         if result.states:
-            self.states.cap(STATE_BYTES)
+            under_way = {*self.paused, *self.running.values(), *([] if result.trainings else [pack])}
+            self.states.cap(STATE_BYTES, spare=[(id, each.seed) for each in under_way for id in each.members])
         if not result.trainings:
             self.paused[pack] = result.share_done
             self.deaths.pop(pack, None)

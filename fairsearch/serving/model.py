@@ -17,6 +17,7 @@ from fairsearch.errors import InputError
 from fairsearch.metrics.counts import UNKNOWN
 from fairsearch.registry import Registry
 from fairsearch.serving.scores import Network, Scores
+from fairsearch.training.devices import best_device
 from fairsearch.training.evaluation import predict
 from fairsearch.training.methods.gate import GatedClassifier
 from fairsearch.training.problem import to_tensor
@@ -70,8 +71,7 @@ class Model:
 
     @cached_property
     def encoder(self) -> Encoder:
-        device = "cuda" if torch.cuda.is_available() else "cpu"
-        return Encoder(self.folder / ENCODER, device=device, **self.description["encoder"])
+        return Encoder(self.folder / ENCODER, device=best_device(), **self.description["encoder"])
 
     def predict(self, inputs: Sequence[str] | np.ndarray, *, groups: Sequence[str] | None = None) -> Prediction:
         """Label texts, or vectors if the model was trained on those. Only `gate` reads `groups`, by their names."""

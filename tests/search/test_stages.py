@@ -60,7 +60,7 @@ def test_shifts_trace_the_trade_off_and_can_aim_at_the_requirement(results):
         each for each in results.ranked() if each.params["method"] == "ensemble" and "adjust" not in each.params
     )
     shifted = {each.params["adjust"]: each for each in results.ranked() if each.params.get("adjusts") == ensemble.id}
-    assert ensemble.validation["fairness"] < 90 < 97 <= shifted["aimed"].validation["fairness"]
+    assert ensemble.validation["fairness"] < 90 < 97 <= shifted["aimed"].validation["fairness"] < 98
     assert shifted[0].test["fairness"] + 15 < shifted[0.2].test["fairness"]
     assert shifted[0].validation["performance"] > shifted["aimed"].validation["performance"]
     assert results.best.params["adjust"] != 0

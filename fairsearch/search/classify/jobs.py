@@ -163,9 +163,9 @@ def retrain(
     problem: Shared[Problem], id: str, params: Params, seed: int, worker: Worker, reference: str | None = None
 ) -> tuple[ClassifyTraining, bytes]:
     """One training on its own, with its weights."""
-    result = Train(problem=problem, pack=Pack((id,), seed, params["epochs"]), params=[params], reference=reference)(
-        worker
-    )
+    pack = Pack((id,), seed, params["epochs"])
+    # The cluster file, which may forbid graphs, is not known here.
+    result = Train(problem=problem, pack=pack, params=[params], reference=reference, cuda_graphs=False)(worker)
     if id not in result.weights:
         raise FairsearchError(f"The configuration {id} diverged when it was trained again with seed {seed}.")
     (training,) = result.trainings

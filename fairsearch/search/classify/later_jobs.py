@@ -171,7 +171,7 @@ class Adjust(_Later):
         return PackResult(trainings=trainings, weights=weights)
 
     def _aimed(self, path: list[np.ndarray], logits: np.ndarray, problem: Problem) -> np.ndarray:
-        """The best by the search's rule, in fine steps along the path; with two classes, at other thresholds too."""
+        """The best-performing that passes, in fine steps along the path; with two classes, at other thresholds too."""
         steps = [one + share * (other - one) for one, other in pairwise(path) for share in np.arange(8) / 8] + path[-1:]
         if logits.shape[1] == 2:
             moves = np.linspace(-1, 1, 21) * np.std(logits[:, 1] - logits[:, 0])
@@ -179,8 +179,9 @@ class Adjust(_Later):
         chances = problem.splits["validation"].chances
         assert chances is not None
         counts = [problem.counts("validation", shifted(logits, chances, shifts).argmax(1)) for shifts in steps]
-        distances, missed = dto(problem.measures.point(np.stack(counts)), self.utopia), {}
-        for index in np.argsort(distances, kind="stable").tolist():
+        points = problem.measures.point(np.stack(counts))
+        distances, missed = dto(points, self.utopia), {}
+        for index in np.argsort(-points[:, 0], kind="stable").tolist():
             scores = problem.measures.scores(counts[index]) | {"dto": float(distances[index])}
             missed[index] = sum(self.rule.shortfalls(self.rule.evidence(scores, counts[index][None], fitted=True)))
             if not missed[index]:
