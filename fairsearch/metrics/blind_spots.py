@@ -80,9 +80,9 @@ def beyond_chance(gap: Gap, counts: np.ndarray, min_cell: int, names: Names) -> 
             usual = 100 * (rows[group] * other_hits / other_rows).sum() / rows[group].sum()
             yield (
                 f"The {rate.name.replace('_', ' ')} of {names.groups[group]!r} in "
-                f"{listed(repr(names.classes[label]) for label in labels.tolist())} is {seen} of {rows[group].sum()}, against "
+                f"{listed(repr(names.classes[label]) for label in labels)} is {seen} of {rows[group].sum()}, against "
                 f"{usual:.0f}% for the others. Chance does not explain that, but the rows are too few to count. "
-                + _settled_by(gap, [(group, label) for label in labels], tallies[rate][0], min_cell, names)
+                + _settled_by(gap, [(group, int(label)) for label in labels], tallies[rate][0], min_cell, names)
             )
 
 
