@@ -1,3 +1,4 @@
+import datasets
 import pandas as pd
 import pytest
 import yaml
@@ -17,7 +18,6 @@ def test_small_numbers_are_numbers_to_pyyaml_too():
 def test_a_search_takes_a_table_for_each_split(library, search_file):
     tables = {split: rows.drop(columns="split") for split, rows in pd.DataFrame(toy_rows()).groupby("split")}
     if library == "datasets":
-        datasets = pytest.importorskip("datasets")
         tables = datasets.DatasetDict({split: datasets.Dataset.from_pandas(rows) for split, rows in tables.items()})
     cells = search(search_file, SMALL | {"data.path": tables}).header.facts.cells
     assert {split: sum(map(sum, sizes)) for split, sizes in cells.items()} == {

@@ -5,9 +5,11 @@ import io
 import json
 import zipfile
 
+import datasets
 import numpy as np
 import openpyxl
 import pandas as pd
+import polars
 import pyarrow as pa
 import pytest
 from pyarrow import feather
@@ -139,7 +141,6 @@ def test_a_saved_dataset_dict_keeps_its_splits(tmp_path):
 
 
 def test_hugging_faces_own_objects_and_folders(tmp_path):
-    datasets = pytest.importorskip("datasets")
     whole = datasets.Dataset.from_dict(many(48)).cast_column("job", datasets.ClassLabel(names=["nurse", "judge"]))
     both = datasets.DatasetDict(train=whole.select(range(40)), test=whole.select([47, 41, 42, 40]).with_format("numpy"))
     rows = Rows({"path": both["test"]}, [])
@@ -152,7 +153,6 @@ def test_hugging_faces_own_objects_and_folders(tmp_path):
 
 
 def test_polars_frames_and_files(tmp_path):
-    polars = pytest.importorskip("polars")
     frame = polars.DataFrame(FRAME.to_dict("list") | {"vector": [[1.0, 2.0]] * 3}).cast({"job": polars.Categorical})
     frame.write_ipc(tmp_path / "rows.arrow")
     for source in (frame, frame.lazy(), tmp_path / "rows.arrow"):
