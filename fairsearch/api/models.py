@@ -11,7 +11,7 @@ from fairsearch.api.export import choose, rule_for
 from fairsearch.api.results import Search, load_results
 from fairsearch.config.constraints import parse_constraints
 from fairsearch.config.selection import CONSTRAINABLE
-from fairsearch.data.cache import model_fingerprint
+from fairsearch.data.encoder_files import encoder_fingerprint, former_fingerprint
 from fairsearch.data.hub import fetch_model
 from fairsearch.errors import FairsearchError, InputError
 from fairsearch.progress import Progress, silent
@@ -59,6 +59,8 @@ def export_model(
     shipped = choose_training(results, entry, rule_for(results, requirements, confidence, id), seed, progress)
     layout, arrays = _files(shipped.saved)
     description = layout | _describe(results, shipped, is_best=entry is results.best)
+    if not results.header.settings.encoder.is_plain:
+        description["format"] = FORMAT
     description |= _certainty(shipped, results.rule.also(requirements, confidence))
     if description["guesses_groups"]:
         demonic = demonic_models_of(results.folder).get(results.header.facts.demonic[entry.params["demonic"]].key, 0)
@@ -114,7 +116,7 @@ def _describe(results: ClassifyResults, shipped: Shipped, *, is_best: bool) -> d
         "folds": settings.search.folds,
         "checkpoint": measured.checkpoint,
         "column": data.text or ("embedding" if is_file else data.embedding),
-        "encoder": settings.encoder.model_dump(include={"pooling", "max_length"}) if data.text else None,
+        "encoder": settings.encoder.options if data.text else None,
         "encoder_name": settings.encoder.model.rpartition("/")[2] if data.text else None,
         "classes": facts.classes[: facts.outputs],
         "groups": facts.groups,
@@ -133,8 +135,8 @@ def _describe(results: ClassifyResults, shipped: Shipped, *, is_best: bool) -> d
 def _encoder_folder(results: ClassifyResults) -> Path | None:
     if (used := results.header.facts.encoder) is None:
         return None
-    name = results.header.settings.encoder.model
-    folder = fetch_model(name, used.revision)
-    if model_fingerprint(folder) != used.fingerprint:
+    encoder = results.header.settings.encoder
+    folder = fetch_model(name := encoder.model, used.revision, encoder.pooling)
+    if not any(used.fingerprint == of(folder, encoder) for of in (encoder_fingerprint, former_fingerprint)):
         raise InputError(f"The encoder {name} has changed since the search, so the classifier no longer fits it.")
     return folder

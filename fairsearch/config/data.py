@@ -111,8 +111,19 @@ class Finetuning(Section):
 class EncoderSection(Section):
     model: str = DEFAULT_ENCODER
     revision: str | None = None
-    pooling: Literal["mean", "cls"] = "mean"
+    pooling: Literal["mean", "cls", "model"] = "mean"
     max_length: Annotated[Count, Field(ge=4)] = 128
+    prefix: str | None = None
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether fairsearch 0.1.0 had these settings."""
+        return self.pooling != "model" and self.prefix is None
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """The arguments of `Encoder` and `Embeddings`."""
+        return self.model_dump(include={"pooling", "max_length", "prefix"}, exclude_none=True)
 
     @classmethod
     def expand(cls, value: Any) -> Any:

@@ -11,6 +11,7 @@ from safetensors.numpy import save
 
 from fairsearch.data.dataset import digests
 from fairsearch.data.encoder import Encoded
+from fairsearch.data.encoder_files import plain_files, used_files
 from fairsearch.errors import FairsearchError
 from fairsearch.storage import cache_folder, fingerprint, fingerprint_files, write_atomically
 
@@ -19,19 +20,20 @@ log = logging.getLogger(__name__)
 SHARD = 512
 
 
-def model_fingerprint(folder: Path) -> str:
-    """Of the files that decide a model's vectors, wherever they are."""
-    return fingerprint_files(
-        file for file in folder.iterdir() if file.suffix in (".safetensors", ".json", ".txt", ".model")
-    )
+def model_fingerprint(folder: Path, pooling: str = "mean") -> str:
+    """A model's key in the cache. It covers more files than are used, which at worst has texts encoded again."""
+    return fingerprint_files({*plain_files(folder), *used_files(folder, pooling)})
 
 
 class Embeddings:
     """The vectors of some texts: those that the cache has, and the shards that are still to be encoded."""
 
-    def __init__(self, texts: Sequence[str], *, model: str, pooling: str, max_length: int) -> None:
+    def __init__(
+        self, texts: Sequence[str], *, model: str, pooling: str, max_length: int, prefix: str | None = None
+    ) -> None:
         """`model` is the encoder's fingerprint."""
-        self.folder = cache_folder("embeddings") / fingerprint([model, pooling, max_length])
+        settings = [model, pooling, max_length] + ([] if prefix is None else [prefix])
+        self.folder = cache_folder("embeddings") / fingerprint(settings)
         self.keys = digests(texts)
         self.texts = dict(zip(self.keys, texts, strict=True))
         self.found: dict[bytes, tuple[np.ndarray, bool]] = {}

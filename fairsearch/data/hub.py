@@ -4,6 +4,7 @@ import logging
 import os
 from pathlib import Path
 
+from fairsearch.data.encoder_files import lacks_modules, weight_files
 from fairsearch.errors import InputError, UnavailableError
 
 log = logging.getLogger(__name__)
@@ -30,18 +31,28 @@ def cached_model(model: str, revision: str | None = None) -> Path | None:
         return None
     folder = Path(config).parent
     has_tokenizer = any(any(folder.glob(name)) for name in ("tokenizer.json", "vocab.*", "*.model"))
-    return folder if has_tokenizer and any(folder.glob("*.safetensors")) else None
+    weights = weight_files(folder)
+    return folder if has_tokenizer and weights and all(file.is_file() for file in weights) else None
 
 
-def fetch_model(model: str, revision: str | None = None) -> Path:
+def fetch_model(model: str, revision: str | None = None, pooling: str = "mean") -> Path:
     """The folder of a model, which is downloaded if need be. Only safetensors weights are taken."""
     if folder := cached_model(model, revision):
-        return folder
+        if Path(model).is_dir() or pooling != "model" or not lacks_modules(folder):
+            return folder
+        revision = folder.name  # The rest of the same commit.
     from huggingface_hub import snapshot_download
+    from huggingface_hub.errors import GatedRepoError
 
     log.info("Downloading %s; later runs use the cached copy.", model)
     try:
-        folder = Path(snapshot_download(model, revision=revision, allow_patterns=_MODEL_FILES, ignore_patterns="*/*"))
+        # Of the subfolders, only sentence-transformers' own, such as 1_Pooling.
+        others = "[!0-9]*/*"
+        folder = Path(snapshot_download(model, revision=revision, allow_patterns=_MODEL_FILES, ignore_patterns=others))
+    except GatedRepoError as error:
+        raise UnavailableError(
+            f"The model {model!r} is gated. Accept its terms on its page, then run `hf auth login` or set HF_TOKEN."
+        ) from error
     except Exception as error:  # The hub's client lets several HTTP libraries' errors through.
         raise UnavailableError(
             f"Cannot download the model {model!r} ({_first_line(error)}). Check its name and the network, "

@@ -27,7 +27,7 @@ class TopLayers:
 
     def __init__(self, encoder: Encoder, texts: Sequence[str], count: int, *, bfloat16: bool = False) -> None:
         self.encoder, self.bfloat16 = encoder, bfloat16
-        self.tokens = encoder.tokenizer(list(texts), truncation=True, max_length=encoder.max_length)["input_ids"]
+        self.tokens = encoder.tokenize(texts, encoder.max_length)["input_ids"]
         self.lengths = np.array([len(ids) for ids in self.tokens])
         if bfloat16 and encoder.device == "cpu":  # There, torch's fused attention is slow to give its gradient.
             encoder.model.set_attn_implementation("eager")

@@ -1,6 +1,7 @@
 """An exported model, loaded: texts in, labels and probabilities out. It needs neither Ray nor MLflow."""
 
 import json
+import logging
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -21,6 +22,8 @@ from fairsearch.training.evaluation import predict
 from fairsearch.training.methods.gate import GatedClassifier
 from fairsearch.training.problem import to_tensor
 from fairsearch.training.stack import Classifier
+
+log = logging.getLogger(__name__)
 
 FORMAT = 2
 """A model that is a single network is still written in format 1."""
@@ -70,8 +73,7 @@ class Model:
 
     @cached_property
     def encoder(self) -> Encoder:
-        device = "cuda" if torch.cuda.is_available() else "cpu"
-        return Encoder(self.folder / ENCODER, device=device, **self.description["encoder"])
+        return Encoder(self.folder / ENCODER, device=_device(), **self.description["encoder"])
 
     def predict(self, inputs: Sequence[str] | np.ndarray, *, groups: Sequence[str] | None = None) -> Prediction:
         """Label texts, or vectors if the model was trained on those. Only `gate` reads `groups`, by their names."""
@@ -134,6 +136,18 @@ class Model:
 def load_model(folder: str | Path) -> Model:
     """Load what `export_model` wrote."""
     return Model(Path(folder).expanduser())
+
+
+def _device() -> str:
+    """torch calls a GPU available even if this build has no code for it."""
+    if not torch.cuda.is_available():
+        return "cpu"
+    try:
+        torch.ones(1, device="cuda").add(1).cpu()
+    except (RuntimeError, AssertionError) as error:
+        log.warning("Predicting on the CPU, since torch cannot use the GPU (%s).", str(error).partition("\n")[0])
+        return "cpu"
+    return "cuda"
 
 
 def _classifier(kind: type[Classifier], arrays: Mapping[str, np.ndarray]) -> Classifier:

@@ -9,7 +9,11 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
+from safetensors.torch import save_file
+
 from fairsearch.config.document import to_yaml
+from fairsearch.data.encoder_files import used_files
+from fairsearch.data.pooling import load_weights
 from fairsearch.errors import FairsearchError, InputError
 from fairsearch.serving.model import DESCRIPTION, ENCODER
 
@@ -35,16 +39,23 @@ def write_model(
         for name, content in arrays.items():
             (partial / name).write_bytes(content)
         if encoder:
-            (partial / ENCODER).mkdir()
-            for file in encoder.iterdir():
-                if file.suffix in (".json", ".txt", ".model", ".safetensors"):
-                    shutil.copyfile(file, partial / ENCODER / file.name)
+            _copy_encoder(encoder, partial / ENCODER, description["encoder"]["pooling"])
         _write_mlflow_files(partial)
         partial.replace(folder)
     except OSError as error:
         raise FairsearchError(f"Cannot write the model to {folder}: {error.strerror}.") from error
     finally:
         shutil.rmtree(partial, ignore_errors=True)
+
+
+def _copy_encoder(source: Path, target: Path, pooling: str) -> None:
+    for file in used_files(source, pooling):
+        (copy := target / file.relative_to(source)).parent.mkdir(parents=True, exist_ok=True)
+        if not file.name.startswith("pytorch_model"):
+            shutil.copyfile(file, copy)
+        elif not (converted := copy.with_name("model.safetensors")).exists():
+            weights = {name: values.contiguous().clone() for name, values in load_weights(file.parent).items()}
+            save_file(weights, converted, {"format": "pt"})
 
 
 def _write_mlflow_files(folder: Path) -> None:

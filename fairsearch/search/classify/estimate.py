@@ -53,7 +53,7 @@ def finetuning_seconds(dataset: Dataset, layers: int, epochs: int, folds: int | 
 
 
 def encoding_seconds(texts: Sequence[str], preparation: Preparation, *, device: str) -> float:
-    options = preparation.file.encoder.model_dump(include={"pooling", "max_length"})
+    options = preparation.file.encoder.options
     encoder, sample = Encoder(preparation.encoder_folder, device=device, **options), texts[:: max(1, len(texts) // 64)]
     with one_thread():
         encoder.encode(sample[:2])

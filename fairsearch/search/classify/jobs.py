@@ -36,7 +36,7 @@ class Encode:
     settings: EncoderSection
 
     def __call__(self, worker: Worker) -> Encoded:
-        options = self.settings.model_dump(include={"pooling", "max_length"})
+        options = self.settings.options
         encoder = worker.keep(
             (self.folder.key, options), lambda: Encoder(self.folder.get(), device=worker.device, **options)
         )

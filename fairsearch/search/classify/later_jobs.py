@@ -113,7 +113,7 @@ class FineTune(_Later):
         return PackResult(trainings=[training], weights={id: save(state)})
 
     def _top_layers(self, count: int, worker: Worker) -> TopLayers:
-        options = self.encoder.model_dump(include={"pooling", "max_length"})
+        options = self.encoder.options
         encoder, texts = Encoder(self.folder.get(), device=worker.device, **options), self.texts.get()
         TopLayers(encoder, texts[:4], count).check(texts[:4])
         return TopLayers(encoder, texts, count, bfloat16=trains_in_bfloat16(worker.device))

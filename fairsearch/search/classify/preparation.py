@@ -12,6 +12,7 @@ from fairsearch.config.classify import ClassifyFile
 from fairsearch.data.alignment import Labels
 from fairsearch.data.cache import Embeddings, model_fingerprint
 from fairsearch.data.dataset import Dataset, Examples, load_dataset
+from fairsearch.data.encoder_files import encoder_fingerprint, warn_of_other_settings
 from fairsearch.data.hub import fetch_model
 from fairsearch.data.splits import SPLITS, deal
 from fairsearch.data.synthetic import SCHEME
@@ -73,17 +74,17 @@ class Preparation:
     @cached_property
     def encoder_folder(self) -> Path:
         try:
-            return fetch_model(self.file.encoder.model, self.file.encoder.revision)
+            return fetch_model(self.file.encoder.model, self.file.encoder.revision, self.file.encoder.pooling)
         except UnavailableError as error:
             raise InputError(f"encoder.model: {error}") from error
 
     @cached_property
     def encoder_fingerprint(self) -> str:
-        return model_fingerprint(self.encoder_folder)
+        return encoder_fingerprint(self.encoder_folder, self.file.encoder)
 
     def embeddings(self, texts: list[str]) -> Embeddings:
         encoder = self.file.encoder
-        return Embeddings(texts, model=self.encoder_fingerprint, pooling=encoder.pooling, max_length=encoder.max_length)
+        return Embeddings(texts, model=model_fingerprint(self.encoder_folder, encoder.pooling), **encoder.options)
 
     def problem(self, ledger: ClassifyLedger, pool: Pool, progress: Progress) -> Problem:
         """Encode, and fit the proxy and the demonic models that the search does not have yet. All add to `facts`."""
@@ -203,7 +204,9 @@ class Preparation:
                 fingerprint=self.encoder_fingerprint,
                 truncated=int(truncated.sum()),
             )
-            self.facts = self.facts.model_copy(update={"encoder": used})
+            with keeping_warnings() as warnings:
+                warn_of_other_settings(self.encoder_folder, encoder)
+            self.facts = self.facts.model_copy(update={"encoder": used, "warnings": self.facts.warnings + warnings})
         return vectors
 
 

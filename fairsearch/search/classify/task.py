@@ -15,11 +15,13 @@ from fairsearch.config.cluster import ClusterFile
 from fairsearch.config.data import DemonicSection
 from fairsearch.config.document import Document
 from fairsearch.config.search import ClassifySettings
+from fairsearch.data.encoder_files import former_fingerprint
 from fairsearch.errors import FairsearchError, InputError
 from fairsearch.metrics.measures import MEASURES
 from fairsearch.progress import Progress
 from fairsearch.search.arrays import weights_of
 from fairsearch.search.classify.assessment import assess
+from fairsearch.search.classify.encoder_identity import EncoderIdentity
 from fairsearch.search.classify.entries import ClassifyLedger, ClassifyResults
 from fairsearch.search.classify.finalists import assessment_key, worth_keeping
 from fairsearch.search.classify.jobs import Train
@@ -61,6 +63,7 @@ class ClassifyTask:
         settings = {f"select.{key}": getattr(file.select, key) for key in keys} | {"search.folds": file.search.folds}
         if has_texts:
             settings |= {"encoder.pooling": file.encoder.pooling, "encoder.max_length": file.encoder.max_length}
+            settings["encoder.prefix"] = file.encoder.prefix
         # A setting that the space varies may gain values; one that it does not is fixed.
         varied = {name for subspace in file.subspaces for name in subspace.axes}
         varied |= {key for part in (file.space if isinstance(file.space, list) else [file.space]) for key in part}
@@ -70,11 +73,12 @@ class ClassifyTask:
             if "method" in fixed:
                 settings["model.method"] = fixed.pop("method")
             methods.setdefault(subspace.fixed["method"], {}).update(fixed)
-        return Identity(
+        return EncoderIdentity(
             settings=settings,
             methods=methods,
             data=preparation.facts.fingerprint,
             encoder=preparation.encoder_fingerprint if has_texts and download else None,
+            former=former_fingerprint(preparation.encoder_folder, file.encoder) if has_texts and download else None,
             demonic={name: preparation.demonic.key(name) for name in preparation.demonic.examples},
         )
 
