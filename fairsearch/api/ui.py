@@ -2,17 +2,20 @@
 
 import logging
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 from fairsearch.api.publish import publish
+from fairsearch.api.results import load_results
 from fairsearch.errors import FairsearchError, InputError
 from fairsearch.progress import Progress, silent
 from fairsearch.search.ledger import BusyError, Ledger, hold
 from fairsearch.search.records import MlflowNote
+from fairsearch.search.results import Results
 from fairsearch.tracking.store import Store
 from fairsearch.tracking.tracker import Tracker
 from fairsearch.tracking.ui import running_ui
+from fairsearch.tracking.view import save_view
 
 log = logging.getLogger(__name__)
 
@@ -41,16 +44,21 @@ def ui(
     ready: Callable[[str], None] = print,
     progress: Progress = silent,
 ) -> None:
-    """Serve the MLflow UI on loopback until interrupted. `ready` is called with its address."""
+    """Serve the MLflow UI on loopback until interrupted. `ready` gets the address of the latest search's runs."""
     sync_mlflow(runs, progress=progress)
     store = Store(Path(runs).absolute())
     try:
-        _, experiment = store.open()
+        page = save_view(store, _latest(Path(runs)))
     except Exception as error:
-        raise FairsearchError(
-            f"Cannot open {store.database}. If it is damaged, delete it: it is rebuilt from the ledgers."
-        ) from error
+        raise FairsearchError(f"Cannot open {store.database}: {store.cause(error)}") from error
     with running_ui(store, port) as (server, address):
-        ready(f"{address}/#/experiments/{experiment}/runs")
+        ready(address + page)
         if server.wait() > 0:
             raise FairsearchError(f"The MLflow UI ended with status {server.returncode}.")
+
+
+def _latest(runs: Path) -> Results | None:
+    for header in sorted(runs.glob("*/search.json"), key=lambda path: -path.stat().st_mtime):
+        with suppress(FairsearchError):  # `sync_mlflow` has warned of it.
+            return load_results(header.parent)
+    return None

@@ -4,7 +4,7 @@ import shlex
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -134,6 +134,9 @@ def export(
         list[str] | None, typer.Option(metavar="'fairness>=90'", help="A requirement that must pass on validation.")
     ] = None,
     model: Annotated[Path | None, typer.Option(metavar="DIR", help="Also write the trained classifier here.")] = None,
+    register: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Also log the classifier to its MLflow run, and register it.")
+    ] = None,
     seed: Annotated[
         int | None, typer.Option(metavar="N", min=0, help="The seed whose model ships; by default the median one.")
     ] = None,
@@ -151,22 +154,17 @@ def export(
     from fairsearch.cli.live import Display
 
     show_notices()
-    if seed is not None and model is None:
-        raise InputError("--seed chooses which model ships, so it goes with --model DIR.")
+    if seed is not None and model is None and register is None:
+        raise InputError("--seed chooses which model ships, so it goes with --model DIR or --register NAME.")
     results, format = fairsearch.load_results(search), format_for(format, output, ("yaml", "json"))
-    text = fairsearch.export(results, format=format, id=id, where=where or (), partial=partial, confidence=confidence)
+    choice: dict[str, Any] = {"id": id, "where": where or (), "partial": partial, "confidence": confidence}
+    text = fairsearch.export(results, format=format, **choice)
     if model is not None:
         with Display() as display:
-            fairsearch.export_model(
-                results,
-                model,
-                id=id,
-                where=where or (),
-                seed=seed,
-                partial=partial,
-                confidence=confidence,
-                progress=display.progress,
-            )
+            fairsearch.export_model(results, model, seed=seed, progress=display.progress, **choice)
+    if register is not None:
+        with Display() as display:
+            fairsearch.register_model(results, register, seed=seed, progress=display.progress, **choice)
     show(text, output)
 
 

@@ -17,6 +17,7 @@ class ClusterFile(Section):
     pack_size: Count | Literal["auto"] = "auto"
     without_gpu: Literal["cpu", "fail"] = "cpu"
     tracking_uri: str | None = Field(None, repr=False)
+    experiment: str | None = Field(None, min_length=1)
     wait_minutes: float = Field(10, gt=0)
     checkpoint_minutes: float = Field(5, gt=0)
     precision: Literal["float32", "tf32"] = "float32"

@@ -16,8 +16,15 @@ class Pyfunc:
     def __init__(self, model: Model) -> None:
         self.model = model
 
-    def predict(self, model_input: Any, params: dict[str, Any] | None = None) -> pd.DataFrame:
-        """From a table with the model's column, or a plain list of texts or vectors."""
+    def predict(self, model_input: Any, params: dict[str, Any] | None = None) -> pd.DataFrame | np.ndarray:
+        """From a table with the model's column, or a plain list of texts or vectors.
+
+        A registered model's signature sets `probabilities` to false, since MLflow's evaluation wants labels alone.
+        """
+        table = self._table(model_input)
+        return table if (params or {}).get("probabilities", True) else table["prediction"].to_numpy(object)
+
+    def _table(self, model_input: Any) -> pd.DataFrame:
         model, column = self.model, self.model.column
         if isinstance(model_input, dict):
             model_input = pd.DataFrame({name: list(values) for name, values in model_input.items()})
@@ -27,7 +34,7 @@ class Pyfunc:
             model_input = pd.DataFrame(
                 values if is_records else {column: [np.asarray(value).tolist() for value in values]}
             )
-        if model_input.shape[1] == 1:
+        if model_input.shape[1] == 1 and not isinstance(model_input.columns[0], str):
             model_input = model_input.set_axis([column], axis=1)
         if model_input.empty:
             return pd.DataFrame(model.columns(model.predict([])))
@@ -36,7 +43,8 @@ class Pyfunc:
         if model.takes_texts and not any(inputs):
             raise InputError("Every text is empty.")
         columns, _ = predict_rows(model, inputs, group_names(model, rows))
-        return pd.DataFrame(columns, index=model_input.index)
+        # In a typed column, None would become NaN, which JSON does not have.
+        return pd.DataFrame(columns, index=model_input.index, dtype=object if None in columns["prediction"] else None)
 
 
 def _load_pyfunc(path: str) -> Pyfunc:

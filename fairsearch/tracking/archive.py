@@ -31,5 +31,4 @@ def fetch_archive(store: Store, run_id: str, into: Path) -> None:
         with zipfile.ZipFile(client.download_artifacts(parent, ARCHIVE, str(into))) as archive:
             archive.extractall(into)
     except Exception as error:
-        cause = " ".join(store.redact(str(error)).split())[:200]
-        raise InputError(f"Cannot read the run {run_id} from {store}: {cause}") from None
+        raise InputError(f"Cannot read the run {run_id} from {store}: {store.cause(error)}") from None

@@ -90,6 +90,12 @@ def summary(results: Results) -> Contents:
     return Contents(metrics, tags | {"data": "synthetic" if facts.synthetic else facts.fingerprint})
 
 
+def data_source(results: Results) -> str:
+    """The table that was trained on."""
+    data = results.settings["data"]
+    return str(data.get("path") or data.get("train"))
+
+
 def _scores(entry: Configuration) -> Scores:
     return {
         f"{split}_{name}": value for split in ("validation", "test") for name, value in getattr(entry, split).items()

@@ -1,5 +1,6 @@
 """Bringing MLflow up to date with a search's results, from whatever state it is in."""
 
+import json
 import math
 import os
 import secrets
@@ -8,13 +9,13 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from mlflow.entities import Metric, Param, Run, RunTag
+from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param, Run, RunTag
 
 from fairsearch.search.ledger import has_uid
 from fairsearch.search.records import MlflowNote
 from fairsearch.search.results import Configuration, Results
 from fairsearch.storage import fingerprint
-from fairsearch.tracking.contents import Contents, curves, measured, params_of, run_name, standing, summary
+from fairsearch.tracking.contents import Contents, curves, data_source, measured, params_of, run_name, standing, summary
 from fairsearch.tracking.store import Store
 
 UID, FOLDER, ID, REVISION, CURVES = (f"fairsearch.{name}" for name in ("uid", "folder", "id", "revision", "curves"))
@@ -33,10 +34,12 @@ class Logged:
     metrics: dict[str, float]
     tags: dict[str, str]
     params: dict[str, str]
+    names_data: bool
 
     @classmethod
     def of(cls, run: Run) -> "Logged":
-        return cls(run.info.run_id, run.info.status, dict(run.data.metrics), dict(run.data.tags), dict(run.data.params))
+        data, names_data = run.data, bool(run.inputs and run.inputs.dataset_inputs)
+        return cls(run.info.run_id, run.info.status, dict(data.metrics), dict(data.tags), dict(data.params), names_data)
 
 
 class Mirror:
@@ -69,6 +72,7 @@ class Mirror:
         if due:
             self.last_rewrite = time.monotonic()
         self._write(parent, [summary(results)])
+        self._name_data(parent, results)
         if final:
             for id in self.children.keys() - {entry.id for entry in entries}:
                 # A failure that has left the file goes. A run with scores may be the work of a copy on another machine.
@@ -96,7 +100,17 @@ class Mirror:
         points = curves(entry, results.task) if child.tags.get(CURVES) != version else []
         parts = [measured(entry), standing(entry, results), Contents(tags={CURVES: version, "mlflow.runName": name})]
         self._write(child, parts, points, params_of(entry))
+        self._name_data(child, results)
         self._set_status(child, "FINISHED" if entry.trainings else "FAILED")
+
+    def _name_data(self, run: Logged, results: Results) -> None:
+        if not run.names_data:
+            source = data_source(results)
+            data = Dataset(
+                Path(source).name[:200], results.header.facts.fingerprint, "local", json.dumps({"uri": source})
+            )
+            self.client.log_inputs(run.run_id, [DatasetInput(data, [InputTag("mlflow.data.context", "training")])])
+            run.names_data = True
 
     def _write(
         self,
@@ -138,6 +152,8 @@ class Mirror:
             run.status = status
 
     def _load(self, results: Results) -> Logged:
+        if results.mlflow_run_id:  # A search stays in the experiment in which it began.
+            _, self.experiment = self.store.open(results.mlflow_run_id)
         runs, here = list(self._runs(results.uid)), self._place(results.folder)
         uid = self._own_uid(results, here, [run for run in runs if ID not in run.data.tags])
         found: dict[str | None, Logged] = {}

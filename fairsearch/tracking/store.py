@@ -7,7 +7,7 @@ import secrets
 import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -17,8 +17,19 @@ from filelock import FileLock
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
+    from mlflow.entities import Experiment
+
+log = logging.getLogger(__name__)
 
 EXPERIMENT = "fairsearch"
+_ARTIFACTS = "mlflow.artifacts"
+_ADDRESSES = [
+    ("experiments", "artifact_location"),
+    ("runs", "artifact_uri"),
+    ("logged_models", "artifact_location"),
+    ("model_versions", "source"),
+    ("model_versions", "storage_location"),
+]
 PRIVATE = {
     "MLFLOW_DISABLE_TELEMETRY": "true",
     "MLFLOW_MODEL_CATALOG_URI": "",
@@ -59,10 +70,11 @@ class Store:
     runs: Path
     remote: str | None = field(default=None, repr=False)
     """Any other store than the default one in `runs`. It may hold credentials."""
+    experiment: str | None = None
 
     @classmethod
-    def choose(cls, runs: Path, tracking_uri: str | None) -> "Store":
-        return cls(runs.absolute(), tracking_uri or os.environ.get("MLFLOW_TRACKING_URI") or None)
+    def choose(cls, runs: Path, tracking_uri: str | None, experiment: str | None = None) -> "Store":
+        return cls(runs.absolute(), tracking_uri or os.environ.get("MLFLOW_TRACKING_URI") or None, experiment)
 
     @property
     def database(self) -> Path:
@@ -93,27 +105,69 @@ class Store:
 
         return MlflowClient(self.uri)
 
-    def open(self) -> tuple["MlflowClient", str]:
-        """A client, and the id of fairsearch's experiment, which is made if need be."""
+    def cause(self, error: Exception) -> str:
+        """For a message: short, and without credentials."""
+        text = " ".join(self.redact(str(error)).split())[:200] or type(error).__name__
+        is_refusal = re.search(r"\b403\b|PERMISSION_DENIED", str(error))
+        return f"{text}; if the experiment is another user's, set MLFLOW_EXPERIMENT_NAME" if is_refusal else text
+
+    def open(self, run_id: str | None = None) -> tuple["MlflowClient", str]:
+        """A client, and an experiment's id: that of `run_id` if the store has the run, or else the chosen one."""
         self.runs.mkdir(parents=True, exist_ok=True)
         # Two searches that start together must not both set up the database.
         with _without_mlflows_log(), FileLock(self.runs / ".mlflow.lock"):
+            if not self.remote and self.database.exists() and self._is_damaged():
+                kept = self.database.replace(self.runs / f"mlflow.damaged-{secrets.token_hex(2)}.db")
+                log.warning("%s was damaged, and is now %s. A new one is filled from the ledgers.", self.database, kept)
             if not self.remote and not self.database.exists():
                 self._create()
             client = self.client()
-            artifacts = (
-                None if self.uri.startswith(("http", "databricks")) else (self.runs / "mlflow.artifacts").as_uri()
-            )
-            experiment = client.get_experiment_by_name(EXPERIMENT)
-            if experiment is None:
-                return client, client.create_experiment(
-                    EXPERIMENT, artifacts, {"mlflow.experimentKind": "custom_model_development"}
-                )
+            experiment = self._experiment(client, run_id)
             if experiment.lifecycle_stage != "active":
                 client.restore_experiment(experiment.experiment_id)
-            if not self.remote and artifacts and experiment.artifact_location != artifacts:
-                self._relocate(experiment.experiment_id, artifacts)
+            old = experiment.artifact_location
+            if not self.remote and old != self._artifacts and old.endswith(f"/{_ARTIFACTS}"):
+                self._relocate(old)
             return client, experiment.experiment_id
+
+    @property
+    def experiment_name(self) -> str:
+        default = f"/Shared/{EXPERIMENT}" if self.uri.startswith("databricks") else EXPERIMENT
+        return self.experiment or os.environ.get("MLFLOW_EXPERIMENT_NAME") or default
+
+    @property
+    def _artifacts(self) -> str:
+        return (self.runs / _ARTIFACTS).as_uri()
+
+    def _experiment(self, client: "MlflowClient", run_id: str | None) -> "Experiment":
+        from mlflow.exceptions import MlflowException
+
+        if run_id:
+            with suppress(MlflowException):
+                return client.get_experiment(client.get_run(run_id).info.experiment_id)
+        if self.remote and not self.experiment and (id := os.environ.get("MLFLOW_EXPERIMENT_ID")):
+            return client.get_experiment(id)
+        if found := client.get_experiment_by_name(name := self.experiment_name):
+            return found
+        has_server = self.uri.startswith(("http", "databricks"))
+        if not has_server and not self.uri.startswith("sqlite"):
+            log.warning(
+                "The new experiment %r keeps its artifacts in %s, which other users of the database may not reach. To "
+                "share them, make one with `mlflow experiments create -n NAME -l URI`, and set MLFLOW_EXPERIMENT_NAME.",
+                name,
+                self.runs / _ARTIFACTS,
+            )
+        kind = {"mlflow.experimentKind": "custom_model_development"}
+        return client.get_experiment(client.create_experiment(name, None if has_server else self._artifacts, kind))
+
+    def _is_damaged(self) -> bool:
+        try:
+            with closing(sqlite3.connect(self.database, timeout=20)) as connection:
+                return connection.execute("PRAGMA quick_check(1)").fetchone() != ("ok",)
+        except sqlite3.OperationalError:  # Locked or unreadable, which may pass.
+            raise
+        except sqlite3.DatabaseError:
+            return True
 
     def _create(self) -> None:
         """MLflow cannot open a database whose set-up was cut short, so it gets its name only when whole."""
@@ -126,14 +180,11 @@ class Store:
         finally:
             partial.unlink(missing_ok=True)
 
-    def _relocate(self, experiment: str, new: str) -> None:
+    def _relocate(self, old: str) -> None:
         """The folder has moved. MLflow keeps absolute addresses of artifacts, and has no call to change them."""
         with closing(sqlite3.connect(self.database, timeout=20)) as connection, connection:
-            connection.execute(
-                "UPDATE experiments SET artifact_location = ? WHERE experiment_id = ?", (new, experiment)
-            )
-            change = "UPDATE runs SET artifact_uri = ? || '/' || run_uuid || '/artifacts' WHERE experiment_id = ?"
-            connection.execute(change, (new, experiment))
+            for table, column in _ADDRESSES:
+                connection.execute(f"UPDATE {table} SET {column} = replace({column}, ?, ?)", (old, self._artifacts))
 
 
 def _sqlite_uri(path: Path) -> str:

@@ -103,7 +103,7 @@ class Tracker:
                 return
             except Exception as error:  # MLflow lets its databases' and HTTP libraries' errors through.
                 self.mirror, self.retry_at = None, time.monotonic() + _RETRY_SECONDS
-                self._warn(" ".join(self.store.redact(str(error)).split())[:200] or type(error).__name__)
+                self._warn(self.store.cause(error))
             future.set_result(value)
 
     def _connect(self) -> "Mirror":
