@@ -11,6 +11,7 @@ from fairsearch.version import VERSION
 
 if TYPE_CHECKING:
     from fairsearch.api.audit import audit as audit
+    from fairsearch.api.estimator import FairClassifier as FairClassifier
     from fairsearch.api.export import choose as choose
     from fairsearch.api.export import export as export
     from fairsearch.api.extract import extract as extract
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from fairsearch.api.label import label as label
     from fairsearch.api.models import export_model as export_model
     from fairsearch.api.predict import predict as predict
+    from fairsearch.api.register import register_model as register_model
     from fairsearch.api.results import load_results as load_results
     from fairsearch.api.results import render_report as render_report
     from fairsearch.api.tune import plan as plan
@@ -32,12 +34,14 @@ if TYPE_CHECKING:
 
 _MODULES = {
     "api.audit": ["audit"],
+    "api.estimator": ["FairClassifier"],
     "api.export": ["choose", "export"],
     "api.extract": ["extract"],
     "api.init": ["init"],
     "api.label": ["label"],
     "api.models": ["export_model"],
     "api.predict": ["predict"],
+    "api.register": ["register_model"],
     "api.results": ["load_results", "render_report"],
     "api.tune": ["plan", "tune", "tune_all"],
     "api.ui": ["sync_mlflow", "ui"],
@@ -54,7 +58,9 @@ __all__ = ["FairsearchError", "InputError", "UnavailableError", "UnfinishedError
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'fairsearch' has no attribute {name!r}")
-    return getattr(import_module(f"fairsearch.{_HOMES[name]}"), name)
+    found = getattr(import_module(f"fairsearch.{_HOMES[name]}"), name)
+    globals()[name] = found if isinstance(found, type) else import_module("fairsearch.arguments").checked(found)
+    return globals()[name]
 
 
 def __dir__() -> list[str]:

@@ -1,16 +1,22 @@
 """A search's ranked results, for either task."""
 
+import html
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, fields, replace
+from importlib import import_module
 from pathlib import Path
-from typing import Any, Generic, Literal, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
 
 from fairsearch.config.constraints import Constraint
-from fairsearch.errors import FairsearchError, InputError, Status, listed, suggest
+from fairsearch.errors import FairsearchError, InputError, Status, counted, listed, suggest
 from fairsearch.search.ledger import Ledger
 from fairsearch.search.records import Header, MlflowNote, Params, Scores, Training, kind_of
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 FORMAT = 1
+_NOTEBOOK_ROWS = 20
 
 ConfigurationStatus = Literal["complete", "stopped", "collapsed", "diverged", "failed", "unavailable"]
 
@@ -86,6 +92,38 @@ class Results(Generic[C]):
     searches: list[Part] = field(default_factory=list)
     """Empty unless several are ranked together. Then `header` is that of `best_search`."""
     best_search: str | None = None
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        cls.__repr__ = Results.__repr__  # type: ignore[method-assign]  # Or @dataclass writes one with every field.
+
+    def __repr__(self) -> str:
+        parts = [counted(len(self.configurations), "configuration"), *([] if self.finished else ["not finished"])]
+        if self.best:
+            scores = {name: self.best.validation.get(name) for name in ("performance", "fairness", "f1")}
+            shown = " and ".join(f"{name} {value:.1f}" for name, value in scores.items() if value is not None)
+            parts.append(f"best {self.best.id} ({kind_of(self.best.params)}) with {shown} on validation")
+        parts += [counted(len(self.cautions), "warning")] if self.cautions else []
+        return f"<Results of {self.name}: {', '.join(parts)}>"
+
+    def _repr_html_(self) -> str:
+        """The report with its plot, for a notebook. A frame keeps its styles apart, and it quotes no user's text."""
+        page = import_module("fairsearch.report.page").render_page(self, with_texts=False, top=_NOTEBOOK_ROWS)
+        return f'<iframe srcdoc="{html.escape(page)}" style="width: 100%; height: 900px; border: 0"></iframe>'
+
+    def to_frame(self) -> "pd.DataFrame":
+        """A row for each configuration, best first, with its settings and scores such as `validation_dto`."""
+        import pandas as pd
+
+        rows = [
+            {name: getattr(entry, name) for name in ("id", "rank", "status", "pareto", "seeds")}
+            | ({"search": entry.search} if entry.search else {})
+            | {f"validation_{name}": value for name, value in entry.validation.items()}
+            | {f"test_{name}": value for name, value in entry.test.items()}
+            | entry.params
+            for entry in self.configurations
+        ]
+        return pd.DataFrame(rows or {"id": [], "rank": []}).astype({"rank": "Int64"}).set_index("id")
 
     @property
     def warnings(self) -> list[str]:
