@@ -23,6 +23,9 @@ QUICK = {
     "search.folds": 2,
     "select.ensemble": False,
     "select.finalists": 0,
+    "select.adjust": False,
+    "model.epochs": 5,
+    "search.confirm": 0,
 }
 
 

@@ -72,10 +72,8 @@ def warn_of_other_settings(folder: Path, encoder: EncoderSection) -> None:
     name, own = Path(encoder.model).name, []
     for kind, place in _modules(folder)[1:] if encoder.pooling != "model" else ():
         if kind == "Pooling":
-            settings = read_json(place / "config.json")
-            own += (
-                [f"{'+'.join(_modes(settings))} pooling"] if settings and _modes(settings) != (encoder.pooling,) else []
-            )
+            if (settings := read_json(place / "config.json")) and _modes(settings) != (encoder.pooling,):
+                own.append(f"{'+'.join(_modes(settings))} pooling")
         elif kind != "Normalize":
             own.append(f"a {kind} layer")
     if encoder.is_plain and _prompt(folder):

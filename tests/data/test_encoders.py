@@ -204,6 +204,7 @@ def test_a_gpu_that_torch_cannot_use_gives_way_to_the_cpu(bert, tmp_path, monkey
 def test_the_estimator_fits_texts_and_pickles_with_its_encoder(copy):
     table = text_search(copy)["data"]["path"]
     quick = {"space": {"method": "ce", "lr": 0.05}, "search.folds": 2, "select.ensemble": False, "select.finalists": 0}
+    quick |= {"select.adjust": False, "search.confirm": 0}
     fitted = fairsearch.FairClassifier(encoder=copy, overrides=quick).fit(
         table[["text"]], table["job"], table["gender"]
     )
