@@ -304,18 +304,16 @@ def test_the_exported_file_retrains_that_configuration_under_a_new_name(undistur
     assert (tmp_path / "runs" / f"toy-{again.id}").is_dir()
 
 
-def test_searches_stored_in_format_1_still_open_and_resume(tmp_path):
-    stored = shutil.copytree(ROOT / "tests/stored/format-1", tmp_path / "stored")
-    for name in ("toy", "policies"):
-        expected, found = (
-            json.loads((stored / f"{name}.report.json").read_text()),
-            fairsearch.load_results(stored / "runs" / name),
-        )
-        assert (ranking(found), found.best.id, found.finished) == (ranking(expected), expected["best"], True)
-        assert found.best.id in fairsearch.render_report(found, format="html")
-        spy = Spy()
-        assert ranking(search(stored / f"{name}.yaml", pool=spy)) == ranking(expected)
-        assert spy.jobs == []
+@pytest.mark.parametrize("path", ["format-1/toy", "format-1/policies", "folds-and-shifts/toy"])
+def test_a_stored_search_still_opens_and_resumes(path, tmp_path):
+    file = shutil.copytree(ROOT / "tests/stored", tmp_path / "stored") / f"{path}.yaml"
+    expected = json.loads(file.with_suffix(".report.json").read_text())
+    found = fairsearch.load_results(file.parent / "runs" / file.stem)
+    assert (ranking(found), found.best.id, found.finished) == (ranking(expected), expected["best"], True)
+    assert found.best.id in fairsearch.render_report(found, format="html")
+    spy = Spy()
+    assert ranking(search(file, pool=spy)) == ranking(expected)
+    assert spy.jobs == []
 
 
 def test_a_newer_format_is_refused(undisturbed, tmp_path):

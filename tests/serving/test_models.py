@@ -107,8 +107,10 @@ print(json.dumps([found["prediction"].tolist(), sys.modules["fairsearch"].__file
     assert {path.suffix for path in folder.iterdir()} == {"", ".json", ".md", ".safetensors", ".txt", ".yaml"}
 
 
-def test_a_model_stored_in_format_1_still_gives_its_scores():
-    folder = ROOT / "tests/stored/format-1/model"
+@pytest.mark.parametrize(("name", "form"), [("format-1", 1), ("folds-and-shifts", 2)])
+def test_a_stored_model_still_gives_its_scores(name, form):
+    folder = ROOT / "tests/stored" / name / "model"
+    assert described(folder)["format"] == form
     assert audited(folder) == pytest.approx(described(folder)["scores"]["test"])
 
 
