@@ -67,8 +67,8 @@ class FairClassifier(ClassifierMixin, BaseEstimator):
             folder = export_model(results, Path(scratch) / "model")
             files = [*folder.glob("*.json"), *folder.glob("*.safetensors"), *folder.glob("encoder/**/*")]
             self._files = {str(file.relative_to(folder)): file.read_bytes() for file in files if file.is_file()}
-        vars(self).pop("_model", None)
-        vars(self).pop("n_features_in_", None)
+        self.__dict__.pop("_model", None)
+        self.__dict__.pop("n_features_in_", None)
         self.results_, self.classes_ = results, classes
         if isinstance(inputs, np.ndarray):
             self.n_features_in_ = inputs.shape[1]
