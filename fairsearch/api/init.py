@@ -2,21 +2,25 @@
 
 import json
 import os
+import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
+from fairsearch.api.duties import check_has_column, duties_section, duty_findings
 from fairsearch.api.first_search import first_search
 from fairsearch.config.data import DataSection
 from fairsearch.config.document import Document
 from fairsearch.config.naming import name_from
 from fairsearch.data.dataset import Dataset, load_dataset
 from fairsearch.data.guessing import guess_columns
-from fairsearch.data.reading import read_tables
+from fairsearch.data.rows import Rows
 from fairsearch.data.splits import SPLITS
 from fairsearch.errors import InputError
+from fairsearch.policies.protection import match_duties
+from fairsearch.report.escaping import one_line
 from fairsearch.report.grid import Grid
 from fairsearch.storage import write_atomically
 
@@ -45,27 +49,40 @@ def init(
     text: str | None = None,
     label: str | None = None,
     sensitive: str | Sequence[str] | None = None,
+    duties: str | Path | None = None,
     force: bool = False,
 ) -> Draft:
-    """Guess the columns that are not given, and write a commented search file sized for this machine."""
+    """Guess the columns that are not given, and write a commented search file sized for this machine.
+
+    With `duties`, the JSON that `extract` wrote, the columns of the protected attributes are the sensitive ones.
+    """
     if not isinstance(table, str | os.PathLike):
         raise InputError("A search file names its table by a path. Save the table, or give it to `tune` directly.")
     name = name_from(Path(table).name.partition(".")[0])
     path = Path(output or f"{name}.yaml")
-    if path.exists() and (not force or (Path(table).exists() and path.samefile(table))):
+    if path.exists() and (
+        not force or any(Path(read).exists() and path.samefile(read) for read in (table, duties or table))
+    ):
         raise InputError(f"{path} exists already. Choose another name with -o{'' if force else ', or add --force'}.")
     sensitive = [sensitive] if isinstance(sensitive, str) else sensitive
-    first = read_tables(table, [column for column in (text, label, *(sensitive or ())) if column])[0]
-    columns = guess_columns(first, text=text, label=label, sensitive=sensitive)
+    rows = Rows({"path": table}, [text, label, *(sensitive or ())])
+    protection = match_duties(duties, rows.names()) if duties else None
+    if protection and not sensitive:
+        check_has_column(protection, rows.name, str(duties))
+    protected = list(protection.columns) if protection else []
+    guess = guess_columns(rows, text=text, label=label, sensitive=sensitive, protected=protected)
+    columns, remarks = guess.columns, guess.remarks
+    del rows  # It is read again, as `tune` will read it.
     dataset = load_dataset(Document(str(table), {"path": str(table), **columns}).check(DataSection))
     sizes = sum(map(dataset.cell_sizes, SPLITS), np.array(0))
     search = first_search(dataset)
     lines = [f"{key}: {json.dumps(value, ensure_ascii=False)}" for key, value in columns.items()]
-    data = "\n".join(
-        f"  {line}" for line in [f"path: {json.dumps(os.path.relpath(table, path.parent), ensure_ascii=False)}", *lines]
-    )
-    write_atomically(path, _START.format(name=json.dumps(name_from(path.stem)), data=data) + search.text)
-    return Draft(path=path, findings=lines + search.findings, counts=_counts(dataset, sizes))
+    source = f"path: {json.dumps(os.path.relpath(table, path.parent), ensure_ascii=False)}"
+    comments = [f"# {line}" for remark in remarks for line in textwrap.wrap(one_line(remark), 110)]
+    data = "\n".join(f"  {line}" for line in [source, *lines, *comments])
+    cited, of_duties = (duties_section(protection), duty_findings(protection)) if protection else ("", [])
+    write_atomically(path, _START.format(name=json.dumps(name_from(path.stem)), data=data) + search.text + cited)
+    return Draft(path=path, findings=lines + of_duties + remarks + search.findings, counts=_counts(dataset, sizes))
 
 
 def _counts(dataset: Dataset, sizes: np.ndarray) -> Grid:

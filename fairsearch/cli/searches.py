@@ -17,13 +17,16 @@ _SEARCH = "A search's folder, or mlflow:RUN_ID."
 
 
 def init(
-    table: Annotated[Path, typer.Argument(metavar="TABLE", help="CSV, TSV, JSON Lines, Parquet, .xlsx or .npz.")],
+    table: Annotated[Path, typer.Argument(metavar="TABLE", help="CSV, TSV, JSON, Parquet, Arrow, .xlsx or .npz.")],
     output: Annotated[
         Path | None, typer.Option("-o", "--output", metavar="FILE", help="By default the table's name with .yaml.")
     ] = None,
     text: Annotated[str | None, typer.Option(metavar="COL", help="The column of texts, if the guess is wrong.")] = None,
     label: Annotated[str | None, typer.Option(metavar="COL", help="The column to predict.")] = None,
     sensitive: Annotated[list[str] | None, typer.Option(metavar="COL", help="Repeat it for an intersection.")] = None,
+    duties: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The JSON from extract: what it protects is sensitive.")
+    ] = None,
     force: Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")] = False,
 ) -> None:
     """Write a commented search file for a table.
@@ -36,7 +39,7 @@ def init(
     from fairsearch.cli.console import show, show_notices
 
     show_notices()
-    draft = fairsearch.init(table, output, text=text, label=label, sensitive=sensitive, force=force)
+    draft = fairsearch.init(table, output, text=text, label=label, sensitive=sensitive, duties=duties, force=force)
     following = f"Wrote {draft.path}. Check its columns, then run:\n  fairsearch tune {shlex.quote(str(draft.path))}"
     show(Group(*map(Text, draft.findings), "", draft.counts.to_rich(), "", Text(following)))
 

@@ -29,7 +29,9 @@ class Rows:
             for table in ([source] if isinstance(source, Table) else read_tables(source, names))
         ]
         self.tables: list[Table] = [table for _, table in read]
-        self.source_keys = [key for key, table in read for _ in range(len(table))]
+        if whole := next((key for key, table in read if table.split and key != "path"), None):
+            raise InputError(f"data.{whole} has several splits. Give one of them, or all of them as data.path.")
+        self.source_keys = [table.split or key for key, table in read for _ in range(len(table))]
         self.starts = [0, *accumulate(map(len, self.tables))]
         self.name = listed([table.name for table in self.tables], most=3)
 
@@ -39,6 +41,10 @@ class Rows:
     def where(self, row: int) -> str:
         index = bisect_right(self.starts, row) - 1
         return self.tables[index].where(row - self.starts[index])
+
+    def names(self) -> list[str]:
+        """Of the columns that any of the tables has."""
+        return list(dict.fromkeys(name for table in self.tables for name in table.names()))
 
     def texts(self, column: str, *, optional_in: Collection[str] = ()) -> list[str]:
         """A column as text. It is blank where a source in `optional_in` lacks it."""

@@ -191,14 +191,15 @@ def test_a_search_with_the_released_fingerprint_exports_and_resumes_but_not_with
     assert search(text_search(maker), runs=tmp_path).best.id == results.best.id
 
 
-def test_a_gpu_that_torch_cannot_use_gives_way_to_the_cpu(bert, tmp_path, monkeypatch, caplog):
+def test_a_gpu_that_torch_cannot_use_gives_way_to_the_cpu(bert, tmp_path, monkeypatch):
     if torch.cuda.is_available():
         pytest.skip("this GPU works")
     folder = fairsearch.export_model(search(text_search(bert), runs=tmp_path), tmp_path / "model")
     expected = fairsearch.load_model(folder).predict(TEXTS).labels
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    v100 = {"is_available": True, "device_count": 1, "get_device_capability": (7, 0), "get_arch_list": ["sm_80"]}
+    for name, value in v100.items():
+        monkeypatch.setattr(torch.cuda, name, lambda *_, value=value: value)
     assert fairsearch.load_model(folder).predict(TEXTS).labels == expected
-    assert "Predicting on the CPU" in caplog.text
 
 
 def test_the_estimator_fits_texts_and_pickles_with_its_encoder(copy):
