@@ -68,7 +68,7 @@ def tune_all(
             pool.modules |= task.plugin_modules(ledgers[-1])
         if not all(ledger.finished for ledger in ledgers):
             pool.start()
-        store = Store.choose(Path(runs), cluster_file.tracking_uri)
+        store = Store.choose(Path(runs), cluster_file.tracking_uri, cluster_file.experiment)
         # Popped, so that each search's data is let go when it ends.
         return [_run(tasks.pop(0), ledger, pool, store, watcher or Watcher()) for ledger in ledgers]
 

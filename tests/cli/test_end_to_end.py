@@ -250,7 +250,7 @@ def test_a_copied_folder_whose_store_was_deleted_reports_exports_and_shows(searc
     shutil.copytree(searched[0].folder / "runs", tmp_path / "moved", ignore=shutil.ignore_patterns("mlflow.db*"))
     assert cli("export", "moved/bios", "--model", "model").stdout == searched[0]("export", "runs/bios").stdout
     with cli.start("ui", "--runs", "moved", "--port", port := free_port()) as ui:
-        experiment = re.fullmatch(rf"http://127.0.0.1:{port}/#/experiments/(\d+)/runs\n", ui.stdout.readline())[1]
+        experiment = re.fullmatch(rf"http://127.0.0.1:{port}/#/experiments/(\d+)/runs\?.*\n", ui.stdout.readline())[1]
         body = json.dumps(
             {"experiment_ids": [experiment], "filter": "tags.best = 'true' and tags.search = 'bios'"}
         ).encode()

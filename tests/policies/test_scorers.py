@@ -1,40 +1,33 @@
 """What every scorer must do, with its real resources, and then each one's own idea."""
 
-import csv
-import io
 import json
 import zipfile
-from functools import cache
 
 import numpy as np
 import pytest
 from gensim.models import KeyedVectors
-from sklearn.metrics import roc_auc_score
-from support import ROOT
 
+from fairsearch.contracts.scorers import TEXTS, ScorerContract
 from fairsearch.errors import InputError, UnavailableError
 from fairsearch.policies.scorers import SCORERS
 from fairsearch.policies.scorers.wordnet import MOST_SENSES, similarity
-from fairsearch.policies.variants import build_scorer
 from fairsearch.policies.vectors import load_vectors, locate_vectors
 from fairsearch.policies.words import Tagger, locate_tagger
 from fairsearch.progress import silent
 
-ROWS = list(csv.DictReader(io.StringIO((ROOT / "search_spaces/policies_model_labelled.csv").read_text())))
-TEXTS, LABELS = [row["text"] for row in ROWS], [int(row["label"]) for row in ROWS]
-# As in statutes, sentences on one topic stand together, which is all that a scorer can learn from.
-BY_TOPIC = [text for _, text in sorted(zip(LABELS, TEXTS, strict=True))]
-CORPUS = [" ".join(BY_TOPIC[start : start + 4]) for start in range(len(TEXTS))]
-each_scorer = pytest.mark.parametrize("name", SCORERS)
+CONTRACTS = {
+    name: type(name, (ScorerContract,), {"name": name, "settings": {"epochs": 30} if name.endswith("2vec") else {}})
+    for name in SCORERS
+}
+globals().update({f"Test_{name}": contract for name, contract in CONTRACTS.items()})
 
 
 def build(name, **settings):
-    settings |= {"epochs": 30} if name in ("sense2vec", "doc2vec") else {}
-    params = SCORERS[name].settings_class(**settings).resolved().model_dump()
-    return build_scorer({"scorer": name, **params}, lambda: CORPUS, silent)
+    return CONTRACTS[name].build(**settings)
 
 
-usual = cache(build)
+def usual(name):
+    return CONTRACTS[name].usual()
 
 
 @pytest.fixture(autouse=True)
@@ -42,33 +35,10 @@ def needs(resources, encoder_folder):
     pass
 
 
-@each_scorer
-def test_it_ranks_policies_above_other_sentences_and_says_why(name):
-    matches = usual(name).score(TEXTS)
-    assert roc_auc_score(LABELS, [match.score for match in matches]) > 0.6
-    best, text = max(zip(matches, TEXTS, strict=True))
-    assert best.seed
-    assert usual(name).seeds_are_sentences or text[best.start : best.end].replace(" ", "").isalpha()
-
-
-@each_scorer
-def test_a_score_repeats_and_does_not_depend_on_the_other_sentences(name):
-    odd = ["", "§ 12 (3)", "Zzyzx qwfp 東京"]
-    together, alone = usual(name).score([*odd, *TEXTS]), build(name).score(TEXTS[:-9:-1])
-    assert [match.score for match in alone] == pytest.approx([match.score for match in together[:-9:-1]], abs=1e-5)
-    assert np.isfinite([match.score for match in together]).all()
-    assert usual(name).score([]) == []
-
-
-@each_scorer
-def test_other_seeds_find_another_kind_of_rule(name):
-    target = TEXTS.index("The deposit shall be returned within thirty days of the end of the tenancy.")
-    seed = (
-        "The deposit is returned within thirty days of the end of the tenancy."
-        if usual(name).seeds_are_sentences
-        else "tenancy"
-    )
-    assert np.argmax([match.score for match in build(name, seeds=[seed]).score(TEXTS)]) == target
+def test_a_prefix_goes_before_every_sentence():
+    found = build("transformer", prefix="query: ").embed(TEXTS[:3])
+    assert found == pytest.approx(usual("transformer").embed([f"query: {text}" for text in TEXTS[:3]]), abs=1e-5)
+    assert found != pytest.approx(usual("transformer").embed(TEXTS[:3]), abs=1e-3)
 
 
 def test_the_blend_is_a_weighted_mean_of_the_encoder_and_the_keywords():

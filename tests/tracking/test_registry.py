@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from mlflow import MlflowClient
 from support import Command, free_port, listens, mlflow_runs, running, search, toy_rows, wait_for, write_search
 
 import fairsearch
@@ -89,7 +90,9 @@ def test_from_tune_to_a_served_request_with_raw_text(cli, tmp_path, encoder_fold
         "model: {method: ce, epochs: 20, n_d: 5, hidden_layers: 0, lr: 0.01}\n"
         "search: {seeds: 1, confirm: 0, baseline: false}\nselect: {finalists: 0, min_cell: 1}\n"
     )
-    cli("tune", "bios.yaml", "--set=cluster.max_workers=1")
+    cli("tune", "bios.yaml", "--set=cluster.max_workers=1", "--set=cluster.experiment=team")
+    client = MlflowClient(Store(tmp_path / "runs").uri)
+    assert len(client.search_runs([client.get_experiment_by_name("team").experiment_id])) == 2
     assert "models:/bios/1" in cli("export", "runs/bios", "--register", "bios").stderr
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     env, port = os.environ | {"PATH": path, "MLFLOW_TRACKING_URI": "sqlite:///runs/mlflow.db"}, free_port()

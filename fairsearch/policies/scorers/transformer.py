@@ -26,20 +26,19 @@ class Transformer(SentenceScorer):
 
     @classmethod
     def locate(cls, settings: TransformerSettings, progress: Progress) -> dict[str, Path]:
-        return {"model": fetch_model(settings.model, settings.revision)}
+        return {"model": fetch_model(settings.model, settings.revision, settings.pooling)}
 
     @cached_property
     def encoder(self) -> "Encoder":
         from fairsearch.data.encoder import Encoder
 
-        options = self.settings.model_dump(include={"pooling", "max_length"})
-        return Encoder(self.supplies.files["model"], device=self.supplies.device, **options)
+        return Encoder(self.supplies.files["model"], device=self.supplies.device, **self.settings.options)
 
     def embed(self, sentences: Sequence[str]) -> np.ndarray:
         from fairsearch.data.cache import Embeddings, model_fingerprint
 
-        options = self.settings.model_dump(include={"pooling", "max_length"})
-        embeddings = Embeddings(sentences, model=model_fingerprint(self.supplies.files["model"]), **options)
+        fingerprint = model_fingerprint(self.supplies.files["model"], self.settings.pooling)
+        embeddings = Embeddings(sentences, model=fingerprint, **self.settings.options)
         shards, done = embeddings.missing_shards(), 0
         for shard in shards:
             self.supplies.progress("Encoding", done, total := sum(map(len, shards)))
