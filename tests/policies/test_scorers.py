@@ -19,7 +19,7 @@ CONTRACTS = {
     name: type(name, (ScorerContract,), {"name": name, "settings": {"epochs": 30} if name.endswith("2vec") else {}})
     for name in SCORERS
 }
-globals().update({f"Test_{name}": contract for name, contract in CONTRACTS.items()})
+globals().update({f"Test_{name}": contract for name, contract in CONTRACTS.items()})  # For pytest to find.
 
 
 def build(name, **settings):
