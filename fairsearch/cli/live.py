@@ -18,6 +18,7 @@ from fairsearch.errors import counted
 from fairsearch.report.formats import conclusion
 from fairsearch.report.grid import duration
 from fairsearch.report.view import view_of
+from fairsearch.search.classify.entries import ClassifyResults
 from fairsearch.search.results import Results
 from fairsearch.search.task import Standings, Watcher
 
@@ -70,7 +71,7 @@ class Display(Watcher):
         view = view_of(results)
         table: list[RenderableType] = [view.outcome(results).to_rich(), ""] if results.best else []
         show(Group("", Text(view.headline(results), style="bold"), "", *table, *conclusion(results), ""))
-        show("Next:\n" + "".join(f"  {command}\n" for command in _next_commands(results)))
+        show("Next:\n" + "".join(f"  {command}\n" for command in next_commands(results)))
 
     def _update(self, step: str, view: RenderableType, line: str) -> None:
         if self.live:
@@ -93,13 +94,16 @@ def _bar(label: str, share: float, text: str) -> RenderableType:
     return row
 
 
-def _next_commands(results: Results) -> list[str]:
+def next_commands(results: Results) -> list[str]:
     folder, runs = shlex.quote(str(results.folder)), results.folder.parent
     commands = {
         f"fairsearch report {folder}": f"the ranking; also in {results.folder / 'report.html'}",
         "fairsearch ui" + ("" if runs == Path("runs") else f" --runs {shlex.quote(str(runs))}"): "compare in MLflow",
     }
-    if results.best:
+    if isinstance(results, ClassifyResults) and not results.verdict.passed:  # `export` would refuse.
+        if results.best and results.rule.estimated:
+            commands[f"fairsearch label {folder} -o sheet.csv"] = "the rows whose labels would settle the verdict"
+    elif results.best:
         commands[f"fairsearch export {folder}"] = "the winner's settings"
         if results.task == "classify":
             commands[f"fairsearch export {folder} --model model"] = "the winner itself"

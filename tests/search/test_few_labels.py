@@ -8,6 +8,7 @@ import pytest
 from support import Spy, search, toy_rows, write_search
 
 import fairsearch
+from fairsearch.cli.live import next_commands
 from fairsearch.errors import FairsearchError, InputError, Status
 from fairsearch.search.classify.proxy_fit import fit_proxy
 from fairsearch.tracking.contents import standing, summary
@@ -62,6 +63,14 @@ def test_a_guess_alone_never_passes(first):
     with pytest.raises(FairsearchError, match=r"verdict is unknown.*sensitive label"):
         fairsearch.choose(first, where=f"fairness>={bound}")
     assert fairsearch.choose(first, where=f"fairness>={int(interval(first)[0])}") is first.best
+
+
+def test_an_open_verdict_leads_to_more_labels_and_not_to_an_export(first, tmp_path):
+    folder = shutil.copytree(first.folder.parents[1], tmp_path / "search")
+    bound = int(first.best.validation["fairness"])
+    unsettled = search(folder / "toy.yaml", {"select.where": f"fairness>={bound}"})
+    steps = [[command.split()[1] for command in next_commands(each)[2:]] for each in (first, unsettled)]
+    assert steps == [["export", "export"], ["label"]]
 
 
 def test_the_sheet_asks_for_unlabelled_rows_outside_the_test_split_and_gives_no_guess_away(first):

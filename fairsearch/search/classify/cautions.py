@@ -77,7 +77,8 @@ def _not_shown(results: ClassifyResults) -> Iterator[Caution]:
             "guess is poor; the finalists' intervals are corrected for that with the rows that have a label."
         )
     if results.best and results.verdict.outcome not in ("pass", None):
-        yield Caution(f"The winner's verdict is {results.verdict.outcome}: {results.verdict.reason}", about_winner=True)
+        text = f"The winner's verdict is {results.verdict.outcome}, so `export` takes it only with --id."
+        yield Caution(text, about_winner=True)
 
 
 def _not_on_test(results: ClassifyResults) -> Iterator[Caution]:
