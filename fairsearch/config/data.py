@@ -120,16 +120,18 @@ class EncoderSection(Section):
     pooling: Literal["mean", "cls", "model"] = "mean"
     max_length: Annotated[Count, Field(ge=4)] = 128
     prefix: str | None = None
+    precision: Literal["float32", "bfloat16", "int8"] = "float32"
 
     @property
     def is_plain(self) -> bool:
         """Whether fairsearch 0.1.0 had these settings."""
-        return self.pooling != "model" and self.prefix is None
+        return self.pooling != "model" and self.prefix is None and self.precision == "float32"
 
     @property
     def options(self) -> dict[str, Any]:
         """The arguments of `Encoder` and `Embeddings`."""
-        return self.model_dump(include={"pooling", "max_length", "prefix"}, exclude_none=True)
+        later = self.model_dump(include={"prefix", "precision"}, exclude_defaults=True)
+        return self.model_dump(include={"pooling", "max_length"}) | later
 
     @classmethod
     def expand(cls, value: Any) -> Any:

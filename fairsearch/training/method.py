@@ -79,6 +79,10 @@ class Method:
         losses = cross_entropy(logits, batch.labels)
         return self.weigh(batch, losses).mean(1) + self.penalty(batch, hidden, losses)
 
+    def errors(self, outputs: Tensor, batch: Batch) -> Tensor:
+        """[P, C, B]: the slope of each row's loss at its `outputs` [P, B, C]."""
+        return outputs.mT.softmax(1) - one_hot(batch.labels, self.n_classes, self.data.dtype).mT
+
     def weigh(self, batch: Batch, losses: Tensor) -> Tensor:
         return losses if self.class_weights is None else losses * self.class_weights[batch.labels]
 

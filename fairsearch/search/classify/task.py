@@ -76,7 +76,7 @@ class ClassifyTask:
         settings = {f"select.{key}": getattr(file.select, key) for key in keys} | {"search.folds": file.search.folds}
         if has_texts:
             settings |= {"encoder.pooling": file.encoder.pooling, "encoder.max_length": file.encoder.max_length}
-            settings["encoder.prefix"] = file.encoder.prefix
+            settings |= {"encoder.prefix": file.encoder.prefix, "encoder.precision": file.encoder.precision}
         # A setting that the space varies may gain values; one that it does not is fixed.
         varied = {name for subspace in file.subspaces for name in subspace.axes}
         varied |= {key for part in (file.space if isinstance(file.space, list) else [file.space]) for key in part}

@@ -3,7 +3,7 @@
 from torch import Tensor
 
 from fairsearch.training.method import Batch, Method
-from fairsearch.training.stack import Stack, one_hot
+from fairsearch.training.stack import Stack
 
 
 class CrossEntropy(Method):
@@ -15,7 +15,7 @@ class CrossEntropy(Method):
     def descend_from(self, stack: Stack, batch: Batch, outputs: list[Tensor], slopes: dict[int, Tensor]) -> None:
         """One step on the cross-entropy, plus a loss whose `slopes` at some of the `outputs` are given."""
         last = len(outputs) - 1
-        error = outputs[last].mT.softmax(1) - one_hot(batch.labels, self.n_classes, self.data.dtype).mT
+        error = self.errors(outputs[last], batch)
         if self.class_weights is not None:
             error *= self.class_weights[batch.labels]
         slope = error.div_(self.settings.batch_size).mT
