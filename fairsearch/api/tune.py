@@ -106,9 +106,9 @@ def _read_tasks(files: Sequence[File], changes: Mapping[str, Any], cluster_file:
 def _run(task: Task, ledger: Ledger, pool: RayPool, store: Store, watcher: Watcher) -> Results:
     if ledger.damaged:
         log.warning("%s files of the ledger are damaged; what they held is done again.", len(ledger.damaged))
-    with closing(Tracker(store)) as tracker:
-        with pool.experiment(ledger.folder / "tune"):
-            Driver(task, ledger, pool, watcher, tracker.update).run()
+    with closing(Tracker(store)) as tracker, pool.experiment(ledger.folder / "tune"):
+        Driver(task, ledger, pool, watcher, tracker.update).run()
+        pool.last_job_given()
         results = publish(ledger, tracker, watcher.progress)
     watcher.finished(results)
     return results

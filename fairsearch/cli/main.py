@@ -1,5 +1,7 @@
 """The entry point: parses, runs a command, and turns what went wrong into a message and an exit status."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -55,6 +57,10 @@ def main() -> None:
     arguments = [argument for argument in sys.argv[1:] if argument != "--debug"]
     os.environ.setdefault("MLFLOW_LOGGING_LEVEL", "CRITICAL")  # Its failures reach the user as ours.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # The libraries make a million objects that live to the end. Python would search them for garbage again and
+    # again while importing, and for over a second at the exit.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         app(arguments, prog_name="fairsearch")
     except BrokenPipeError:

@@ -32,7 +32,7 @@ T = TypeVar("T")
 
 PRIVATE = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_USAGE_STATS_REPORT_URL": "disabled", "RAY_ENABLE_AUTO_CONNECT": "0"}
 LOOPBACK = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
-_HOST = [sys.executable, "-P", "-c", "from fairsearch.cluster.host import main; main()"]
+_HOST = [sys.executable, "-P", "-c", "import gc; gc.disable(); from fairsearch.cluster.host import main; main()"]
 _DIED = Failure("its worker died, perhaps for lack of memory", died=True)
 
 
@@ -47,6 +47,7 @@ class RayPool:
         self.modules: set[str] = set()  # Plug-ins, whose code a joined cluster gets along with fairsearch's.
         self.ended: list[tuple[int, Any]] = []
         self.found: Hardware | None = None
+        self.ending = False
 
     def __enter__(self) -> Self:
         env = os.environ | PRIVATE | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
@@ -56,6 +57,7 @@ class RayPool:
             if self.own:
                 env |= LOOPBACK | {"RAY_TMPDIR": str(self.scratch), "RAY_AUTH_TOKEN": secrets.token_hex(32)}
                 env.setdefault("RAY_AUTH_MODE", "token")  # Not the default before Ray 2.61.
+                env.setdefault("OMP_NUM_THREADS", str(self.cluster.cpus_per_worker))  # Ray sets it after the imports.
             self.line, theirs = map(stack.enter_context, Pipe())
             stack.enter_context(keeper.kept(_HOST, self.scratch, env, theirs.fileno()))
             theirs.close()
@@ -126,10 +128,15 @@ class RayPool:
         if error := self._end_experiment(seconds=600):
             log.warning("Tune's results in %s may be incomplete. %s", folder, error)
 
+    def last_job_given(self) -> None:
+        """Let Tune write its results and end, without waiting for that. The experiment takes no more jobs."""
+        if self.in_experiment and not self.ending:
+            self._send(None)
+            self.ending = True
+
     def _end_experiment(self, seconds: float) -> FairsearchError | None:
         deadline = time.monotonic() + seconds
-        if self.in_experiment:
-            self._send(None)
+        self.last_job_given()
         try:
             while self.in_experiment and time.monotonic() < deadline:
                 self._receive()
@@ -158,7 +165,7 @@ class RayPool:
                 case FairsearchError():
                     raise message
                 case None:
-                    self.in_experiment = False
+                    self.in_experiment = self.ending = False
 
     def _lost(self) -> FairsearchError:
         if self.found:
