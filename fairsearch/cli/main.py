@@ -10,6 +10,7 @@ from typing import Annotated
 import typer
 
 from fairsearch.cli import labels, models, policies, searches
+from fairsearch.cluster.machine import keep_freed_memory
 from fairsearch.errors import FairsearchError, Status
 from fairsearch.version import VERSION
 
@@ -61,6 +62,7 @@ def main() -> None:
     # again while importing, and for over a second at the exit.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    keep_freed_memory()
     try:
         app(arguments, prog_name="fairsearch")
     except BrokenPipeError:

@@ -18,7 +18,7 @@ import ray
 from ray import tune
 from ray.tune.experiment import Trial
 
-from fairsearch.cluster import sharing
+from fairsearch.cluster import machine, sharing
 from fairsearch.cluster.capacity import Workers
 from fairsearch.cluster.jobs import Failure, Worker, attempt
 from fairsearch.errors import FairsearchError, UnavailableError
@@ -34,6 +34,9 @@ _MOST_DEATHS_IN_A_ROW = 100
 
 class Actor(tune.Trainable):
     worker: Worker | None = None
+
+    def setup(self, config: dict[str, Any]) -> None:
+        machine.keep_freed_memory()
 
     def receive(self, job: bytes, worker: Worker, shared: dict[str, ray.ObjectRef]) -> None:
         self.job, self.worker, worker.node = job, self.worker or worker, ray.util.get_node_ip_address()

@@ -25,7 +25,7 @@ class InputMap:
     def __call__(self, vectors: Tensor) -> Tensor:
         if self.mean is None:
             return vectors
-        inputs = (vectors - self.mean) / self.scale
+        inputs = (vectors - self.mean).div_(self.scale)
         return inputs if self.erased is None else inputs - inputs @ self.erased[0] @ self.erased[1]
 
     def folded_into(self, classifier: Classifier) -> Classifier:
@@ -49,4 +49,5 @@ class Dropout:
         self.masks = data.new((generator(seed, Stream.DROPOUT, 0).random((_MASKS, width)) >= share) / (1 - share))
 
     def masks_for(self, rows: Tensor, step: Tensor) -> Tensor:
-        return self.masks[torch.remainder(rows + 389 * step.long(), _MASKS)]
+        picks = torch.remainder(rows + 389 * step.long(), _MASKS)
+        return self.masks.index_select(0, picks.flatten()).unflatten(0, picks.shape)

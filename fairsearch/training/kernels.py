@@ -6,15 +6,17 @@ from contextlib import contextmanager
 import torch
 from torch import Tensor
 
+from fairsearch.training import tiles
+
+_AVX512 = torch.backends.cpu.get_cpu_capability() == "AVX512"
 # torch's own float32 products (MKL) leave AVX-512 unused on AMD processors. The oneDNN that ships inside
 # torch uses it on any processor, and is then twice as fast.
-_ONEDNN = (
-    torch.backends.mkldnn.is_available()
-    and torch.backends.cpu.get_cpu_capability() == "AVX512"
-    and hasattr(torch.ops.mkldnn, "_linear_pointwise")
-)
+_ONEDNN = _AVX512 and torch.backends.mkldnn.is_available() and hasattr(torch.ops.mkldnn, "_linear_pointwise")
 # Below this many multiplications, setting oneDNN up costs more than it saves.
 _ONEDNN_FROM = 2_000_000
+_THIN = 8
+"""Columns too few to fill a vector register, such as two classes' logits."""
+_MINUS_ONE = torch.tensor(-1.0)
 
 
 def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
@@ -24,27 +26,37 @@ def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor
     return torch.nn.functional.linear(inputs, weight, bias)
 
 
-def product(left: Tensor, right: Tensor) -> Tensor:
+def product(left: Tensor, right: Tensor, out: Tensor | None = None) -> Tensor:
     """[P, M, N] from `right` [P, K, N] and `left` [P, M, K], or [M, K] if the members share it."""
     members, inner, columns = right.shape
+    # Thin members that share their input do better side by side, as one matrix.
+    if _suits_tiles(left, right) and not (left.dim() == 2 and columns < _THIN and members > 2):
+        out = right.new_empty(members, left.shape[-2], columns) if out is None else out
+        tiles.multiply(left.numpy(), (right if right.stride(2) == 1 else right.contiguous()).numpy(), out.numpy())
+        return out
     if left.dim() == 2:
-        side_by_side = right.transpose(0, 1).reshape(inner, members * columns)
-        return linear(left, side_by_side.T).view(len(left), members, columns).transpose(0, 1)
-    if _suits_onednn(left, right, left.shape[1] * inner * columns):
+        side_by_side = right.transpose(0, 1).reshape(1, inner, members * columns)
+        whole = product(left, side_by_side)[0] if _suits_tiles(left, side_by_side) else linear(left, side_by_side[0].T)
+        result = whole.view(len(left), members, columns).transpose(0, 1)
+    elif _suits_onednn(left, right, left.shape[1] * inner * columns):
         results = [linear(one, other.T) for one, other in zip(left, right, strict=True)]
-        return torch.stack(results) if members > 1 else results[0].unsqueeze(0)
-    if columns < 8 and left.is_cpu:
-        # A thin result, such as two classes' logits, is several times faster when computed transposed.
-        return torch.bmm(right.mT.contiguous(), left.mT).mT
-    return torch.bmm(left, right)
+        result = torch.stack(results) if members > 1 else results[0].unsqueeze(0)
+    elif columns < _THIN and left.is_cpu:  # Several times faster when computed transposed.
+        result = torch.bmm(right.mT.contiguous(), left.mT).mT
+    else:
+        result = torch.bmm(left, right)
+    return result if out is None else out.copy_(result)
 
 
-def tanh_(values: Tensor) -> Tensor:
-    """tanh, in place unless autograd needs the input."""
-    if values.requires_grad:
+def tanh_(values: Tensor, bias: Tensor | None = None) -> Tensor:
+    """tanh of the values plus a bias, in place unless autograd needs the input."""
+    if not values.is_cpu or values.requires_grad or (bias is not None and bias.requires_grad):
+        values = values if bias is None else values + bias
         return values.mul(2).sigmoid().mul(2).sub(1) if values.is_cpu else values.tanh()
-    # On a CPU, torch's sigmoid is up to eight times as fast as its tanh.
-    return values.mul_(2).sigmoid_().mul_(2).sub_(1) if values.is_cpu else values.tanh_()
+    # On a CPU, torch's sigmoid is up to eight times as fast as its tanh. Each `add` scales and shifts in one pass.
+    out = values if values.is_contiguous() else values.new_empty(values.shape)
+    torch.mul(values, 2, out=out) if bias is None else torch.add(bias + bias, values, alpha=2, out=out)
+    return torch.add(_MINUS_ONE, out.sigmoid_(), alpha=2, out=out)
 
 
 @contextmanager
@@ -56,6 +68,21 @@ def one_thread() -> Iterator[None]:
         yield
     finally:
         torch.set_num_threads(threads)
+
+
+def _suits_tiles(left: Tensor, right: Tensor) -> bool:
+    _, inner, columns = right.shape
+    return (
+        _AVX512
+        and left.is_cpu
+        and left.dtype == right.dtype == torch.float32
+        and not (left.requires_grad or right.requires_grad)
+        and 0 < inner <= tiles.MOST_INNER
+        and columns > 1
+        and 1 in left.stride()[-2:]
+        and (right.stride(2) == 1 or min(inner, columns) < 4 * _THIN)  # Else too dear to transpose.
+        and torch.get_num_threads() == 1
+    )
 
 
 def _suits_onednn(left: Tensor, right: Tensor, multiplications: int) -> bool:

@@ -1,10 +1,14 @@
 """Adam and RMSprop for a stack whose members each have their own learning rate."""
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor
-from torch.optim.adam import adam
 
 from fairsearch.training.stack import Stack
+
+_ONE_BY_ONE_FROM = 15_000
+"""The weights of a member from which a call of its own costs a CPU less than one more pass over them."""
 
 
 class Adam:
@@ -22,22 +26,35 @@ class Adam:
             self.decay = torch.zeros_like(stack.weights)
             for weights, _ in stack.split(self.decay):
                 weights.copy_(weight_decay.view(-1, 1, 1))
-        self.gradient, self.mean, self.square, self.move = (torch.zeros_like(stack.weights) for _ in range(4))
+        self.gradient, self.mean, self.square = (torch.zeros_like(stack.weights) for _ in range(3))
         self.gradients = stack.split(self.gradient)
         self.steps = torch.full((len(lr),), self.first_step, dtype=torch.float32, device=lr.device)
+        one_by_one = lr.is_cpu and (len(lr) == 1 or stack.weights.shape[1] >= _ONE_BY_ONE_FROM)
+        self.move = None if one_by_one else torch.zeros_like(stack.weights)
+        tensors = stack.weights if self.move is None else self.move, self.gradient, self.mean, self.square
+        self.calls = list(zip(*tensors, strict=True)) if one_by_one else [tensors]
 
     def step(self) -> None:
         if self.decay is not None:
             self.gradient.addcmul_(self.decay, self.stack.weights)
         lr = self.lr * (1 - self.steps.view(-1, 1) / self.last_step) if self.last_step else self.lr
-        # The fused kernel takes one learning rate. Run at 1 on zeros, it leaves the move, to be scaled.
-        adam(
-            [self.move.zero_()], [self.gradient], [self.mean], [self.square], [], [self.steps[0].clone()],
-            fused=True, capturable=self.lr.is_cuda, lr=1.0, beta1=self.betas[0], beta2=self.betas[1],
-            eps=1e-8, weight_decay=0.0, amsgrad=False, maximize=False,
-        )  # fmt: skip
         self.steps += 1
-        self.stack.weights.addcmul_(self.move, lr)
+        step = self.steps[0]
+        if self.move is None:
+            for tensors, (own,) in zip(self.calls, lr.tolist(), strict=True):
+                self._update(tensors, step, lr=own, shrink=0.0)
+        else:
+            # The fused kernel takes one learning rate. Run at 1 on what it shrinks to zero, it leaves the move.
+            self._update(self.calls[0], step, lr=1.0, shrink=1.0)
+            self.stack.weights.addcmul_(self.move, lr)
+
+    def _update(self, tensors: Sequence[Tensor], step: Tensor, *, lr: float, shrink: float) -> None:
+        """The kernel behind `torch.optim.AdamW(fused=True)`, whose wrapper takes longer than a small update."""
+        weights, gradient, mean, square = tensors
+        torch._fused_adamw_(
+            [weights], [gradient], [mean], [square], [], [step], lr=lr, beta1=self.betas[0], beta2=self.betas[1],
+            eps=1e-8, weight_decay=shrink, amsgrad=False, maximize=False,
+        )  # fmt: skip
 
     def state(self) -> dict[str, Tensor]:
         return {"weights": self.stack.weights, "mean": self.mean, "square": self.square, "steps": self.steps}

@@ -8,6 +8,7 @@ Shapes, here and in the methods:
 import math
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import torch
@@ -34,6 +35,38 @@ def affine(inputs: Tensor, layer: Layer) -> Tensor:
     return torch.add(outputs, bias, out=outputs.new_empty(outputs.shape))
 
 
+def apply_layer(inputs: Tensor, layer: Layer, *, is_hidden: bool) -> Tensor:
+    """`affine`, and then tanh if the layer is hidden."""
+    weight, bias = layer
+    if inputs.is_cpu and (inputs.requires_grad or weight.requires_grad or bias.requires_grad):
+        return _WrittenOut.apply(inputs, weight, bias, is_hidden)
+    return tanh_(product(inputs, weight), bias) if is_hidden else affine(inputs, layer)
+
+
+class _WrittenOut(torch.autograd.Function):
+    """A layer as one step of autograd, so that a method which only states its loss gets the fast kernels too."""
+
+    @staticmethod
+    def forward(context: Any, inputs: Tensor, weight: Tensor, bias: Tensor, is_hidden: bool) -> Tensor:
+        outputs = apply_layer(inputs.detach(), (weight.detach(), bias.detach()), is_hidden=is_hidden)
+        context.save_for_backward(inputs, weight, outputs if is_hidden else None)
+        return outputs
+
+    @staticmethod
+    def backward(context: Any, slope: Tensor) -> tuple[Tensor | None, ...]:
+        # Gradients are recorded here only for a loss that has a gradient in it.
+        saved = (each if each is None or torch.is_grad_enabled() else each.detach() for each in context.saved_tensors)
+        inputs, weight, outputs = saved
+        slope = slope.contiguous() if outputs is None else torch.ops.aten.tanh_backward(slope, outputs)
+        for_inputs, for_weight, for_bias, _ = context.needs_input_grad
+        return (
+            product(slope, weight.mT).sum_to_size(inputs.shape) if for_inputs else None,
+            product(inputs.mT, slope) if for_weight else None,
+            slope.sum(1, keepdim=True) if for_bias else None,
+            None,
+        )
+
+
 class Stack:
     """P multi-layer perceptrons with tanh between the layers.
 
@@ -56,9 +89,7 @@ class Stack:
         """The output [P, B, width] of each of the first `depth` layers, for inputs [B, D] or [P, B, D]."""
         outputs = []
         for index, layer in enumerate(self.layers[:depth]):
-            inputs = affine(inputs, layer)
-            if index < len(self.layers) - 1:
-                inputs = tanh_(inputs)
+            inputs = apply_layer(inputs, layer, is_hidden=index < len(self.layers) - 1)
             outputs.append(inputs)
         return outputs
 
@@ -70,13 +101,13 @@ class Stack:
         slope = slopes[last]
         for index in range(last, -1, -1):
             below = outputs[index - 1] if index else inputs
-            into[index][0].copy_(product(below.mT, slope))
-            into[index][1].copy_(slope.sum(1, keepdim=True))
+            product(below.mT, slope, out=into[index][0])
+            torch.sum(slope, 1, keepdim=True, out=into[index][1])
             if index:
                 slope = product(slope, self.layers[index][0].mT)
                 if index - 1 in slopes:
                     slope += slopes[index - 1]
-                slope = torch.ops.aten.tanh_backward(slope, below)
+                torch.ops.aten.tanh_backward.grad_input(slope, below, grad_input=slope)
 
 
 class Classifier(Stack):

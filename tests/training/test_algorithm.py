@@ -11,9 +11,12 @@ from torch import nn
 from fairsearch.training import kernels
 from fairsearch.training.graphs import Epochs
 from fairsearch.training.methods import METHODS
+from fairsearch.training.methods.balanced import Balanced, BalancedSettings
+from fairsearch.training.methods.balanced_fast import FastBalanced
 from fairsearch.training.methods.wfc import Wasserstein, WassersteinSettings
 from fairsearch.training.problem import DemonicOutput, Placed, Problem, Split
 from fairsearch.training.reference import PlainTrainer, perceptron
+from fairsearch.training.stack import apply_layer
 
 BASE = WassersteinSettings(
     hidden=7, critic_hidden=5, batch_size=16, n_c=3, n_d=4, lr=0.01, critic_lr=0.005, clamp=0.2, beta=2
@@ -101,14 +104,34 @@ def test_float32_at_a_size_for_the_fast_kernels_follows_the_plain_trainer():
     assert (stacked - flat(plain.classifier)).norm() < 0.01 * (flat(plain.classifier) - start).norm()
 
 
-@pytest.mark.parametrize("shape", [(128, 200, 100), (16, 8, 2), (16, 8, 9)])
+@pytest.mark.parametrize("shape", [(128, 200, 100), (131, 384, 64), (64, 600, 70), (16, 8, 2), (16, 8, 9), (9, 8, 1)])
 @pytest.mark.parametrize("shared", [True, False])
-def test_every_route_of_a_product_gives_the_product(shape, shared):
+@pytest.mark.parametrize("transposed", [True, False])
+def test_every_route_of_a_product_gives_the_product(shape, shared, transposed):
     rows, inner, columns = shape
     left, right = (
         torch.randn(inner, rows).T if shared else torch.randn(3, rows, inner),
-        torch.randn(3, columns + 1, inner)[:, 1:].mT,
+        torch.randn(3, columns + 1, inner)[:, 1:].mT if transposed else torch.randn(3, inner + 1, columns)[:, 1:],
     )
-    torch.testing.assert_close(
-        kernels.product(left, right), (left.double() @ right.double()).float(), rtol=0, atol=2e-4
-    )
+    expected, rows_of_a_pack = (left.double() @ right.double()).float(), torch.zeros(3, rows + 1, columns)
+    torch.testing.assert_close(kernels.product(left, right), expected, rtol=0, atol=2e-4)
+    kernels.product(left, right, out=rows_of_a_pack[:, :-1])
+    torch.testing.assert_close(rows_of_a_pack, nn.functional.pad(expected, (0, 0, 0, 1)), rtol=0, atol=2e-4)
+
+
+@pytest.mark.parametrize("is_hidden", [True, False])
+@pytest.mark.parametrize("shape", [(4, 3), (2, 4, 3)])
+def test_a_layer_has_the_first_and_second_derivatives_of_finite_differences(shape, is_hidden):
+    tensors = [torch.randn(each, dtype=torch.float64, requires_grad=True) for each in (shape, (2, 3, 5), (2, 1, 5))]
+    for check in (torch.autograd.gradcheck, torch.autograd.gradgradcheck):
+        assert check(lambda inputs, *layer: apply_layer(inputs, layer, is_hidden=is_hidden), tensors)
+
+
+@pytest.mark.parametrize("hidden_layers", [0, 1])
+def test_the_written_out_balanced_follows_autograd(hidden_layers):
+    _, data = setting_up(BASE)
+    common = {"hidden_layers": hidden_layers, "hidden": 7, "lr": 0.01, "class_weights": "balanced", "n_d": 3}
+    members = [BalancedSettings(**common, strength=strength) for strength in (0.5, 1.3)]
+    fast, slow = (trained(kind, members, data).classifier.weights for kind in (FastBalanced, Balanced))
+    torch.testing.assert_close(fast, slow, **TOLERANCE)
+    assert (fast[0] - fast[1]).abs().max() > 1e-3
