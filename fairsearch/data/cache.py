@@ -29,10 +29,18 @@ class Embeddings:
     """The vectors of some texts: those that the cache has, and the shards that are still to be encoded."""
 
     def __init__(
-        self, texts: Sequence[str], *, model: str, pooling: str, max_length: int, prefix: str | None = None
+        self,
+        texts: Sequence[str],
+        *,
+        model: str,
+        pooling: str,
+        max_length: int,
+        prefix: str | None = None,
+        precision: str = "float32",
     ) -> None:
         """`model` is the encoder's fingerprint."""
         settings = [model, pooling, max_length] + ([] if prefix is None else [prefix])
+        settings += [] if precision == "float32" else [{"precision": precision}]
         self.folder = cache_folder("embeddings") / fingerprint(settings)
         self.keys = digests(texts)
         self.texts = dict(zip(self.keys, texts, strict=True))

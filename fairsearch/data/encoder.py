@@ -11,9 +11,9 @@ from safetensors import SafetensorError
 
 from fairsearch.data.encoder_files import Recipe, read_recipe
 from fairsearch.data.pooling import Pooler
+from fairsearch.data.precision import Precision, set_precision
 from fairsearch.errors import InputError, listed
 from fairsearch.progress import Progress, silent
-from fairsearch.training.kernels import linear
 
 Pooling = Literal["mean", "cls", "model"]
 
@@ -40,6 +40,7 @@ class Encoder:
         pooling: Pooling = "mean",
         max_length: int = 128,
         prefix: str | None = None,
+        precision: Precision = "float32",
         device: str = "cpu",
     ) -> None:
         recipe = read_recipe(folder) if pooling == "model" else Recipe(modes=(pooling,))
@@ -48,10 +49,8 @@ class Encoder:
             self.tokenizer.pad_token = self.tokenizer.eos_token
         self.tokenizer.padding_side = "right"
         self.model = model.float().eval().to(device)
-        for module in self.model.modules():
-            if type(module) is torch.nn.Linear:
-                module.__class__ = _FastLinear
-        self.pooling = pooling
+        set_precision(self.model, precision, device)
+        self.pooling, self.precision = pooling, precision
         self.device = device
         positions = getattr(model.config, "max_position_embeddings", -1)  # XLNet has -1, for no limit.
         self.max_length = min(max_length, positions if positions > 0 else max_length, self.tokenizer.model_max_length)
@@ -122,11 +121,6 @@ def _load(folder: Path) -> tuple[Any, Any]:
     if model.config.model_type == "dpr":
         return tokenizer, next(model.children()).bert_model
     return tokenizer, model.get_encoder() if model.config.is_encoder_decoder else model
-
-
-class _FastLinear(torch.nn.Linear):
-    def forward(self, input: torch.Tensor) -> torch.Tensor:
-        return linear(input, self.weight, self.bias)
 
 
 @contextmanager

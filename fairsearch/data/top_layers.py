@@ -10,16 +10,13 @@ from torch import Tensor, nn
 
 from fairsearch import limits
 from fairsearch.data.encoder import Encoder
+from fairsearch.data.precision import has_instructions, set_precision
 from fairsearch.errors import InputError
-
-_BATCH = 32
 
 
 def trains_in_bfloat16(device: str) -> bool:
     """Where the hardware has it, it is about twice as fast. Weights and their updates stay in float32."""
-    if device == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
-    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    return has_instructions("bfloat16", device)
 
 
 class TopLayers:
@@ -41,6 +38,9 @@ class TopLayers:
     def reset(self, weights: Mapping[str, np.ndarray] | None = None) -> None:
         """Start again from the encoder's own top layers, or from `weights`."""
         self.layers = copy.deepcopy(self.all[self.cut :]).requires_grad_(weights is None)
+        # Trained layers are never rounded. Untrained ones give the encoder's own vectors, at its precision.
+        set_precision(self.layers, "float32", self.encoder.device)
+        self.runs_rounded = weights is None and self.encoder.precision != "float32"
         if weights is not None:
             self.layers.load_state_dict({name: torch.tensor(values) for name, values in weights.items()})
 
@@ -48,11 +48,13 @@ class TopLayers:
         return {name: values.cpu().numpy().copy() for name, values in self.layers.state_dict().items()}
 
     def __call__(self, rows: np.ndarray) -> Tensor:
+        self.runs_rounded &= not torch.is_grad_enabled()
+        layers = self.all[self.cut :] if self.runs_rounded else self.layers
         with torch.autocast(self.encoder.device, torch.bfloat16, enabled=self.bfloat16):
             below = nn.utils.rnn.pad_sequence(self._below(rows.tolist()), batch_first=True).float()
             # The model runs as usual, with its own masks and positions, but starts at the cut.
-            start = self.layers[0].register_forward_pre_hook(lambda _, inputs: (below, *inputs[1:]))
-            with start, self._only(self.layers):
+            start = layers[0].register_forward_pre_hook(lambda _, inputs: (below, *inputs[1:]))
+            with start, self._only(layers):
                 batch = self._batch(rows.tolist())
                 states = self.encoder.model(**batch).last_hidden_state
         return self.encoder.pool(states.float(), batch["attention_mask"])
@@ -63,7 +65,9 @@ class TopLayers:
             with torch.no_grad():
                 found = self(np.arange(len(texts))).cpu().numpy()
             whole = self.encoder.encode(texts).vectors
-            if np.abs(found - whole).max() <= 1e-3 * np.abs(whole).max():
+            # Another padding moves the last bits, and rounding can make a whole step of that.
+            tolerance = 1e-3 if self.encoder.precision == "float32" else 0.1
+            if np.abs(found - whole).max() <= tolerance * np.abs(whole).max():
                 return
         except (IndexError, TypeError, RuntimeError):
             pass

@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param, Run, RunTag
 
@@ -15,14 +16,16 @@ from fairsearch.search.ledger import has_uid
 from fairsearch.search.records import MlflowNote
 from fairsearch.search.results import Configuration, Results
 from fairsearch.storage import fingerprint
+from fairsearch.tracking.bulk import Bulk
 from fairsearch.tracking.contents import Contents, curves, data_source, measured, params_of, run_name, standing, summary
 from fairsearch.tracking.store import Store
 
 UID, FOLDER, ID, REVISION, CURVES = (f"fairsearch.{name}" for name in ("uid", "folder", "id", "revision", "curves"))
-# Rewriting every DTO at every result would be quadratic. A rewrite takes some 5 ms a run, so with this
+# Rewriting every DTO at every result would be quadratic. A rewrite takes up to 5 ms a run, so with this
 # much time between two of them they take a twentieth of the search, whatever its size.
 _SECONDS_PER_RUN_BETWEEN_REWRITES = 0.1
 _BATCH = 800
+_RUNS_IN_A_TRANSACTION = 500
 
 
 @dataclass
@@ -55,6 +58,7 @@ class Mirror:
         self.parent: Logged | None = None
         self.children: dict[str, Logged] = {}
         self.last_rewrite = time.monotonic()
+        self.bulk: Bulk | None = None
 
     def sync(self, results: Results, *, final: bool) -> None:
         """Log what is new. With `final`, also make every DTO exact and end the parent."""
@@ -65,14 +69,11 @@ class Mirror:
         # A stopped configuration may be waiting for its other seeds.
         entries = [entry for entry in results.configurations if final or entry.status != "stopped"]
         entries = [entry for entry in entries if final or due or entry.id not in self.children]
-        varied = results.varied
-        for done, entry in enumerate(entries):
-            self.on_step(done, len(entries))
-            self._sync_child(parent, entry, results, varied)
+        self._name_data(parent, results)
+        self._sync_children(parent, entries, results)
         if due:
             self.last_rewrite = time.monotonic()
         self._write(parent, [summary(results)])
-        self._name_data(parent, results)
         if final:
             for id in self.children.keys() - {entry.id for entry in entries}:
                 # A failure that has left the file goes. A run with scores may be the work of a copy on another machine.
@@ -90,11 +91,34 @@ class Mirror:
         children = {id: run.run_id for id, run in self.children.items()}
         return MlflowNote(parent=self.parent.run_id, children=children, default_store=self.store.remote is None)
 
+    @property
+    def _writer(self) -> Any:
+        return self.bulk or self.client
+
+    def _sync_children(self, parent: Logged, entries: Sequence[Configuration], results: Results) -> None:
+        if entries and not self.store.remote and Bulk.knows(self.store.database):
+            artifacts = self.client.get_experiment(self.experiment).artifact_location
+            self.bulk = Bulk(self.store.database, self.experiment, artifacts)
+        varied = results.varied
+        try:
+            for done, entry in enumerate(entries, 1):
+                self.on_step(done - 1, len(entries))
+                self._sync_child(parent, entry, results, varied)
+                if self.bulk and (done % _RUNS_IN_A_TRANSACTION == 0 or done == len(entries)):
+                    self.bulk.flush()
+        finally:
+            self.bulk = None
+
+    def _create_child(self, tags: dict[str, str], name: str) -> Logged:
+        if self.bulk:
+            return Logged(self.bulk.create_run(tags, name), "RUNNING", {}, tags, {}, names_data=False)
+        return Logged.of(self.client.create_run(self.experiment, tags=tags, run_name=name))
+
     def _sync_child(self, parent: Logged, entry: Configuration, results: Results, varied: list[str]) -> None:
         name = run_name(entry, varied)
         if entry.id not in self.children:
             tags = {UID: parent.tags[UID], ID: entry.id, "search": results.name, "mlflow.parentRunId": parent.run_id}
-            self.children[entry.id] = Logged.of(self.client.create_run(self.experiment, tags=tags, run_name=name))
+            self.children[entry.id] = self._create_child(tags, name)
         child = self.children[entry.id]
         version = fingerprint([training.key for training in entry.trainings])
         points = curves(entry, results.task) if child.tags.get(CURVES) != version else []
@@ -109,7 +133,7 @@ class Mirror:
             data = Dataset(
                 Path(source).name[:200], results.header.facts.fingerprint, "local", json.dumps({"uri": source})
             )
-            self.client.log_inputs(run.run_id, [DatasetInput(data, [InputTag("mlflow.data.context", "training")])])
+            self._writer.log_inputs(run.run_id, [DatasetInput(data, [InputTag("mlflow.data.context", "training")])])
             run.names_data = True
 
     def _write(
@@ -136,20 +160,20 @@ class Mirror:
         tags[REVISION] = str(step)
         *earlier, last = [rows[start : start + _BATCH] for start in range(0, len(rows), _BATCH)] or [[]]
         for batch in earlier:
-            self.client.log_batch(run.run_id, batch, synchronous=True)
+            self._writer.log_batch(run.run_id, batch, synchronous=True)
         # The tags say what has been logged, so they go last.
         as_params, as_tags = [Param(*pair) for pair in new_params.items()], [RunTag(*pair) for pair in tags.items()]
-        self.client.log_batch(run.run_id, last, as_params, as_tags, synchronous=True)
+        self._writer.log_batch(run.run_id, last, as_params, as_tags, synchronous=True)
         run.metrics |= metrics
         run.tags |= tags
         run.params |= new_params
 
     def _set_status(self, run: Logged, status: str) -> None:
-        if run.status != status:
-            self.client.update_run(run.run_id, status) if status == "RUNNING" else self.client.set_terminated(
-                run.run_id, status
-            )
-            run.status = status
+        if run.status != status and status == "RUNNING":
+            self.client.update_run(run.run_id, status)
+        elif run.status != status:
+            self._writer.set_terminated(run.run_id, status)
+        run.status = status
 
     def _load(self, results: Results) -> Logged:
         if results.mlflow_run_id:  # A search stays in the experiment in which it began.

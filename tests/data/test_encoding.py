@@ -4,6 +4,7 @@ import subprocess
 import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -17,6 +18,7 @@ from fairsearch.config.files import open_search
 from fairsearch.data import cache
 from fairsearch.data.dataset import load_dataset
 from fairsearch.data.encoder import Encoded, Encoder
+from fairsearch.data.top_layers import TopLayers
 
 TEXTS = ["She is a nurse.", "word " * 30, "Hi", "He operates on knees and hips every day of the week."] * 3
 
@@ -38,6 +40,26 @@ def test_batches_give_what_each_text_gives_alone(encoder_folder, pooling):
     assert encoded.truncated.tolist() == [False, True, False, False] * 3
 
 
+@pytest.mark.parametrize(("precision", "least"), [("bfloat16", 0.9999), ("int8", 0.99)])
+def test_a_lower_precision_stays_near_and_is_the_same_on_any_hardware(encoder_folder, precision, least):
+    def cosines(one, other):
+        return torch.cosine_similarity(torch.as_tensor(one), torch.as_tensor(other)).min()
+
+    full, encoder = Encoder(encoder_folder).encode(TEXTS[:4]).vectors, Encoder(encoder_folder, precision=precision)
+    vectors = encoder.encode(TEXTS[:4]).vectors
+    assert cosines(vectors, full) > least
+    assert np.abs(vectors - full).max() > 1e-4
+    # Untrained top layers give the encoder's own vectors; trained ones start from the unrounded weights.
+    top = TopLayers(encoder, TEXTS[:1], 2)
+    top.check(TEXTS[:1])
+    with torch.no_grad():
+        np.testing.assert_allclose(top(np.arange(1)), encoder.encode(TEXTS[:1]).vectors, atol=1e-5)
+    top(np.arange(1)).square().sum().backward()
+    assert all(weights.grad is not None for weights in top.layers.parameters())
+    with mock.patch("fairsearch.data.precision.has_instructions", return_value=False):
+        assert cosines(Encoder(encoder_folder, precision=precision).encode(TEXTS[:4]).vectors, vectors) > least
+
+
 def test_the_cache_is_keyed_by_content_and_settings_and_resumes_by_shard(tmp_path, monkeypatch):
     monkeypatch.setenv("FAIRSEARCH_CACHE", str(tmp_path))
     monkeypatch.setattr(cache, "SHARD", 2)
@@ -56,7 +78,7 @@ def test_the_cache_is_keyed_by_content_and_settings_and_resumes_by_shard(tmp_pat
     add(opened(), second)
     assert opened(TEXTS[::-1]).collect().vectors[:, 0].tolist() == [len(text) for text in TEXTS[::-1]]
     assert opened([*TEXTS, "new"]).missing_shards() == [["new"]]
-    for change in ({"model": "other"}, {"pooling": "cls"}, {"max_length": 10}):
+    for change in ({"model": "other"}, {"pooling": "cls"}, {"max_length": 10}, {"precision": "int8"}):
         assert opened(**change).missing_shards() == [first, second]
     next(tmp_path.rglob("*.safetensors")).write_bytes(b"cut")
     assert len(opened().missing_shards()) == 1

@@ -1,6 +1,8 @@
+import json
 import shutil
 import subprocess
 import sys
+from unittest import mock
 
 import pytest
 from support import mlflow_runs
@@ -9,6 +11,8 @@ import fairsearch
 from benchmarks.made_up import add, made_up, training
 from fairsearch.search.ledger import Ledger
 from fairsearch.search.records import Pack
+from fairsearch.storage import cache_folder
+from fairsearch.tracking.bulk import Bulk
 from fairsearch.tracking.mirror import Mirror
 from fairsearch.tracking.store import Store
 
@@ -37,6 +41,43 @@ def test_a_late_better_trial_changes_the_earlier_runs_dto(tmp_path):
     curve = mirror.client.get_metric_history(mirror.children[early].run_id, "curve_validation_fairness")
     assert sorted((point.step, point.value) for point in curve) == [(epoch, 87) for epoch in range(25, 201, 25)]
     assert {run.info.run_name for run in children} == {"wfc lr=1e-06", "wfc lr=2e-06"}
+
+
+def test_runs_written_in_bulk_are_those_that_mlflows_own_client_writes(tmp_path):
+    ledger = made_up(tmp_path / "search")
+    bulk, plain = Mirror(Store(tmp_path / "bulk")), Mirror(Store(tmp_path / "plain"))
+    failed = training(2, 0, (0, 0)).model_copy(update={"status": "failed"})
+    ledger.add_trainings(Pack((failed.id,), 0, failed.until), [failed])
+    # The last collapses the others, whose ranks become NaN.
+    for index, point in ((0, (56, 87)), (1, (60, 90)), (3, (99, 50))):
+        add(ledger, index, [point])
+        bulk.sync(results := fairsearch.load_results(ledger.folder), final=True)
+        with mock.patch.object(Bulk, "knows", return_value=False):
+            plain.sync(results, final=True)
+
+    def seen(mirror, id):
+        run = mirror.client.get_run(run_id := mirror.children[id].run_id)
+        histories = {key: mirror.client.get_metric_history(run_id, key) for key in run.data.metrics}
+        steps = {key: sorted((each.step, each.value) for each in history) for key, history in histories.items()}
+        info = {key: bool(value) if key.endswith("time") else value for key, value in run.info}
+        text = json.dumps([info, run.data.to_dictionary(), run.inputs.to_dictionary(), steps], sort_keys=True)
+        for own in (run_id, mirror.parent.run_id, str(mirror.store.runs)):
+            text = text.replace(own, "")
+        return text
+
+    assert Bulk.knows(bulk.store.database)
+    assert [seen(bulk, id) for id in plain.children] == [seen(plain, id) for id in plain.children]
+    assert "NaN" in "".join(seen(bulk, id) for id in bulk.children)
+
+
+@pytest.mark.parametrize("blank", ["sound", "cut short"])
+def test_a_new_store_starts_empty_whatever_the_cache_holds(blank, tmp_path):
+    Store(tmp_path / "first").open()[0].create_experiment("the first store's")
+    (cached,) = cache_folder("mlflow").iterdir()
+    if blank == "cut short":
+        cached.write_bytes(cached.read_bytes()[:50_000])
+    client, _ = Store(tmp_path / "second").open()
+    assert {each.name for each in client.search_experiments()} == {"Default", "fairsearch"}
 
 
 def test_a_moved_folder_keeps_its_runs_and_artifacts(tmp_path, monkeypatch):
