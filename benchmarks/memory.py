@@ -1,4 +1,4 @@
-"""Memory at the size of the full Bias in Bios, on random numbers: what workers share, and what each adds.
+"""Memory at the size of the full Bias in Bios, on random numbers: what the driver and each worker hold of their own.
 
 python -m benchmarks.memory [ROWS]
 """
@@ -12,9 +12,11 @@ from pathlib import Path
 
 import numpy as np
 import psutil
+import pyarrow as pa
+import pyarrow.parquet as pq
 
 SEARCH = """
-data: {path: rows.npz, embedding: embedding, label: label, sensitive: group, split: split}
+data: {path: rows.parquet, embedding: embedding, label: label, sensitive: group, split: split}
 demonic: {fraction: 0.01}
 model: {epochs: 20}
 space: {beta: [0.5, 1, 2, 4]}
@@ -29,27 +31,26 @@ def main() -> None:
         folder, labels = Path(name), rng.integers(28, size=rows)
         vectors = rng.standard_normal((rows, 768), np.float32)
         vectors[np.arange(rows), labels] += 4
-        splits = np.array(["train", "validation", "test"])[np.searchsorted([0.65, 0.75], np.arange(rows) / rows)]
-        np.savez(folder / "rows.npz", embedding=vectors, label=labels, group=rng.integers(2, size=rows), split=splits)
-        size, vectors = vectors.nbytes, None
+        splits = rng.choice(["train", "validation", "test"], rows, p=[0.65, 0.1, 0.25])
+        embedding = pa.ListArray.from_arrays(np.arange(rows + 1, dtype=np.int32) * 768, vectors.reshape(-1))
+        columns = {"embedding": embedding, "label": labels, "group": rng.integers(2, size=rows), "split": splits}
+        pq.write_table(pa.table(columns), folder / "rows.parquet", use_dictionary=False)
+        size, vectors, embedding, columns = vectors.nbytes, None, None, None
         (folder / "search.yaml").write_text(SEARCH)
         driver = psutil.Popen(
             [sys.executable, "-m", "fairsearch", "tune", "search.yaml"], cwd=folder, stdout=subprocess.DEVNULL
         )
         workers: dict[int, int] = {}
-        peak = while_training = shared = 0
+        peak = while_training = 0
         while driver.poll() is None:
             with suppress(psutil.Error):
-                peak, store = max(peak, _anonymous(driver)), 0
+                peak = max(peak, _anonymous(driver))
                 for process in driver.children(recursive=True):
-                    if "Trainable.train" in " ".join(process.cmdline()[:1]):
+                    if ".train" in " ".join(process.cmdline()[:1]):
                         workers[process.pid] = max(workers.get(process.pid, 0), _anonymous(process))
                         while_training = _anonymous(driver)
-                    # The proportional size counts a shared page once over all who map it.
-                    store += _status(process, "smaps_rollup", "Pss_Shmem")
-                shared = max(shared, store + _status(driver, "smaps_rollup", "Pss_Shmem"))
-            time.sleep(0.5)
-    print(f"embeddings {size / 1e9:.2f} GB; shared memory, with the demonic vectors, {shared / 1e9:.2f} GB")
+            time.sleep(0.1)
+    print(f"embeddings {size / 1e9:.2f} GB, in Parquet with interleaved splits")
     print(f"each worker's own peak: {', '.join(f'{own / 1e9:.2f}' for own in workers.values())} GB")
     print(f"the driver's own: {peak / 1e9:.2f} GB at its peak, {while_training / 1e9:.2f} GB while workers train")
 

@@ -23,6 +23,7 @@ from fairsearch.data.folders import files_in, partition_of
 from fairsearch.data.frames import NAME, from_arrow, read_frames
 from fairsearch.data.hub import HUB_DATASETS, fetch_dataset_files
 from fairsearch.data.json_rows import read_json
+from fairsearch.data.parquet import read_whole
 from fairsearch.data.sheets import read_delimited
 from fairsearch.data.table import Table
 from fairsearch.data.workbooks import WORKBOOK, read_workbook
@@ -127,7 +128,7 @@ def _read_file(path: Path, wanted: Collection[str], size: int | None) -> Iterato
         if _starts_with(file, b"\x1f\x8b"):
             file = cast(IO[bytes], gzip.GzipFile(fileobj=file))
         if _starts_with(file, b"PAR1"):
-            yield from _read_parquet(file, name, size)
+            yield from _read_parquet(file, name, wanted, size)
         elif _starts_with(file, b"ARROW1\0"):
             yield from_arrow(pa.ipc.open_file(file.read()).read_all(), name)
         elif _starts_with(file, b"\xff\xff\xff\xff"):
@@ -135,7 +136,7 @@ def _read_file(path: Path, wanted: Collection[str], size: int | None) -> Iterato
         elif _starts_with(file, b"\x93NUMPY"):
             yield _from_arrays({"embedding": np.load(file)}, name)
         elif _starts_with(file, b"PK\x03\x04"):
-            yield _read_archive(file.read(), name, wanted)
+            yield _read_archive(file, name, wanted)
         elif cause := next((cause for marks, cause in _NOT_READ.items() if _starts_with(file, *marks)), None):
             raise InputError(f"{name} is {cause}.")
         else:
@@ -150,11 +151,14 @@ def _starts_with(file: IO[bytes], *marks: bytes) -> bool:
     return start.startswith(marks)
 
 
-def _read_parquet(file: IO[bytes], name: str, size: int | None) -> Iterator[Table]:
+def _read_parquet(file: IO[bytes], name: str, wanted: Collection[str], size: int | None) -> Iterator[Table]:
     # Parquet is read out of order, for which gzip would unpack it again and again.
     source = pa.BufferReader(file.read()) if isinstance(file, gzip.GzipFile) else file
     parquet, rows_before = pq.ParquetFile(source, buffer_size=BLOCK, pre_buffer=False), 0
-    for part in map(pa.table, parquet.iter_batches(size, use_threads=False)) if size else [parquet.read()]:
+    if not size:
+        yield read_whole(parquet, name, wanted)
+        return
+    for part in map(pa.table, parquet.iter_batches(size, use_threads=False)):
         yield replace(from_arrow(part, name), rows_before=rows_before)
         rows_before += len(part)
 
@@ -168,10 +172,12 @@ def _from_arrays(arrays: dict[str, np.ndarray], name: str) -> Table:
     return Table(name, list(arrays), [np.atleast_1d(array) for array in arrays.values()])
 
 
-def _read_archive(content: bytes, name: str, wanted: Collection[str]) -> Table:
-    members = zipfile.ZipFile(io.BytesIO(content)).namelist()
+def _read_archive(file: IO[bytes], name: str, wanted: Collection[str]) -> Table:
+    file = io.BytesIO(file.read()) if isinstance(file, gzip.GzipFile) else file  # As for Parquet.
+    members = zipfile.ZipFile(file).namelist()
+    file.seek(0)
     if all(member.endswith(".npy") for member in members):
-        return _from_arrays(dict(np.load(io.BytesIO(content))), name)
+        return _from_arrays(dict(np.load(file)), name)
     if WORKBOOK not in members:
         raise InputError(f"{name} is a zip archive, but neither .xlsx nor .npz. Unpack it, or save it as .xlsx.")
-    return read_workbook(content, name, wanted)
+    return read_workbook(file.read(), name, wanted)

@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Collection, Mapping, Sequence
 from itertools import accumulate
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,8 @@ from fairsearch.data.table import Table
 from fairsearch.data.values import is_ambiguous_number, parse_number
 from fairsearch.errors import InputError, listed
 from fairsearch.notices import warn
+
+_COLUMNS_AT_A_TIME = 32
 
 
 def is_vector_file(column: str) -> bool:
@@ -32,6 +35,7 @@ class Rows:
         if whole := next((key for key, table in read if table.split and key != "path"), None):
             raise InputError(f"data.{whole} has several splits. Give one of them, or all of them as data.path.")
         self.source_keys = [table.split or key for key, table in read for _ in range(len(table))]
+        self.are_files = all(isinstance(source, str | Path) for source in sources.values())
         self.starts = [0, *accumulate(map(len, self.tables))]
         self.name = listed([table.name for table in self.tables], most=3)
 
@@ -92,6 +96,17 @@ class Rows:
             widths = (f"{part.shape[1]} in {table.name}" for part, table in zip(parts, self.tables, strict=True))
             raise InputError(f"The embeddings differ in width: {listed(widths)}.")
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+    def rearranged(self, vectors: np.ndarray, order: np.ndarray) -> np.ndarray:
+        """`vectors[order]`, for what `vectors` has returned. Those read from files are moved in place, and so spent."""
+        if np.array_equal(order, np.arange(len(vectors))):
+            return vectors
+        if not (self.are_files and vectors.flags.writeable and vectors.flags.c_contiguous):
+            return vectors[order]
+        for start in range(0, vectors.shape[1], _COLUMNS_AT_A_TIME):
+            strip = vectors[:, start : start + _COLUMNS_AT_A_TIME]
+            strip[: len(order)] = strip[order]
+        return vectors[: len(order)]
 
     def filled(self, columns: Mapping[str, Sequence[str]]) -> np.ndarray:
         """The rows that have a value in each of `columns`; the others are reported."""

@@ -125,7 +125,8 @@ class Table:
                 rows = [self._parse_vector(value, row, name) for row, value in enumerate(values_of(column))]
                 self._check_widths(np.array([len(row) for row in rows]), name)
                 vectors = np.stack(rows)
-        if not (finite := np.isfinite(vectors).all(1)).all():
+        # A row's extremes show any NaN or infinity in it, without a second array of that size.
+        if not (finite := np.isfinite(vectors.min(1, initial=0)) & np.isfinite(vectors.max(1, initial=0))).all():
             raise InputError(f"{self.where(int(finite.argmin()))}: the embedding {name!r} holds NaN or infinity.")
         return vectors
 

@@ -3,11 +3,13 @@ import gzip
 import io
 import json
 import os
+from types import SimpleNamespace
 
 import numpy as np
 import openpyxl
 import pandas as pd
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -15,6 +17,7 @@ from hypothesis import strategies as st
 from fairsearch import decoding
 from fairsearch.data.reading import read_tables, stream_tables
 from fairsearch.data.rows import Rows
+from fairsearch.data.table import Table
 from fairsearch.errors import InputError
 
 HEADER = ["text", "job", "gender"]
@@ -25,6 +28,31 @@ def delimited(rows=(HEADER, *ROWS), **options):
     out = io.StringIO()
     csv.writer(out, **({"lineterminator": "\n"} | options)).writerows(rows)
     return out.getvalue()
+
+
+@pytest.mark.parametrize("kind", [pa.list_(pa.float64()), pa.list_(pa.float32(), 40), pa.large_list(pa.float32())])
+def test_vectors_read_in_batches_and_moved_in_place_are_those_written(kind, tmp_path):
+    rng = np.random.default_rng(0)
+    vectors, order = rng.normal(size=(2500, 40)).astype(np.float32), rng.permutation(2500)[:2000]
+    pq.write_table(pa.table({"id": range(2500), "Vector": pa.array(vectors.tolist(), kind)}), tmp_path / "rows")
+    for source in (tmp_path / "rows", Table("given", ["vector"], [callers := vectors.copy()])):
+        rows = Rows({"path": source}, ["vector"])
+        np.testing.assert_array_equal(rows.rearranged(rows.vectors("vector"), order), vectors[order])
+    np.testing.assert_array_equal(callers, vectors)
+
+
+@pytest.mark.parametrize(("last", "message"), [([1.0], "1 numbers"), (None, "0 numbers"), ([1.0, None], "NaN")])
+def test_a_broken_vector_in_a_later_batch_is_named(last, message, tmp_path):
+    pq.write_table(pa.table({"vector": [[0.0, 1.0]] * 2100 + [last]}), tmp_path / "rows")
+    with pytest.raises(InputError, match=f"row 2101.*{message}"):
+        Rows({"path": tmp_path / "rows"}, ["vector"]).vectors("vector")
+
+
+def test_vectors_that_cannot_fit_are_refused_unread(tmp_path, monkeypatch):
+    pq.write_table(pa.table({"vector": [[0.0, 1.0]] * 100}), tmp_path / "rows")
+    monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(total=799))
+    with pytest.raises(InputError, match="GB of memory"):
+        Rows({"path": tmp_path / "rows"}, ["vector"])
 
 
 def workbook():
