@@ -14,6 +14,7 @@ import numpy as np
 import torch
 from torch import nn
 
+from fairsearch.cluster.machine import keep_freed_memory
 from fairsearch.training.graphs import Epochs
 from fairsearch.training.kernels import linear
 from fairsearch.training.methods import METHODS
@@ -93,6 +94,7 @@ def main() -> None:
     parser.add_argument("--tf32", action="store_true", help="for the stacked trainer on CUDA")
     arguments = parser.parse_args()
     torch.set_num_threads(1)
+    keep_freed_memory()  # As in a worker. Both sides gain from it.
     for name in [arguments.shape] if arguments.shape else SHAPES:
         compare(name, arguments.device, arguments.pack, arguments.tf32)
 

@@ -33,7 +33,7 @@ space:
   layer: [first_hidden, last_hidden, logits]
 
 search:
-  strategy: grid                  # or guided, for a similar pick at about a seventh of the steps
+  strategy: grid                  # or random, which tries 200 of them in about a seventh of the time
   seeds: 1                        # yours: the paper has 5
   baseline: true                  # also plain cross-entropy, to show what fairness costs
 

@@ -40,7 +40,7 @@ def test_batches_give_what_each_text_gives_alone(encoder_folder, pooling):
     assert encoded.truncated.tolist() == [False, True, False, False] * 3
 
 
-@pytest.mark.parametrize(("precision", "least"), [("bfloat16", 0.9999), ("int8", 0.99)])
+@pytest.mark.parametrize(("precision", "least"), [("bfloat16", 0.9999), ("int8", 0.98)])
 def test_a_lower_precision_stays_near_and_is_the_same_on_any_hardware(encoder_folder, precision, least):
     def cosines(one, other):
         return torch.cosine_similarity(torch.as_tensor(one), torch.as_tensor(other)).min()

@@ -1,7 +1,9 @@
 """How long a search will take, from a short measurement on this machine."""
 
+import math
 import time
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -10,6 +12,7 @@ from fairsearch.config.space import settings_of
 from fairsearch.data.dataset import Dataset
 from fairsearch.data.encoder import Encoder
 from fairsearch.data.top_layers import trains_in_bfloat16
+from fairsearch.search.classify.packing import cost_of
 from fairsearch.search.classify.preparation import Preparation
 from fairsearch.search.records import Pack, Params
 from fairsearch.training.evaluation import evaluate
@@ -18,8 +21,10 @@ from fairsearch.training.kernels import one_thread
 from fairsearch.training.methods import METHODS
 from fairsearch.training.problem import DemonicOutput, Placed, Problem, Split
 
-_ROWS = 1024
-_MOST_PACKS = 8
+_ROWS = 4096
+"""Too many for the processor's cache, like most tables."""
+_MOST_KINDS = 16
+_SECONDS_FOR_A_KIND = 0.25
 _SECONDS_FOR_A_TOKEN = {True: 2.6e-5, False: 6e-5}
 """One layer's forward pass on one core, with and without bfloat16, for an encoder as wide as the default one."""
 
@@ -32,15 +37,24 @@ def training_seconds(
     width: int,
     device: str,
     cuda_graphs: bool,
-) -> float:
-    """Worker-seconds for the packs, from a few epochs of some of them on random numbers."""
+) -> list[float]:
+    """Each pack's, from a few epochs on random numbers of one pack of each shape, or of some if there are many."""
     data = Placed(_random_problem(preparation, width), device)
-    folds = preparation.file.search.folds or 1
-    scale = int(np.sum(preparation.facts.cells["validation"])) / folds / _ROWS
-    timed = [packs[int(index)] for index in np.unique(np.linspace(0, len(packs) - 1, _MOST_PACKS).round())]
+    folds, cells = preparation.file.search.folds or 1, preparation.facts.cells
+    shares = {split: int(np.sum(cells[split])) / _ROWS for split in ("validation", "test")}
+    shapes = [repr([(own := configurations[pack.members[0]])["method"], settings_of(own).shared()]) for pack in packs]
+    kinds = list(dict(zip(shapes, packs, strict=True)).items())
     with one_thread():
-        seconds = [_time(pack, [configurations[id] for id in pack.members], data, scale, cuda_graphs) for pack in timed]
-    return float(np.mean(seconds)) * len(packs) * folds
+        paces = {
+            shape: _time([configurations[id] for id in pack.members], data, cuda_graphs)
+            for shape, pack in kinds[:: math.ceil(len(kinds) / _MOST_KINDS)]
+        }
+    usual, seconds = _Pace(*np.mean(list(paces.values()), axis=0)), []
+    for shape, pack in zip(shapes, packs, strict=True):
+        pace, params = paces.get(shape, usual), configurations[pack.members[0]]
+        evaluated = (pack.until / params["eval_every"] + 1) * shares["validation"] + folds * shares["test"]
+        seconds.append(len(pack.members) * (folds * cost_of(params, pack.until) * pace.step + evaluated * pace.rows))
+    return seconds
 
 
 def finetuning_seconds(dataset: Dataset, layers: int, epochs: int, folds: int | None) -> float:
@@ -62,21 +76,29 @@ def encoding_seconds(texts: Sequence[str], preparation: Preparation, *, device: 
     return (time.perf_counter() - started) * len(texts) / len(sample)
 
 
-def _time(pack: Pack, params: list[Params], data: Placed, validation_scale: float, cuda_graphs: bool) -> float:
+class _Pace(NamedTuple):
+    """Seconds for one member."""
+
+    step: float
+    rows: float
+    """To evaluate `_ROWS`."""
+
+
+def _time(params: list[Params], data: Placed, cuda_graphs: bool) -> _Pace:
     method = METHODS[params[0]["method"]]([settings_of(each) for each in params], data, 0)
     epochs = Epochs(method)
     if cuda_graphs and data.device.type == "cuda":
         epochs.use_graph()
     epochs.run(0)
     started, count = time.perf_counter(), 0
-    while time.perf_counter() - started < 0.15:
+    while time.perf_counter() - started < _SECONDS_FOR_A_KIND:
         epochs.run(count := count + 1)
         if data.device.type == "cuda":
             torch.cuda.synchronize()
     trained = time.perf_counter()
     evaluate(method, method.classifier, "validation")
-    evaluation = (time.perf_counter() - trained) * validation_scale
-    return pack.until * (trained - started) / count + (pack.until / method.settings.eval_every + 2) * evaluation
+    step = (trained - started) / count / method.settings.steps()
+    return _Pace(step / len(params), (time.perf_counter() - trained) / len(params))
 
 
 def _random_problem(preparation: Preparation, width: int) -> Problem:

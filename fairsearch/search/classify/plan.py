@@ -1,5 +1,6 @@
 """What `--dry-run` says of a search for classifiers."""
 
+import heapq
 import json
 
 import numpy as np
@@ -18,6 +19,8 @@ from fairsearch.search.task import Plan
 
 _ASSUMED_WIDTH = 768
 _MOST_BYTES_TO_TIME = 2_000_000_000
+_SECONDS_TO_START_AND_END, _SECONDS_TO_LOAD_AN_ENCODER = 13, 5
+_SECONDS_BETWEEN_PACKS = 0.15
 
 
 def make_plan(
@@ -51,7 +54,9 @@ def make_plan(
         measured = training_seconds(
             light, configurations, preparation, width=width, device=hardware.device, cuda_graphs=cluster.cuda_graphs
         )
-        training = measured * (max(1.0, (planner.expected_cost - spent) / planned) if strategy.adaptive else 1.0)
+        training = _longest_share(measured, hardware.workers) * (
+            max(1.0, (planner.expected_cost - spent) / planned) if strategy.adaptive else 1.0
+        )
     in_space = "ce" in file.values_of("method")
     baselines = 0 if in_space else len(planner.baselines)
     total, seeds = strategy.budget + baselines, file.search.seeds
@@ -73,7 +78,9 @@ def make_plan(
             f"up to about {max(needs) / 1e9:,.0f} GB for a worker; the time leaves out the packs that are too large "
             f"to try ({len(packs) - len(light):,} of {len(packs):,})"
         )
-    seconds = encoding / hardware.workers + training / max(1, min(hardware.workers, len(packs)))
+    seconds = encoding / hardware.workers + training
+    if packs:
+        seconds += _SECONDS_TO_START_AND_END + _SECONDS_TO_LOAD_AN_ENCODER * bool(encoding or file.encoder.finetune)
     if file.search.folds:
         pooled, tested = (f"{np.sum(facts.cells[split]):,}" for split in ("train", "test"))
         lines["rows"] = f"{pooled} in {file.search.folds} folds, {tested} test{' (synthetic)' * facts.synthetic}"
@@ -95,6 +102,14 @@ def make_plan(
         lines=lines,
         seconds=seconds,
     )
+
+
+def _longest_share(seconds: list[float], workers: int) -> float:
+    """Each pack in turn goes to the worker that is free first."""
+    busy = [0.0] * workers
+    for own in seconds:
+        heapq.heapreplace(busy, busy[0] + own + _SECONDS_BETWEEN_PACKS)
+    return max(busy)
 
 
 def _encoding(preparation: Preparation, hardware: Hardware) -> tuple[int, float, str]:
