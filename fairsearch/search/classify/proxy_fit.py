@@ -4,6 +4,7 @@ import warnings
 from dataclasses import dataclass
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from fairsearch.metrics.counts import UNKNOWN
 from fairsearch.training.problem import Split
@@ -25,6 +26,14 @@ class Fitted:
 
 def fit_proxy(rows: Split, *, n_classes: int, n_groups: int, seed: int = 0) -> Fitted:
     """A logistic regression with the penalty that predicts held-out labels best, calibrated on those labels."""
+    import sklearn.linear_model  # noqa: F401  The limit reaches only the libraries that are loaded.
+
+    # These products are so small that threads spend their time waiting for each other, and for busy cores.
+    with threadpool_limits(1):
+        return _fit(rows, n_classes, n_groups, seed)
+
+
+def _fit(rows: Split, n_classes: int, n_groups: int, seed: int) -> Fitted:
     taught = np.random.default_rng(seed).permutation(np.flatnonzero(rows.groups != UNKNOWN))[:_MOST_ROWS]
     mean = rows.vectors.mean(0)
     length = float(np.sqrt(rows.vectors[:_MOST_ROWS].var(0).sum())) + 1e-12
