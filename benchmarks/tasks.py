@@ -26,6 +26,17 @@ TASKS = {
 OUTER_FOLDS = 3
 
 
+def encoded(texts: list[str]) -> np.ndarray:
+    """By the default encoder, through the cache that searches use."""
+    folder = fetch_model(DEFAULT_ENCODER)
+    embeddings = Embeddings(texts, model=model_fingerprint(folder), pooling="mean", max_length=128)
+    if shards := embeddings.missing_shards():
+        encoder = Encoder(folder)
+        for shard in shards:
+            embeddings.add(shard, encoder.encode(shard))
+    return embeddings.collect().vectors
+
+
 @dataclass
 class Task:
     name: str
@@ -45,13 +56,7 @@ class Task:
 
     @cached_property
     def vectors(self) -> np.ndarray:
-        folder = fetch_model(DEFAULT_ENCODER)
-        embeddings = Embeddings(self.texts, model=model_fingerprint(folder), pooling="mean", max_length=128)
-        if shards := embeddings.missing_shards():
-            encoder = Encoder(folder)
-            for shard in shards:
-                embeddings.add(shard, encoder.encode(shard))
-        return embeddings.collect().vectors
+        return encoded(self.texts)
 
     def few_groups(self, rows: np.ndarray, labels: int | None, draw: int) -> np.ndarray:
         """The groups of `rows`, of which only so many at random are known."""

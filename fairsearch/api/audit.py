@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any
 from fairsearch.config.audit import AuditColumns
 from fairsearch.config.constraints import parse_constraints
 from fairsearch.config.document import Document
+from fairsearch.config.section import KeyedError
 from fairsearch.config.selection import MeasureChoice
-from fairsearch.data.predictions import PredictionTable
+from fairsearch.data.predicted import read_predictions
 from fairsearch.data.rows import Rows
 from fairsearch.data.splits import SPELLINGS, TRAIN
 from fairsearch.data.table import plain_name
@@ -17,7 +18,7 @@ from fairsearch.data.values import key_of
 from fairsearch.errors import InputError, counted
 from fairsearch.metrics.audit import Audit
 from fairsearch.metrics.auditor import Auditor
-from fairsearch.metrics.measures import SCORES
+from fairsearch.metrics.targets import TARGETS, target_of
 from fairsearch.notices import keeping_warnings, warn
 from fairsearch.progress import Progress, silent
 
@@ -50,12 +51,14 @@ def audit(
     column: str | None = None,
     text: str | None = None,
     embedding: str | None = None,
+    kind: str | None = None,
+    separator: str | None = None,
     progress: Progress = silent,
 ) -> Audit:
     """Measure a table of labels, predictions and groups: a path, a DataFrame or an Arrow table.
 
     The arguments are the command's options, and `sensitive` is written as in a search file. What is not given is
-    as in the search of `model`, or else: the column `prediction`, `accuracy`, `tpr_gap`, and cells of 10 rows.
+    as in the search of `model`, or else: the column `prediction`, classes, `accuracy`, `tpr_gap`, and cells of 10 rows.
     What fails of `require`, such as `"fairness>=90"`, or cannot be known, is in `unmet`.
     """
     loaded = _load(model, column)
@@ -66,20 +69,28 @@ def audit(
     )
     stored = {key: value for key, value in described.get("select", {}).items() if key in MeasureChoice.model_fields}
     choice = Document("audit", stored | given).check(MeasureChoice)
-    requirements = parse_constraints(require, (*SCORES, "fairness_corrected", "auc"))
-    if not score and any(each.score == "auc" for each in requirements):
-        raise InputError("auc needs scores, not classes. Name their column with --score.")
     attributes, as_trained = _attributes(sensitive, trained_on.get("sensitive"))
     if not (label := label or trained_on.get("label")) or not attributes:
         unrecorded = " This model was exported without their names." if loaded else ""
         raise InputError(
             f"Name the column of true classes with --label, and that of groups with --sensitive.{unrecorded}"
         )
-    named = _given(label=label, sensitive=attributes, score=score, threshold=threshold, weight=weight, by=by)
+    learnt = target_of(described.get("target")).to_json()
+    if loaded and kind not in (None, learnt["kind"]):
+        raise InputError(f"The model is of the kind {learnt['kind']}, not {kind}.")
+    target = _given(column=label, kind=kind or learnt["kind"], separator=separator or learnt.get("separator"))
+    named = _given(label=target, sensitive=attributes, score=score, threshold=threshold, weight=weight, by=by)
     named |= _given(prediction=prediction or (None if score or loaded else "prediction"))
     columns = Document(
         "audit", named | _given(missing=missing, groups=groups, map=map, text=text, embedding=embedding)
     ).check(AuditColumns)
+    try:
+        choice = choice.for_kind(columns.label.kind)
+    except KeyedError as error:
+        raise InputError(f"--{error.keys[0]}: {error}.") from error
+    requirements = parse_constraints(require, (*TARGETS[columns.label.kind].score_names(), "fairness_corrected", "auc"))
+    if not score and any(each.score == "auc" for each in requirements):
+        raise InputError("auc needs scores, not classes. Name their column with --score.")
 
     with keeping_warnings() as logged:
         rows = Rows({"path": table}, columns.used)
@@ -92,16 +103,16 @@ def audit(
             name = "the model" if loaded.folder.name in ("", *columns.used) else loaded.folder.name
             predicted[name] = predict_labels(loaded, rows, column or loaded.column, progress)
             _warn_of_training_rows(rows, trained_on.get("split"), by)
-        found = PredictionTable(rows, columns, predicted)
+        found = read_predictions(rows, columns, predicted, described)
         if choice.positive is not None:
             choice = choice.model_copy(update={"positive": found.class_named(choice.positive)})
-        sample = found.sample(choice.positive, described.get("groups", ()) if as_trained and not groups else ())
+        sample = found.sample(choice.positive, as_trained=as_trained and not groups)
         if text or embedding:
             from fairsearch.api.audit_guesses import with_guessed_groups  # It imports torch.
 
             sample = with_guessed_groups(sample, rows, found.kept, columns, progress)
         slices = found.slices(by) if by else {}
-    measures = choice.measures_for(sample.names.classes)
+    measures = choice.measures_for(sample.names.classes, target=found.target, attribute=found.attribute)
     auditor = Auditor(measures=measures, requirements=requirements, confidence=choice.confidence)
     result = auditor.audit_by(sample, by, slices) if by else auditor.audit(sample)
     return replace(result, warnings=[*logged, *result.warnings], logged=logged)

@@ -11,6 +11,7 @@ from fairsearch.data.dataset import Dataset
 from fairsearch.metrics.counts import UNKNOWN
 from fairsearch.report.grid import duration
 from fairsearch.search.classify.estimate import finetuning_seconds
+from fairsearch.training.methods import METHODS
 
 _TEMPLATE = """\
 {encoder}model:
@@ -24,13 +25,7 @@ _TEMPLATE = """\
   groups: {groups}
 
 space:  # every combination is tried
-  # A logistic regression in which a row weighs more, the rarer its group is in its class.
-  - {{method: balanced, hidden_layers: 0, lr: 1e-2, weight_decay: {linear}, strength: [0.7, 1, 1.15, 1.3]}}
-  # The same with a hidden layer, and a penalty on the gap itself.
-  - {{method: balanced, <<: &network {{hidden_layers: 1, hidden: {hidden}, dropout: 0.2, lr: 3e-3}},
-     weight_decay: {network}, strength: [0.7, 1.2]}}
-  - {{method: soft_gap, <<: *network, weight_decay: {middle}, beta: [10, 40]}}
-  # Wasserstein Fair Classification: a critic looks for the group in the scores, within each class.
+{space}  # Wasserstein Fair Classification: a critic looks for the group in the scores, within each class.
   - {{method: wfc, hidden_layers: 0, lr: 1e-2, weight_decay: {critic}, beta: [10, 30], signal: estimated,
      independence: conditional, n_c: 3, critic_hidden: 32, critic_lr: 5e-3, clamp: 0.1}}
 
@@ -41,12 +36,27 @@ search:
 
 select:
   performance: {performance}
-  fairness: tpr_gap  # or fpr_gap, equalised_odds, demographic_parity; `positive: CLASS` looks at one class alone
-  groups: {groups}
+  fairness: {fairness}
+  groups: {measured_groups}
   ensemble: true  # also try the mean of the leaders
   adjust: true  # and shift their scores to close the gaps
   # where: fairness>=95  # a requirement: the search aims at it, and gives a verdict
   by: method
+"""
+_NETWORK = "<<: &network {{hidden_layers: 1, hidden: {hidden}, dropout: 0.2, lr: 3e-3}}"
+_REWEIGHTED = f"""\
+  # A linear model in which a row weighs more, the rarer its group is in its {{part}}.
+  - {{{{method: balanced, hidden_layers: 0, lr: 1e-2, weight_decay: {{linear}}, strength: [0.7, 1, 1.15, 1.3]}}}}
+  # The same with a hidden layer, and a penalty on the gap itself.
+  - {{{{method: balanced, {_NETWORK},
+     weight_decay: {{network}}, strength: [0.7, 1.2]}}}}
+  - {{{{method: soft_gap, <<: *network, weight_decay: {{middle}}, beta: [10, 40]}}}}
+"""
+_PENALISED = f"""\
+  # A penalty on the gap itself, for a linear model and for one with a hidden layer.
+  - {{{{method: soft_gap, hidden_layers: 0, lr: 1e-2, weight_decay: {{linear}}, beta: [1, 3, 10]}}}}
+  - {{{{method: soft_gap, {_NETWORK},
+     weight_decay: {{network}}, beta: [1, 3, 10]}}}}
 """
 _LOPSIDED = 3
 """The largest class has this many times the rows of the smallest."""
@@ -64,7 +74,15 @@ class FirstSearch:
 def first_search(dataset: Dataset) -> FirstSearch:
     classes, rows = np.bincount(dataset.labels), dataset.rows_of("test").start
     lopsided, labelled = classes.max() >= _LOPSIDED * classes.min(), int((dataset.groups != UNKNOWN).sum())
-    few_labels = labelled < len(dataset.groups) / 2
+    target, few_labels = dataset.target, labelled < len(dataset.groups) / 2
+    lopsided &= "balanced_accuracy" in target.performance
+    can_estimate = dataset.targets is None and dataset.places is None
+    (fairness, *other_gaps), guessed = (
+        target.fairness,
+        "estimated  # guessed from the text where a row has no sensitive label",
+    )
+    if other_gaps:
+        fairness += f"  # or {', '.join(other_gaps)}; `positive: CLASS` looks at one class alone"
     folds = None if rows > _MOST_ROWS_FOR_FOLDS else 5 if rows < _FEW_ROWS else 3
     # The best penalty falls with the rows that each class has to learn from.
     decay = min(2.0, 7500 / rows / len(classes))
@@ -73,7 +91,10 @@ def first_search(dataset: Dataset) -> FirstSearch:
         return ", ".join(f"{float(f'{decay * value:.1g}'):g}" for value in values)
 
     encoder, findings = _encoder(dataset, folds) if isinstance(dataset.inputs, list) else ("", [])
-    text = _TEMPLATE.format(
+    space = _REWEIGHTED if METHODS["balanced"].supports(target.kind) else _PENALISED
+    text = _TEMPLATE.replace("{space}", space).format(
+        part=target.part,
+        fairness=fairness,
         encoder=encoder,
         epochs=int(np.clip(round(rows / 800), 20, 400)),
         hidden=64 if rows < 20_000 else 128,
@@ -82,9 +103,10 @@ def first_search(dataset: Dataset) -> FirstSearch:
         middle=decays(0.01),
         critic=decays(0.1),
         folds=f"{folds}  # every row outside the test split both trains and validates" if folds else "null",
-        performance="balanced_accuracy  # the classes are lopsided" if lopsided else "accuracy",
+        performance="balanced_accuracy  # the classes are lopsided" if lopsided else next(iter(target.performance)),
         class_weights="balanced" if lopsided else "none",
-        groups="estimated  # guessed from the text where a row has no sensitive label" if few_labels else "labels",
+        groups=guessed if few_labels else "labels",
+        measured_groups=guessed if few_labels and can_estimate else "labels",
     )
     if lopsided:
         findings.append("The classes are lopsided, so performance is balanced accuracy.")

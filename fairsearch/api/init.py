@@ -15,10 +15,10 @@ from fairsearch.config.data import DataSection
 from fairsearch.config.document import Document
 from fairsearch.config.naming import name_from
 from fairsearch.data.dataset import Dataset, load_dataset
-from fairsearch.data.guessing import guess_columns
+from fairsearch.data.guessing import CONTINUOUS, guess_columns
 from fairsearch.data.rows import Rows
-from fairsearch.data.splits import SPLITS
 from fairsearch.errors import InputError
+from fairsearch.metrics.counts import ROWS
 from fairsearch.policies.protection import match_duties
 from fairsearch.report.escaping import one_line
 from fairsearch.report.grid import Grid
@@ -49,11 +49,13 @@ def init(
     text: str | None = None,
     label: str | None = None,
     sensitive: str | Sequence[str] | None = None,
+    kind: str | None = None,
     duties: str | Path | None = None,
     force: bool = False,
 ) -> Draft:
     """Guess the columns that are not given, and write a commented search file sized for this machine.
 
+    `kind` is `class`, `number` or `tags`. A sensitive column such as `age:continuous` gets no bins.
     With `duties`, the JSON that `extract` wrote, the columns of the protected attributes are the sensitive ones.
     """
     if not isinstance(table, str | os.PathLike):
@@ -65,16 +67,16 @@ def init(
     ):
         raise InputError(f"{path} exists already. Choose another name with -o{'' if force else ', or add --force'}.")
     sensitive = [sensitive] if isinstance(sensitive, str) else sensitive
-    rows = Rows({"path": table}, [text, label, *(sensitive or ())])
+    rows = Rows({"path": table}, [text, label, *(name.removesuffix(CONTINUOUS) for name in sensitive or ())])
     protection = match_duties(duties, rows.names()) if duties else None
     if protection and not sensitive:
         check_has_column(protection, rows.name, str(duties))
     protected = list(protection.columns) if protection else []
-    guess = guess_columns(rows, text=text, label=label, sensitive=sensitive, protected=protected)
+    guess = guess_columns(rows, text=text, label=label, sensitive=sensitive, protected=protected, kind=kind)
     columns, remarks = guess.columns, guess.remarks
     del rows  # It is read again, as `tune` will read it.
     dataset = load_dataset(Document(str(table), {"path": str(table), **columns}).check(DataSection))
-    sizes = sum(map(dataset.cell_sizes, SPLITS), np.array(0))
+    sizes = dataset.perfect_counts(slice(None))[ROWS].round().astype(int)
     search = first_search(dataset)
     lines = [f"{key}: {json.dumps(value, ensure_ascii=False)}" for key, value in columns.items()]
     source = f"path: {json.dumps(os.path.relpath(table, path.parent), ensure_ascii=False)}"
@@ -90,4 +92,4 @@ def _counts(dataset: Dataset, sizes: np.ndarray) -> Grid:
     rows = [
         [name, *(f"{size:,}" for size in sizes[: len(groups), label])] for label, name in enumerate(dataset.class_names)
     ]
-    return Grid(["class", *groups], rows, groups)
+    return Grid([dataset.target.part, *groups], rows, groups)

@@ -10,11 +10,11 @@ from fairsearch.data.answers import CHANCE, KEY, key_for
 from fairsearch.errors import FairsearchError, InputError
 from fairsearch.metrics.correction import draw, worth_asking
 from fairsearch.metrics.counts import UNKNOWN
-from fairsearch.metrics.measures import FAIRNESS, Gap
 from fairsearch.progress import Progress, silent
 from fairsearch.search.arrays import weights_of
 from fairsearch.search.classify.entries import ClassifyResults
 from fairsearch.search.classify.jobs import whole
+from fairsearch.search.classify.lineage import encoder_of
 from fairsearch.search.classify.preparation import prepare_again
 from fairsearch.search.classify.saved import Saved
 from fairsearch.training.problem import Placed
@@ -31,7 +31,7 @@ def label(search: Search, *, rows: int = 200, progress: Progress = silent) -> di
         raise InputError("`label` needs one search for classifiers, with select.groups: estimated.")
     if not results.ranked():
         raise FairsearchError(f"{results.name} has no complete configuration. Run `fairsearch tune` first.")
-    preparation, problem = prepare_again(results, progress)
+    preparation, problem = prepare_again(results, progress, encoder_of(results.ranked()[0].params))
     guesses, dataset, measures = preparation.guesses, preparation.dataset, results.rule.measures
     assert guesses is not None
     sample = guesses.samples()["validation"]
@@ -39,8 +39,10 @@ def label(search: Search, *, rows: int = 200, progress: Progress = silent) -> di
         raise InputError(f"--rows cannot be {rows:,}: {left:,} validation rows lack a sensitive label.")
     leader = Saved.read(weights_of(results.folder), results.params, results.ranked()[0].id, 0)
     predictions = whole(leader, Local(problem), InProcess().worker)[0].logits(Placed(problem))["validation"].argmax(1)
-    gap = Gap(FAIRNESS.get(measures.fairness, FAIRNESS["tpr_gap"]).rates, measures.positive)
-    chances, number = worth_asking(sample, predictions, gap, problem.n_classes, rows), guesses.answers.sheets + 1
+    chances, number = (
+        worth_asking(sample, predictions, measures.gap, problem.n_classes, rows),
+        guesses.answers.sheets + 1,
+    )
     drawn = draw(chances, np.random.default_rng([preparation.file.data.seed, number]))
     chosen, data = (drawn + guesses.rows["validation"].start).tolist(), preparation.file.data
     sheet: dict[str, list[Any]] = {"table_row": (dataset.source_rows[chosen] + 1).tolist()}

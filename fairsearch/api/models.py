@@ -17,8 +17,9 @@ from fairsearch.errors import FairsearchError, InputError
 from fairsearch.progress import Progress, silent
 from fairsearch.report.card import model_card
 from fairsearch.search.arrays import demonic_models_of, weights_of
+from fairsearch.search.classify.demonic_sources import stored_key
 from fairsearch.search.classify.entries import ClassifyResults
-from fairsearch.search.classify.lineage import Stage
+from fairsearch.search.classify.lineage import Stage, encoder_of
 from fairsearch.search.classify.saved import Saved
 from fairsearch.search.classify.shipping import Shipped, choose_training
 from fairsearch.search.rule import Rule
@@ -59,15 +60,17 @@ def export_model(
     shipped = choose_training(results, entry, rule_for(results, requirements, confidence, id), seed, progress)
     layout, arrays = _files(shipped.saved)
     description = layout | _describe(results, shipped, is_best=entry is results.best)
-    if not results.header.settings.encoder.is_plain:
+    if not results.header.settings.encoder.is_plain or results.header.settings.data.label.kind != "class":
         description["format"] = FORMAT
     description |= _certainty(shipped, results.rule.also(requirements, confidence))
     if description["guesses_groups"]:
-        demonic = demonic_models_of(results.folder).get(results.header.facts.demonic[entry.params["demonic"]].key, 0)
+        key = stored_key(results.header.facts.demonic[entry.params["demonic"]].key, encoder_of(entry.params))
+        demonic = demonic_models_of(results.folder).get(key, 0)
         if demonic is None:
             raise FairsearchError(f"The demonic model is missing from {results.folder}. Run `fairsearch tune` again.")
         arrays[DEMONIC] = demonic
-    write_model(folder, description, card=model_card(description), arrays=arrays, encoder=_encoder_folder(results))
+    encoder = _encoder_folder(results, encoder_of(entry.params))
+    write_model(folder, description, card=model_card(description), arrays=arrays, encoder=encoder)
     test = shipped.training.measured.test
     scores = ", ".join(f"{name} {test[name]:.1f}" for name in ("performance", "fairness") if test[name] is not None)
     scores += " (an estimate, from guessed groups)" if results.rule.estimated else ""
@@ -117,12 +120,17 @@ def _describe(results: ClassifyResults, shipped: Shipped, *, is_best: bool) -> d
         "checkpoint": measured.checkpoint,
         "column": data.text or ("embedding" if is_file else data.embedding),
         "encoder": settings.encoder.options if data.text else None,
-        "encoder_name": settings.encoder.model.rpartition("/")[2] if data.text else None,
-        "classes": facts.classes[: facts.outputs],
+        "encoder_name": settings.encoder_called(encoder_of(training.params)).model.rpartition("/")[2]
+        if data.text
+        else None,
+        "target": facts.target,
+        "attribute": facts.attribute,
+        "classes": results.rule.measures.target.output_names(facts.classes[: facts.outputs]),
+        "parts": facts.classes,
         "groups": facts.groups,
         "sensitive": attributes if gated and not guesses else None,
         "guesses_groups": guesses,
-        "data": {"label": data.label, "sensitive": attributes, "split": data.split},
+        "data": {"label": data.label.column, "sensitive": attributes, "split": data.split},
         **settings.model_dump(include={"duties"}),
         "select": settings.select.model_dump(include={"performance", "fairness", "min_cell", "positive", "groups"}),
         "scores": {"validation": measured.validation, "test": measured.test},
@@ -133,11 +141,13 @@ def _describe(results: ClassifyResults, shipped: Shipped, *, is_best: bool) -> d
     }
 
 
-def _encoder_folder(results: ClassifyResults) -> Path | None:
-    if (used := results.header.facts.encoder) is None:
+def _encoder_folder(results: ClassifyResults, name: str) -> Path | None:
+    if (used := results.header.facts.encoder_called(name)) is None:
         return None
-    encoder = results.header.settings.encoder
-    folder = fetch_model(name := encoder.model, used.revision, encoder.pooling)
+    encoder = results.header.settings.encoder_called(name)
+    folder = fetch_model(encoder.model, used.revision, encoder.pooling)
     if not any(used.fingerprint == of(folder, encoder) for of in (encoder_fingerprint, former_fingerprint)):
-        raise InputError(f"The encoder {name} has changed since the search, so the classifier no longer fits it.")
+        raise InputError(
+            f"The encoder {encoder.model} has changed since the search, so the classifier no longer fits it."
+        )
     return folder

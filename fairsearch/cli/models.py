@@ -12,7 +12,7 @@ from typing import Annotated
 import typer
 
 import fairsearch
-from fairsearch.cli.options import Output, checked_suffix, format_for, protect
+from fairsearch.cli.options import Kind, Output, checked_suffix, format_for, protect
 from fairsearch.errors import FairsearchError, InputError, suggest
 from fairsearch.progress import Progress, silent
 
@@ -52,9 +52,14 @@ def predict(
 
 def audit(
     table: Annotated[str, typer.Argument(metavar="TABLE", help="Rows with a label, a prediction and a group.")],
-    label: Annotated[str | None, typer.Option(metavar="COL", help="The true class.")] = None,
+    label: Annotated[str | None, typer.Option(metavar="COL", help="The true class, number or tags.")] = None,
+    kind: Kind = None,
+    separator: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="Between tags; by default | or ; or a comma.")
+    ] = None,
     sensitive: Annotated[
-        list[str] | None, typer.Option(metavar="COL", help="Repeat it for an intersection; age:30,45 makes bins.")
+        list[str] | None,
+        typer.Option(metavar="COL", help="Repeat it for an intersection. age:30,45 makes bins; age:continuous none."),
     ] = None,
     prediction: Annotated[
         list[str] | None,
@@ -122,6 +127,8 @@ def audit(
         found = fairsearch.audit(
             table,
             label=label,
+            kind=kind,
+            separator=separator,
             sensitive=[_attribute(text) for text in sensitive or ()],
             prediction=prediction,
             score=score,
@@ -177,6 +184,8 @@ def _pairs(texts: list[str]) -> dict[str, str]:
 
 def _attribute(text: str) -> str | dict[str, object]:
     column, _, edges = text.rpartition(":")
+    if column and edges == "continuous":
+        return {"column": column, "continuous": True}
     try:
         return {"column": column, "bins": [float(edge) for edge in edges.split(",")]} if column else text
     except ValueError:

@@ -9,6 +9,9 @@ import typer
 
 from fairsearch.errors import InputError
 
+Kind = Annotated[
+    str | None, typer.Option(metavar="class|number|tags", help="What the label is: a class, a number, or several tags.")
+]
 Output = Annotated[Path | None, typer.Option("-o", "--output", metavar="FILE", help="Write here instead of to stdout.")]
 Runs = Annotated[Path, typer.Option(metavar="DIR", help="The folder that holds the searches and mlflow.db.")]
 

@@ -10,7 +10,7 @@ import typer
 
 import fairsearch
 from fairsearch.cli.interrupt import exit_at_interrupt
-from fairsearch.cli.options import Output, Runs, format_for
+from fairsearch.cli.options import Kind, Output, Runs, format_for
 from fairsearch.errors import InputError
 
 _SEARCH = "A search's folder, or mlflow:RUN_ID."
@@ -23,7 +23,11 @@ def init(
     ] = None,
     text: Annotated[str | None, typer.Option(metavar="COL", help="The column of texts, if the guess is wrong.")] = None,
     label: Annotated[str | None, typer.Option(metavar="COL", help="The column to predict.")] = None,
-    sensitive: Annotated[list[str] | None, typer.Option(metavar="COL", help="Repeat it for an intersection.")] = None,
+    sensitive: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COL", help="Repeat it for an intersection. age:continuous takes a number without bins."),
+    ] = None,
+    kind: Kind = None,
     duties: Annotated[
         Path | None, typer.Option(metavar="FILE", help="The JSON from extract: what it protects is sensitive.")
     ] = None,
@@ -39,7 +43,9 @@ def init(
     from fairsearch.cli.console import show, show_notices
 
     show_notices()
-    draft = fairsearch.init(table, output, text=text, label=label, sensitive=sensitive, duties=duties, force=force)
+    draft = fairsearch.init(
+        table, output, text=text, label=label, sensitive=sensitive, kind=kind, duties=duties, force=force
+    )
     following = f"Wrote {draft.path}. Check its columns, then run:\n  fairsearch tune {shlex.quote(str(draft.path))}"
     show(Group(*map(Text, draft.findings), "", draft.counts.to_rich(), "", Text(following)))
 

@@ -7,14 +7,14 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from fairsearch.config.data import Attribute
+from fairsearch.config.data import Attribute, Attributes, Label
 from fairsearch.config.section import OneOrMore, Section, Text
 from fairsearch.errors import suggest
 
 
 class AuditColumns(Section):
-    label: str
-    sensitive: OneOrMore[Attribute] = Field(min_length=1)
+    label: Label
+    sensitive: Attributes
     prediction: OneOrMore[str] = Field(default_factory=list)
     score: OneOrMore[str] = Field(default_factory=list)
     threshold: OneOrMore[float] = Field(default_factory=list)
@@ -38,8 +38,17 @@ class AuditColumns(Section):
             raise ValueError("give --threshold once, or once for each --score")
         if len(self.given("text", "embedding", "weight")) > 1:
             raise ValueError("give only one of --text, --embedding and --weight")
+        if self.label.kind != "class" and (self.score or self.map):
+            raise ValueError(f"--score and --map are for classes; give --prediction for kind {self.label.kind}")
+        if self.given("text", "embedding") and (self.label.kind != "class" or self.sensitive[0].continuous):
+            raise ValueError("only gaps of classes between groups can be estimated from --text or --embedding")
+        if self.groups and self.sensitive[0].continuous:
+            raise ValueError("a continuous attribute has no --groups")
         sensitive = [attribute.column for attribute in self.sensitive]
-        for texts, columns in ((self.missing, [*sensitive, self.label, *self.outputs]), (self.groups, sensitive)):
+        for texts, columns in (
+            (self.missing, [*sensitive, self.label.column, *self.outputs]),
+            (self.groups, sensitive),
+        ):
             for column in filter(None, (_parts(text)[0] for text in texts)):
                 if column.casefold() not in map(str.casefold, columns):
                     raise ValueError(
@@ -58,11 +67,8 @@ class AuditColumns(Section):
     @property
     def used(self) -> list[str]:
         sensitive = (attribute.column for attribute in self.sensitive)
-        return [
-            column
-            for column in (self.label, *self.outputs, *sensitive, self.weight, self.by, self.text, self.embedding)
-            if column
-        ]
+        others = self.weight, self.by, self.text, self.embedding
+        return list(filter(None, [self.label.column, *self.outputs, *sensitive, *others]))
 
     @property
     def attributes(self) -> list[Attribute]:

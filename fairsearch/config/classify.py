@@ -41,6 +41,11 @@ class ClassifyFile(ClassifySettings):
             "signal"
         )
 
+    @property
+    def encoder_names(self) -> list[str]:
+        """The values of the setting `encoder`, where a blank is `encoder.model`."""
+        return list(dict.fromkeys(name for each in self.subspaces for name in each.values("encoder") or [""]))
+
     def values_of(self, name: str) -> set[Any]:
         """The listed values that a setting takes, over the methods that have it."""
         return {value for subspace in self.subspaces for value in subspace.values(name)}
@@ -67,4 +72,23 @@ class ClassifyFile(ClassifySettings):
         for source in self.demonic.by_name.values():
             if (source.builtin or (source.data and source.data.text)) and self.data.text is None:
                 raise KeyedError("texts from another domain need data.text, to share its encoder", "demonic")
+        if any(self.encoder_names) and self.data.text is None:
+            raise KeyedError("searching over encoders needs data.text, not ready embeddings", "space")
+        if len(self.encoder_names) > 1 and self.select.groups == "estimated":
+            raise KeyedError(
+                "each encoder would guess other groups, so their gaps would not compare", "select", "groups"
+            )
+        return self
+
+    @model_validator(mode="after")
+    def _suits_the_kinds(self) -> Self:
+        for kind in self.data.kinds:
+            if unable := sorted(name for name in self.values_of("method") if not METHODS[name].supports(kind)):
+                able = listed((name for name in METHODS if METHODS[name].supports(kind)), most=20)
+                section = "model" if self.model.get("method") in unable else "space"
+                raise KeyedError(f"{unable[0]} does not support the kind {kind}; these do: {able}", section)
+        if self.select.groups == "estimated" and self.data.kinds != ("class", "groups"):
+            raise KeyedError("only gaps of classes between groups can be estimated; take labels", "select", "groups")
+        if self.data.sensitive[0].continuous and any(each.is_foreign for each in self.demonic.by_name.values()):
+            raise KeyedError("a continuous attribute is learnt from the table's own rows", "demonic")
         return self

@@ -4,7 +4,15 @@ from collections.abc import Mapping
 from itertools import pairwise
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, PlainSerializer, PlainValidator, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    Field,
+    PlainSerializer,
+    PlainValidator,
+    field_validator,
+    model_serializer,
+    model_validator,
+)
 
 from fairsearch.config.section import Count, KeyedError, OneOrMore, Section, Seed, Text
 
@@ -41,6 +49,7 @@ class Attribute(Section):
     missing: OneOrMore[Text] = Field(default_factory=list)
     groups: list[Text] | None = Field(None, min_length=2)
     map: dict[Text, Text] = Field(default_factory=dict)
+    continuous: bool = Field(False, exclude_if=lambda continuous: not continuous)
 
     @classmethod
     def expand(cls, value: Any) -> Any:
@@ -53,17 +62,54 @@ class Attribute(Section):
             raise ValueError(f"should rise, such as [30, 45], not {bins}")
         return bins
 
+    @model_validator(mode="after")
+    def _numbers_or_groups(self) -> Self:
+        if self.continuous and (self.bins or self.groups):
+            raise KeyedError("a continuous attribute has no bins and no groups", "continuous")
+        return self
+
+
+def _continuous_alone(attributes: list[Attribute]) -> list[Attribute]:
+    if len(attributes) > 1 and any(each.continuous for each in attributes):
+        raise ValueError("a continuous attribute cannot be part of an intersection; give it bins, or take it alone")
+    return attributes
+
+
+Attributes = Annotated[OneOrMore[Attribute], Field(min_length=1), AfterValidator(_continuous_alone)]
+
+
+class Label(Section):
+    """The column to predict. A column of classes is written as its name alone."""
+
+    column: str
+    kind: Literal["class", "number", "tags"] = "class"
+    separator: str | None = Field(None, min_length=1)
+
+    @classmethod
+    def expand(cls, value: Any) -> Any:
+        return {"column": value} if isinstance(value, str | int) else value
+
+    @model_validator(mode="after")
+    def _separates_tags(self) -> Self:
+        if self.separator and self.kind != "tags":
+            raise KeyedError("this goes with kind: tags", "separator")
+        return self
+
+    @model_serializer(mode="plain")
+    def _shortest(self) -> Any:
+        return self.column if self.kind == "class" else {key: value for key, value in self if value}
+
 
 class Inputs(Section):
     """The columns that a model reads, and the sensitive ones."""
 
     text: str | None = None
     embedding: str | None = None
-    sensitive: Annotated[OneOrMore[Attribute], Field(min_length=1)]
+    sensitive: Attributes
 
     @classmethod
     def expand(cls, value: Any) -> Any:
-        for key in ("bins", "missing", "groups", "map"):
+        for key in ("bins", "missing", "groups", "map", "continuous"):
             if isinstance(value, Mapping) and key in value:
                 raise KeyedError(f"this belongs to a column: sensitive: {{column: NAME, {key}: ...}}", key)
         return value
@@ -82,7 +128,6 @@ class Splitting(Section):
     train: Source | None = None
     validation: Source | None = None
     test: Source | None = None
-    label: str
     split: str | None = None
     group: str | None = None
     seed: Seed = 0
@@ -93,6 +138,7 @@ class Splitting(Section):
 
 
 class DataSection(Splitting, Inputs):
+    label: Label
     answers: OneOrMore[str] = Field(default_factory=list)
     holdout: float = Field(0.15, gt=0, lt=0.5)
 
@@ -102,9 +148,14 @@ class DataSection(Splitting, Inputs):
             raise ValueError("give either 'path', or 'train' and perhaps 'validation' and 'test'")
         if self.split is not None and self.path is None:
             raise KeyedError("a split column goes with 'path', not with a file for each split", "split")
-        if self.label in (self.text, self.embedding, *(attribute.column for attribute in self.sensitive)):
-            raise KeyedError(f"the column {self.label!r} cannot be the label and also an input or sensitive", "label")
+        if (label := self.label.column) in (self.text, self.embedding, *(each.column for each in self.sensitive)):
+            raise KeyedError(f"the column {label!r} cannot be the label and also an input or sensitive", "label")
         return self
+
+    @property
+    def kinds(self) -> tuple[str, str]:
+        """Of the target and of the attribute."""
+        return self.label.kind, "continuous" if self.sensitive[0].continuous else "groups"
 
 
 class Finetuning(Section):
@@ -149,6 +200,12 @@ class TunableEncoder(EncoderSection):
 
 class OtherDomain(Inputs):
     path: Source
+
+    @model_validator(mode="after")
+    def _has_groups(self) -> Self:
+        if self.sensitive[0].continuous:
+            raise KeyedError("another domain's attribute must have groups or bins", "sensitive")
+        return self
 
 
 class DemonicSource(Section):

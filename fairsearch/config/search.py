@@ -2,13 +2,15 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, field_validator
+from pydantic import Field, ValidationInfo, field_validator
 
 from fairsearch import limits
+from fairsearch.config.constraints import parse_constraints
 from fairsearch.config.data import DataSection, DemonicSection, TunableEncoder
 from fairsearch.config.naming import SearchFile
 from fairsearch.config.section import Count, OneOrMore, Section, Seed, Text
 from fairsearch.config.selection import Selection
+from fairsearch.metrics.targets import TARGETS
 
 
 class Confirmation(Section):
@@ -58,10 +60,24 @@ class ClassifySettings(SearchFile):
     model: dict[str, Any] = Field(default_factory=dict)
     space: dict[str, Any] | Annotated[list[dict[str, Any]], Field(min_length=1)] = Field(default_factory=dict)
     search: SearchSection = SearchSection()
-    select: Selection = Selection()
+    select: Selection = Field(Selection(), validate_default=True)
     duties: dict[str, Protected] = Field(default_factory=dict)
+
+    def encoder_called(self, name: str) -> TunableEncoder:
+        """For a value of the setting `encoder`. `encoder.revision` is that of `encoder.model` alone."""
+        is_own = name in ("", self.encoder.model)
+        return self.encoder if is_own else self.encoder.model_copy(update={"model": name, "revision": None})
 
     @field_validator("model", "space", mode="before")
     @classmethod
     def _may_be_empty(cls, value: Any) -> Any:
         return {} if value is None else value
+
+    @field_validator("select")
+    @classmethod
+    def _for_the_target(cls, select: Selection, info: ValidationInfo) -> Selection:
+        if "data" not in info.data:  # Its own fault is reported.
+            return select
+        kind = info.data["data"].label.kind
+        parse_constraints(select.where, (*TARGETS[kind].score_names(), "dto"))
+        return select.for_kind(kind)

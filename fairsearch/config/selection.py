@@ -2,16 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from pydantic import Field, ValidationInfo, field_validator
 
 from fairsearch.config.constraints import parse_constraints
-from fairsearch.config.section import Count, OneOrMore, Section, Text
-from fairsearch.errors import suggest
-from fairsearch.metrics.measures import FAIRNESS, MEASURES, PERFORMANCE, SCORES, Measures
+from fairsearch.config.section import Count, KeyedError, OneOrMore, Section, Text
+from fairsearch.errors import listed, suggest
+from fairsearch.metrics.measures import MEASURES, Measures
+from fairsearch.metrics.targets import TARGETS
 
-CONSTRAINABLE = (*SCORES, "dto")
+CONSTRAINABLE = (*dict.fromkeys(name for kind in TARGETS.values() for name in kind.score_names()), "dto")
+_ROLES = ("performance", "fairness")
 
 
 class MeasureChoice(Section):
@@ -24,7 +26,7 @@ class MeasureChoice(Section):
     @field_validator("performance", "fairness")
     @classmethod
     def _known_measure(cls, name: str, info: ValidationInfo) -> str:
-        built_in = PERFORMANCE if info.field_name == "performance" else FAIRNESS
+        built_in = {each: None for kind in TARGETS.values() for each in getattr(kind, str(info.field_name))}
         if name in built_in or (info.context and info.context.get("stored")):  # Reading a search imports no plug-in.
             return name
         if name not in MEASURES:
@@ -45,9 +47,23 @@ class MeasureChoice(Section):
         """Over all classes; `measures_for` knows the positive one."""
         return Measures(performance=self.performance, fairness=self.fairness, min_cell=self.min_cell)
 
-    def measures_for(self, classes: Sequence[str]) -> Measures:
+    def measures_for(self, classes: Sequence[str], **kinds: Any) -> Measures:
         """`positive` must be spelt as in `classes`."""
-        return replace(self.measures, positive=None if self.positive is None else classes.index(self.positive))
+        positive = None if self.positive is None else classes.index(self.positive)
+        return replace(self.measures, positive=positive, **kinds)
+
+    def for_kind(self, kind: str, *below: str) -> Self:
+        """With the defaults of that kind of target. A measure that it does not have is refused."""
+        target = TARGETS[kind]
+        own = {role: getattr(target, role) for role in _ROLES}
+        chosen = self.model_copy(
+            update={role: next(iter(own[role])) for role in _ROLES if role not in self.model_fields_set}
+        )
+        for role in _ROLES:
+            name = getattr(chosen, role)
+            if name not in own[role] and (name in CONSTRAINABLE or not target.takes_plugins):
+                raise KeyedError(f"{name} is not for kind: {kind}; take {listed(own[role])}", *below, role)
+        return chosen
 
 
 class Selection(MeasureChoice):

@@ -1,22 +1,25 @@
 """A classification table as the search needs it: inputs, labels, groups and splits, checked."""
 
 import hashlib
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from fairsearch.config.data import DataSection, Inputs, OtherDomain
-from fairsearch.data.classes import read_classes
-from fairsearch.data.groups import read_groups, read_groups_if_any
-from fairsearch.data.missing import is_label_mark
+from fairsearch.data.attributes import read_grouping
+from fairsearch.data.groups import read_groups
+from fairsearch.data.labels import Answers, label_column
 from fairsearch.data.rows import Rows
-from fairsearch.data.splits import SPLITS, TEST, TRAIN, carve, find_units, given_splits, warn_of_overlap
-from fairsearch.data.values import key_of, used_first
-from fairsearch.errors import InputError, counted, listed
+from fairsearch.data.splits import SPLITS, TEST, carve, find_units, given_splits, warn_of_overlap
+from fairsearch.data.values import key_of
+from fairsearch.errors import InputError
+from fairsearch.metrics.attributes import Groups
 from fairsearch.metrics.counts import UNKNOWN, cell_sizes
-from fairsearch.notices import warn
+from fairsearch.metrics.targets import Classes, Target
+from fairsearch.metrics.truth import Truth
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,6 +56,23 @@ class Dataset(Examples):
     """Rows with the same number share an input or an author, and must stay together."""
     source_rows: np.ndarray
     """Each row's index among the `Rows` that were read."""
+    target: Target = field(default_factory=Classes)
+    targets: np.ndarray | None = None
+    attribute: Groups = field(default_factory=Groups)
+    places: np.ndarray | None = None
+
+    @property
+    def answers(self) -> Answers:
+        return Answers(self.target, self.class_names, self.labels, self.targets)
+
+    def perfect_counts(self, at: slice) -> np.ndarray:
+        """Of a model that is right on these rows."""
+        arrays = {name: getattr(self, name) for name in ("labels", "groups", "targets", "places")}
+        sizes: dict[str, Any] = {"n_classes": len(self.class_names), "n_groups": len(self.group_names)}
+        truth = Truth(
+            target=self.target, **sizes, **{key: each[at] for key, each in arrays.items() if each is not None}
+        )
+        return truth.count(truth.answers)
 
     def rows_of(self, split: str) -> slice:
         start, end = np.searchsorted(self.splits, [SPLITS.index(split), SPLITS.index(split) + 1])
@@ -64,29 +84,30 @@ class Dataset(Examples):
         return cell_sizes(labels, groups, n_classes=len(self.class_names), n_groups=len(self.group_names))
 
     def _numbers(self) -> list[np.ndarray]:
-        return [self.groups, self.labels, self.splits]
+        exact = [(1e6 * np.nan_to_num(each)).round() for each in (self.targets, self.places) if each is not None]
+        return [self.groups, self.labels, self.splits, *exact]
 
 
-def digests(inputs: Sequence[str] | np.ndarray) -> list[bytes]:
+def digests(inputs: Iterable[str | np.ndarray]) -> list[bytes]:
     contents = (item.encode(errors="replace") if isinstance(item, str) else item.tobytes() for item in inputs)
     return [hashlib.sha256(content).digest()[:16] for content in contents]
 
 
 def load_dataset(data: DataSection, *, needs_groups: bool = True) -> Dataset:
     """Without `needs_groups`, rows that have no two groups to compare are all of unknown group."""
-    rows = Rows(data.sources, [*_input_columns(data), data.label, data.split, data.group])
-    label_texts = rows.named(rows.texts(data.label), data.label)
-    inputs, kept = _read_inputs(rows, data, {data.label: label_texts})
+    rows = Rows(data.sources, [*_input_columns(data), data.label.column, data.split, data.group])
+    column = label_column(rows, data.label)
+    inputs, kept = _read_inputs(rows, data, column.required)
     splits = given_splits(rows, data, kept)
-    labelled = _labelled([label_texts[row] for row in kept], splits, data.label)
+    labelled = column.labelled(kept, splits)
     kept, splits = kept[labelled], splits[labelled]
-    labels, class_names = read_classes([label_texts[row] for row in kept], data.label, rows, advice="empty those cells")
-    groups, group_names = (read_groups if needs_groups else read_groups_if_any)(rows, data.sensitive)
-    groups, contents = groups[kept], digests(_take(inputs, kept))
+    answers, grouping = column.read(kept), read_grouping(rows, data.sensitive, kept, needs_groups=needs_groups)
+    contents = digests(inputs[row] for row in kept)
     authors = rows.texts(data.group) if data.group else [""] * len(rows)
     authors = [key_of(authors[row]) for row in kept]
     units = find_units(contents, authors)
-    splits = carve(splits, units, (groups + 1) * len(class_names) + labels, holdout=data.holdout, seed=data.seed)
+    cells = (grouping.groups + 1) * len(answers.names) + answers.labels
+    splits = carve(splits, units, cells, holdout=data.holdout, seed=data.seed)
     for index, name in enumerate(SPLITS):
         if index not in splits:
             together = f", or too few values of {data.group!r}" if data.group else ""
@@ -99,17 +120,18 @@ def load_dataset(data: DataSection, *, needs_groups: bool = True) -> Dataset:
     else:
         warn_of_overlap(contents, splits, "embedding")
     warn_of_overlap(authors, splits, f"{data.group!r} value")
-    labels, class_names = used_first(labels, class_names, splits != TEST)
-    if needs_groups or (groups != UNKNOWN).any():
-        groups, group_names = used_first(groups, group_names, splits != TEST)
-    _check_classes(labels[splits == TRAIN], class_names, data.label, rows.name)
+    answers, grouping = column.settled(answers, kept, splits), grouping.settled(splits != TEST)
     order = np.argsort(splits, kind="stable")
     return Dataset(
         inputs=_take(inputs, kept[order]),
-        labels=labels[order],
-        class_names=class_names,
-        groups=groups[order],
-        group_names=group_names,
+        labels=answers.labels[order],
+        class_names=answers.names,
+        target=answers.target,
+        targets=None if answers.targets is None else answers.targets[order],
+        groups=grouping.groups[order],
+        group_names=grouping.names,
+        attribute=grouping.attribute,
+        places=None if grouping.places is None else grouping.places[order],
         splits=splits[order],
         units=units[order],
         source_rows=kept[order],
@@ -141,26 +163,3 @@ def _take(inputs: list[str] | np.ndarray, rows: np.ndarray) -> list[str] | np.nd
     if np.array_equal(rows, np.arange(len(inputs))):
         return inputs
     return inputs[rows] if isinstance(inputs, np.ndarray) else [inputs[row] for row in rows]
-
-
-def _labelled(labels: list[str], splits: np.ndarray, column: str) -> np.ndarray:
-    """Which rows have a label. Published test sets often hide theirs behind a mark that no training row has."""
-    trained = {key_of(label) for label, split in zip(labels, splits.tolist(), strict=True) if split == TRAIN}
-    marks = {label for label in set(labels) if is_label_mark(label) and key_of(label) not in trained}
-    hidden = np.array([label in marks for label in labels]) & bool(trained)
-    if hidden.any():
-        warn(
-            f"Left out {counted(int(hidden.sum()), 'row')} as unlabelled: {column!r} is "
-            f"{listed(map(repr, sorted(marks)))}, which no training row has."
-        )
-    return ~hidden
-
-
-def _check_classes(train_labels: np.ndarray, names: list[str], column: str, source: str) -> None:
-    trained = set(train_labels.tolist())
-    if len(trained) < 2:
-        raise InputError(
-            f"{source}: {column!r} has the single class {names[trained.pop()]!r} in training; two are needed."
-        )
-    if absent := [repr(name) for label, name in enumerate(names) if label not in trained]:
-        warn(f"No training row has the class {listed(absent)}, so no model can learn it.")

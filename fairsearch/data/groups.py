@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Collection, Sequence
-from itertools import pairwise, product
+from itertools import product
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from fairsearch.config.data import Attribute
 from fairsearch.data.codes import are_codes, codes_by_key, with_names
 from fairsearch.data.missing import ask_about_none, blank_unknown, warn_of_codes
 from fairsearch.data.rows import Rows
-from fairsearch.data.values import categories, key_of
+from fairsearch.data.values import bin_names, categories, key_of
 from fairsearch.errors import InputError, counted, listed, suggest
 from fairsearch.metrics.counts import UNKNOWN
 from fairsearch.notices import warn
@@ -78,6 +78,15 @@ def name_groups(
     return groups, [AND.join(part[1][code] for part, code in zip(parts, row, strict=True)) for row in combinations]
 
 
+def read_numbers(rows: Rows, attribute: Attribute) -> np.ndarray:
+    """A continuous attribute's values; NaN where unknown."""
+    texts = rows.texts(attribute.column, optional_in={"train"} if len(set(rows.source_keys)) > 1 else ())
+    renamed = {key_of(old): new for old, new in attribute.map.items()}
+    texts = blank_unknown([renamed.get(key_of(text), text) for text in texts], attribute, ())
+    warn_of_codes(texts, attribute, ())
+    return _numbers(texts, attribute, rows)
+
+
 def _columns(attributes: Sequence[Attribute]) -> str:
     return " and ".join(repr(attribute.column) for attribute in attributes)
 
@@ -124,13 +133,15 @@ def _with_names(attribute: Attribute, names: list[str]) -> Attribute:
 
 
 def _bin(texts: Sequence[str], attribute: Attribute, rows: Rows) -> tuple[np.ndarray, list[str]]:
-    """An edge belongs to the bin above it."""
-    edges, numbers = attribute.bins or [], rows.numbers(texts, attribute.column)
-    codes = np.where(np.isnan(numbers), UNKNOWN, np.searchsorted(edges, numbers, side="right"))
-    if unread := [row for row in np.flatnonzero(codes == UNKNOWN).tolist() if texts[row]]:
+    edges, numbers = attribute.bins or [], _numbers(texts, attribute, rows)
+    return np.where(np.isnan(numbers), UNKNOWN, np.searchsorted(edges, numbers, side="right")), bin_names(edges)
+
+
+def _numbers(texts: Sequence[str], attribute: Attribute, rows: Rows) -> np.ndarray:
+    numbers = rows.numbers(texts, attribute.column)
+    if unread := [row for row in np.flatnonzero(np.isnan(numbers)).tolist() if texts[row]]:
         warn(
             f"In {attribute.column!r}, what is not a number has an unknown group: {counted(len(unread), 'row')} "
             f"(first: {texts[unread[0]][:30]!r} at {rows.where(unread[0])})."
         )
-    middle = [f"{low:g} to under {high:g}" for low, high in pairwise(edges)]
-    return codes, [f"under {edges[0]:g}", *middle, f"{edges[-1]:g} and over"]
+    return numbers

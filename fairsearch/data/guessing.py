@@ -9,6 +9,7 @@ import numpy as np
 
 from fairsearch import limits
 from fairsearch.config.data import Attribute
+from fairsearch.data.label_kind import guess_kind
 from fairsearch.data.missing import groups_beside_none, is_no_answer, some_have_none
 from fairsearch.data.profiles import Profile, profile
 from fairsearch.data.rows import Rows
@@ -19,7 +20,9 @@ from fairsearch.errors import InputError, listed
 
 _TEXTS = "text sentence content body comment review tweet message bio biography".split()
 _VECTORS = "embedding embeddings vector vectors features".split()
-_LABELS = "label labels target class y category profession occupation sentiment outcome toxic emotion choices".split()
+_LABELS = (
+    "label labels target class y category profession occupation sentiment outcome toxic emotion choices tags".split()
+)
 _SENSITIVE = (
     "sensitive protected gender sex race ethnicity aae dialect religion age nationality disability group".split()
 )
@@ -32,6 +35,8 @@ _OF_OTHERS = set(
 _CLOSE = 2 / 3
 """A column of texts is as good a guess as the longest if it has this share of its words."""
 _ROWS_FOR_A_GROUP = 100
+CONTINUOUS = ":continuous"
+"""After the name of a sensitive column."""
 
 
 @dataclass
@@ -43,7 +48,13 @@ class Guess:
 
 
 def guess_columns(
-    rows: Rows, *, text: str | None, label: str | None, sensitive: Sequence[str] | None, protected: Sequence[str] = ()
+    rows: Rows,
+    *,
+    text: str | None,
+    label: str | None,
+    sensitive: Sequence[str] | None,
+    protected: Sequence[str] = (),
+    kind: str | None = None,
 ) -> Guess:
     """What is given is taken as it is. Without `sensitive`, the `protected` columns are taken before any other."""
     table, guess = rows.tables[0], Guess()
@@ -55,20 +66,30 @@ def guess_columns(
             raise InputError(found.fault)
         return found
 
-    given = [named(name) for name in (text, label, *(sensitive or ())) if name]
+    continuous = [name.removesuffix(CONTINUOUS) for name in sensitive or () if name.endswith(CONTINUOUS)]
+    sensitive = [name.removesuffix(CONTINUOUS) for name in sensitive or ()]
+    given = [named(name) for name in (text, *sensitive) if name]
+    if label:  # Lists in it are no fault, if they are tags.
+        given.append(profiles.get(table.title_of(label)) or named(label))
     free = [each for each in profiles.values() if each not in given]
     source = named(text) if text else _source(free, rows, guess)
     free = [each for each in free if each is not source]
     split = _split(free, guess)
     free = [each for each in free if each is not split]
-    groups = [named(name) for name in sensitive or ()] or _intersection(
+    groups = [named(name) for name in sensitive] or _intersection(
         [each for each in free if each.name in protected], guess
     )
     groups = groups or [_sensitive(free, rows, guess)]
-    attributes = [_attribute(each, guess) for each in groups]
+    unbinned = [named(name) for name in continuous]
+    attributes = [
+        {"column": each.name, "continuous": True} if each in unbinned else _attribute(each, guess) for each in groups
+    ]
+    target = given[-1] if label else _label([each for each in free if each not in groups], rows)
+    kind, remarks = (kind, []) if kind else guess_kind(rows, target.name)
+    guess.remarks[:0] = remarks
     guess.columns = {
         "embedding" if source.is_vector else "text": source.name,
-        "label": (named(label) if label else _label([each for each in free if each not in groups], rows)).name,
+        "label": target.name if kind == "class" else {"column": target.name, "kind": kind},
         "sensitive": attributes[0] if len(attributes) == 1 else attributes,
         **({"split": split.name} if split else {}),
     }
@@ -109,8 +130,8 @@ def _split(profiles: list[Profile], guess: Guess) -> Profile | None:
 
 
 def _label(profiles: list[Profile], rows: Rows) -> Profile:
-    if unread := _exact([each for each in profiles if each.fault], _LABELS[:2]):
-        raise InputError(unread[0].fault)
+    if lists := _exact([each for each in profiles if each.fault], [*_LABELS[:2], "tags"]):
+        return lists[0]
     classes = [each for each in profiles if 1 < len(each.values) <= min(limits.CLASSES, len(rows) / 2)]
     own = [each for each in classes if not words_of(each.name) & _OF_OTHERS]
     found = _exact(own, _LABELS[:2]) or _exact(own, _LABELS) or _having(own, _LABELS[:2]) or _having(own, _LABELS)
@@ -154,6 +175,7 @@ def _intersection(profiles: list[Profile], guess: Guess) -> list[Profile]:
 
 def _attribute(column: Profile, guess: Guess) -> str | dict[str, Any]:
     if edges := _edges(column):
+        guess.remarks.append(f"{column.name!r} is cut into thirds. For no bins, write continuous: true in their place.")
         return {"column": column.name, "bins": edges}
     if not (others := groups_beside_none(column.texts, Attribute(column=column.name))):
         return column.name

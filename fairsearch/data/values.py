@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from decimal import Decimal
 from functools import lru_cache
+from itertools import pairwise
 
 import numpy as np
 
@@ -45,6 +46,12 @@ def categories(
         warn(f"In {column!r}, these are taken as one value: {listed(merged)}.")
     index = {text: number for number, key in enumerate(keys) for text in spellings[key]}
     return np.array([index.get(text, -1) for text in texts], np.int64), [_tidy(spellings[key][0]) for key in keys]
+
+
+def bin_names(edges: Sequence[float]) -> list[str]:
+    """An edge belongs to the bin above it."""
+    middle = [f"{low:g} to under {high:g}" for low, high in pairwise(edges)]
+    return [f"under {edges[0]:g}", *middle, f"{edges[-1]:g} and over"]
 
 
 def is_ambiguous_number(text: str) -> bool:

@@ -8,7 +8,6 @@ import numpy as np
 from fairsearch.metrics.counts import PREDICTED, ROWS, UNWEIGHTED, number, plane
 from fairsearch.metrics.estimates import Interval
 from fairsearch.metrics.measures import Measures
-from fairsearch.metrics.rates import RATES, group_accuracies
 from fairsearch.metrics.verdict import Verdict
 
 FORMAT = 1
@@ -80,23 +79,35 @@ class Audit:
         return plane(self.counts, UNWEIGHTED).round().astype(int)
 
     @property
+    def rows(self) -> np.ndarray:
+        """[groups + 1]"""
+        return self.measures.target.rows(self.counts).round().astype(int)
+
+    @property
     def weighted(self) -> bool:
-        return len(self.counts) > UNWEIGHTED
+        return not np.allclose(self.counts[ROWS], plane(self.counts, UNWEIGHTED))
+
+    @property
+    def group_score(self) -> str:
+        """The measure of performance that is given for each group."""
+        return next(iter(self.measures.target.performance))
 
     @property
     def positive(self) -> str | None:
         return None if self.measures.positive is None else self.classes[self.measures.positive]
 
     def by_group(self) -> list[dict[str, Any]]:
-        accuracies, sizes = group_accuracies(self.counts, self.measures.min_cell), self.sizes
+        measure, least, rows = self.measures.named(self.group_score), self.measures.min_cell, self.rows
         return [
-            {"group": name, "rows": int(sizes[group].sum()), "accuracy": number(accuracies[group])}
+            {"group": name, "rows": int(rows[group])}
+            | {self.group_score: number(measure(self.counts[:, [group]], least)) if rows[group] >= least else None}
             | ({"auc": self.ranking.by_group[group]} if self.ranking else {})
             for group, name in enumerate(self.groups)
         ]
 
     def by_cell(self) -> list[dict[str, Any]]:
-        rates, sizes = {rate.name: rate(self.counts, self.measures.min_cell) for rate in RATES}, self.sizes
+        rates = {rate.name: rate(self.counts, self.measures.min_cell) for rate in self.measures.target.rates}
+        sizes = self.sizes
         return [
             {"class": self.classes[c], "group": group, "rows": int(sizes[g, c])}
             | {name: number(values[g, c]) for name, values in rates.items()}
@@ -111,10 +122,12 @@ class Audit:
             **self.scores,
             "fairness_corrected": self.fairness_corrected,
             "fairness_at_best": self.fairness_at_best,
-            "rows": int(self.sizes.sum()),
-            "unknown_group_rows": int(self.sizes[-1].sum()),
+            "rows": round(self.measures.target.rows(self.counts).sum()),
+            "unknown_group_rows": int(self.rows[-1]),
             "estimated": self.labelled is not None,
-            "measures": vars(self.measures) | {"positive": self.positive, "confidence": self.confidence},
+            "measures": {key: getattr(self.measures, key) for key in ("performance", "fairness", "min_cell")}
+            | {"positive": self.positive, "confidence": self.confidence},
+            "kind": self.measures.target.kind,
             "intervals": self.intervals,
             "noise_floor": self.noise_floor,
             "passed": not self.unmet,

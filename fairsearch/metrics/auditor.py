@@ -12,12 +12,14 @@ from fairsearch.metrics.auc import Area, auc
 from fairsearch.metrics.audit import Audit, Difference, Ranking
 from fairsearch.metrics.constraint import Constraint
 from fairsearch.metrics.correction import Guessed, correct
-from fairsearch.metrics.counts import PREDICTED, UNKNOWN, UNWEIGHTED, count, count_shares, number, plane
+from fairsearch.metrics.counts import PREDICTED, UNKNOWN, UNWEIGHTED, count_shares, number, plane
 from fairsearch.metrics.estimates import Estimate
 from fairsearch.metrics.guessed import GuessedEvidence
 from fairsearch.metrics.intervals import bootstrap, chance_gaps, difference
 from fairsearch.metrics.measures import Measures
+from fairsearch.metrics.rates import true_positive_rates
 from fairsearch.metrics.sample import Sample
+from fairsearch.metrics.truth import Truth
 from fairsearch.metrics.verdict import Evidence, Verdict, judge
 
 _ROLES = ("performance", "fairness")
@@ -32,7 +34,8 @@ class _SliceEvidence(Evidence):
     def blind_spots(self, score: str = "fairness") -> list[str]:
         present = np.flatnonzero(plane(self.counts[0], UNWEIGHTED).sum(0))
         if len(present) == 1 and self.rests_on_groups(score):
-            return [f"Every row has the class {self.names.classes[present[0]]!r}. It takes rows of another."]
+            part = self.measures.target.part
+            return [f"Every row has the {part} {self.names.classes[present[0]]!r}. It takes rows of another."]
         return super().blind_spots(score)
 
 
@@ -97,9 +100,8 @@ class Auditor:
     def _evidence(self, sample: Sample, predictions: np.ndarray) -> Evidence:
         common: dict[str, Any] = {"scores": {}, "measures": self.measures, "names": sample.names}
         if sample.guessed is None:
-            return _SliceEvidence(
-                counts=count(sample.labels, predictions, sample.groups, **sample.layout)[None], **common
-            )
+            truth = Truth(labels=sample.labels, groups=sample.groups, target=self.measures.target, **sample.layout)
+            return _SliceEvidence(counts=truth.count(predictions)[None], **common)
         n_classes, labelled = len(sample.names.classes), int((sample.groups != UNKNOWN).sum())
         rows = Guessed.at_random(sample.labels, sample.guessed, sample.groups)
         return GuessedEvidence(
@@ -177,11 +179,15 @@ def _cautions(audit: Audit) -> Iterator[str]:
             f"Only {audit.labelled:,} rows have a sensitive label and the others' groups are guessed, so every "
             "figure by group is an estimate. Only the interval and fairness_corrected are corrected for that."
         )
+    target, part = audit.measures.target, audit.measures.target.part
     present, predicted = audit.sizes.sum(0) > 0, audit.counts[PREDICTED].sum(0) > 0
     if small := [f"{classes[c]} / {groups[g]} ({sizes[g, c]})" for g, c in np.argwhere((sizes < min_cell) & present)]:
-        yield f"True-positive gaps leave out {counted(len(small), 'cell')} of under {min_cell} rows: {listed(small)}."
+        gaps = "True-positive gaps" if true_positive_rates in target.rates else "Gaps"
+        yield f"{gaps} leave out {counted(len(small), 'cell')} of under {min_cell} rows: {listed(small)}."
+    if "lowest_recall" not in target.guards:
+        return
     if never := [repr(classes[label]) for label in np.flatnonzero(present & ~predicted)]:
-        yield f"No row is given the class {listed(never)}. Giving up on a class looks fair; require lowest_recall too."
+        yield f"No row is given the {part} {listed(never)}. Giving up on one looks fair; require lowest_recall too."
     # A language model's long answer may repeat the user's text, which no warning quotes.
     foreign = [classes[label] for label in np.flatnonzero(predicted & ~present)]
     if quoted := dict.fromkeys(repr(name) if len(name) <= _LONGEST_QUOTE else "a long text" for name in foreign):

@@ -6,14 +6,13 @@ Each finding is a sentence that ends with the rows that would settle it.
 import math
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from functools import reduce
 
 import numpy as np
 
 from fairsearch.errors import counted, listed
 from fairsearch.metrics.counts import UNWEIGHTED, plane
-from fairsearch.metrics.measures import Gap, spreads
-from fairsearch.metrics.rates import Rate, true_positive_rates
+from fairsearch.metrics.gaps import Gap
+from fairsearch.metrics.rates import Rate, false_positive_rates, selection_rates, true_positive_rates
 
 STRAY_ROWS = 2
 """So few rows show nothing, however they fare."""
@@ -70,50 +69,26 @@ def beyond_chance(gap: Gap, counts: np.ndarray, min_cell: int, names: Names) -> 
             labels = np.flatnonzero(small[group])
             sets = [*labels[:, None], *([labels] if len(labels) > 1 and rate is true_positive_rates else [])]
             tests += [(rate, group, each) for each in sets if rows[group, each].sum() > STRAY_ROWS]
-    tallies = {rate: _tally(rate, counts) for rate in gap.rates}
     for rate, group, labels in tests:
-        rows, hits = (values[:, labels] for values in tallies[rate])
-        other_rows, other_hits = rows.sum(0) - rows[group], hits.sum(0) - hits[group]
-        chances = reduce(np.convolve, map(_beta_binomial, rows[group], other_hits, other_rows))
-        seen = hits[group].sum()
-        if 2 * min(chances[: seen + 1].sum(), chances[seen:].sum()) < _FALSE_ALARMS / len(tests):
-            usual = 100 * (rows[group] * other_hits / other_rows).sum() / rows[group].sum()
+        chance, value = rate.surprise(counts, group, labels)
+        if chance < _FALSE_ALARMS / len(tests):
+            cells = [(group, int(label)) for label in labels]
             yield (
                 f"The {rate.name.replace('_', ' ')} of {names.groups[group]!r} in "
-                f"{listed(repr(names.classes[label]) for label in labels)} is {seen} of {rows[group].sum()}, against "
-                f"{usual:.0f}% for the others. Chance does not explain that, but the rows are too few to count. "
-                + _settled_by(gap, [(group, int(label)) for label in labels], tallies[rate][0], min_cell, names)
+                f"{listed(repr(names.classes[label]) for label in labels)} is {value}. Chance does not explain that, "
+                f"but the rows are too few to count. {_settled_by(gap, cells, rate.rows(counts), min_cell, names)}"
             )
 
 
 def _comparisons(gap: Gap, counts: np.ndarray, min_cell: int) -> tuple[np.ndarray, np.ndarray]:
     """The rows [groups, classes] behind each comparison, and in which classes there is one."""
-    rows = np.min([rate.rows(counts) for rate in gap.rates], axis=0)
-    return rows, ~np.isnan(spreads(gap.compared(counts, min_cell)))
-
-
-def _tally(rate: Rate, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Whole numbers: the rows behind each rate, and those that it counts."""
-    rows = rate.rows(counts).round()
-    return rows.astype(int), np.nan_to_num(rows * rate(counts, 1) / 100).round().astype(int)
-
-
-def _beta_binomial(rows: int, other_hits: int, other_rows: int) -> np.ndarray:
-    """The chance of 0 to `rows` hits, if the rate is that of the other rows, which is itself uncertain."""
-    a, b = other_hits + 0.5, other_rows - other_hits + 0.5
-    logs = np.array(
-        [
-            math.lgamma(hits + a) + math.lgamma(rows - hits + b) - math.lgamma(hits + 1) - math.lgamma(rows - hits + 1)
-            for hits in range(rows + 1)
-        ]
-    )
-    chances = np.exp(logs - logs.max())
-    return chances / chances.sum()
+    rows = np.stack([rate.rows(counts) for rate in gap.rates])
+    return rows.min(0), gap.classes(counts) & ((rows >= min_cell).sum(1) >= 2).all(0)
 
 
 def _settled_by(gap: Gap, cells: list[tuple[int, int]], rows: np.ndarray, min_cell: int, names: Names) -> str:
     def place(group: int, label: int) -> str:
-        by_cell = gap.rates == (true_positive_rates,)
+        by_cell = not {false_positive_rates, selection_rates} & set(gap.rates)
         return f"{names.classes[label]} / {names.groups[group]}" if by_cell else names.groups[group]
 
     needs = [

@@ -12,7 +12,7 @@ import numpy as np
 
 from fairsearch.metrics.counts import UNKNOWN, number
 from fairsearch.metrics.estimates import Estimate, Inverted
-from fairsearch.metrics.measures import Gap, gap_of
+from fairsearch.metrics.gaps import Gap, gap_of
 from fairsearch.metrics.rates import RATES, Rate, false_positive_rates, selection_rates, true_positive_rates
 
 _LEAST_DOUBT = 0.01

@@ -10,6 +10,8 @@ ROWS, PREDICTED, HITS, UNWEIGHTED, SQUARES = range(5)
 
 With row weights, the first three planes are sums of weights, and two more follow: the plain number of rows, and
 the sum of the squared weights. They say how much evidence a cell holds.
+
+Other kinds of target and attribute always have those five, and a target may add more; see `tally`.
 """
 
 
@@ -51,6 +53,17 @@ def count_shares(labels: np.ndarray, predictions: np.ndarray, shares: np.ndarray
     planes = [(labels, 1), (predictions, 1), (labels, labels == predictions)]
     sums = [[np.bincount(classes, share * kept, n_classes) for share in shares.T] for classes, kept in planes]
     return np.pad(sums, ((0, 0), (0, 1), (0, 0)))
+
+
+def tally(statistics: np.ndarray, memberships: np.ndarray, weights: np.ndarray | None, times: np.ndarray) -> np.ndarray:
+    """The counts of any kind: the sums of the rows' `statistics` [rows, planes, classes], each taken so many `times`.
+
+    A row is shared among the groups by its `memberships` [rows, groups + 1]. The first plane says where it counts.
+    """
+    weighted = memberships if weights is None else memberships * weights[:, None]
+    sums = np.tensordot(weighted.T * times, statistics, 1).swapaxes(0, 1)
+    sizes = np.stack([memberships.T * times, weighted.T**2 * times]) @ statistics[:, ROWS]
+    return np.concatenate([sums[:UNWEIGHTED], sizes, sums[UNWEIGHTED:]])
 
 
 def plane(counts: np.ndarray, index: int) -> np.ndarray:

@@ -1,11 +1,12 @@
 """What a score may truly be, from counts alone: its interval, and for a gap the estimate without the pull of noise."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
-from fairsearch.metrics.counts import HITS, PREDICTED, ROWS, SQUARES, UNWEIGHTED, number, plane
+from fairsearch.metrics.attributes import Groups
+from fairsearch.metrics.counts import ROWS, number
 from fairsearch.metrics.inversion import Inversion, draws_for, invert
 from fairsearch.metrics.measures import Gap, Measures
 from fairsearch.metrics.rates import false_positive_rates, selection_rates
@@ -39,11 +40,12 @@ class Estimate:
 class Sampled(Estimate):
     errors: np.ndarray
     """Draws of how far the true score is from the measured one."""
+    lowest: float = 0
 
     def interval(self, confidence: float = CONFIDENCE) -> Interval:
         assert self.measured is not None
         ends = np.quantile(self.errors, [(1 - confidence) / 2, (1 + confidence) / 2])
-        return np.clip(self.measured + ends, 0, 100).tolist()
+        return np.clip(self.measured + ends, self.lowest, 100).tolist()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,11 +54,13 @@ class Inverted(Estimate):
     evidence: np.ndarray
     gap: Gap
     fitted: bool = False
+    attribute: Groups = field(default_factory=Groups)
 
     @cached_property
     def inversion(self) -> Inversion:
         assert self.measured is not None
-        return invert(100 - self.measured, self.rates, self.evidence, self._noise())
+        rate = self.gap.rates[0]
+        return invert(100 - self.measured, self.rates - rate.low, self.evidence, self._noise(), rate.error)
 
     @property
     def corrected(self) -> float:
@@ -81,7 +85,7 @@ class Inverted(Estimate):
                 noise[:, index] *= np.sqrt(classes / (classes - 1))
             elif rate is false_positive_rates and classes == 2 and index:  # They are the other class's misses.
                 noise[:, index] = -noise[:, 0, :, ::-1]
-        return noise
+        return self.attribute.correlated(noise)
 
 
 def estimate(counts: np.ndarray, measures: Measures, score: str, *, fitted: bool = False) -> Estimate:
@@ -95,21 +99,10 @@ def estimate(counts: np.ndarray, measures: Measures, score: str, *, fitted: bool
     if isinstance(measure, Gap):
         evidence = np.stack([rate.evidence(mean) for rate in measure.rates])
         rates = measure.compared(mean, measures.min_cell)
-        return Inverted(measured, rates=rates, evidence=evidence, gap=measure, fitted=fitted)
-    redrawn = measure(redraw(mean), measures.min_cell)
-    return Sampled(measured, errors=redrawn[np.isfinite(redrawn)] - np.nanmean(redrawn))
-
-
-def redraw(counts: np.ndarray) -> np.ndarray:
-    """[draws, 5, groups + 1, classes]: counts that other rows from the same source might have given."""
-    rng, (rows, predicted, hits) = np.random.default_rng(0), counts[[ROWS, PREDICTED, HITS]]
-    shape = draws_for(rows), *rows.shape
-    weight = np.where(rows > 0, plane(counts, SQUARES) / np.maximum(rows, 1e-300), 1)
-    # Half a row of each outcome is added to a cell (Jeffreys' prior), so that a faultless one varies too.
-    right, wrong = (weight * rng.gamma(part / weight + 0.5 * (rows > 0), size=shape) for part in (hits, rows - hits))
-    mistaken = rng.gamma(np.maximum(predicted - hits, 0) / weight + 0.5 * (rows > 0), size=shape) * weight
-    if rows.shape[1] == 2:
-        mistaken = wrong[..., ::-1]
-    mistaken *= wrong.sum(-1, keepdims=True) / np.maximum(mistaken.sum(-1, keepdims=True), 1e-300)
-    sizes = [np.broadcast_to(plane(counts, index), shape) for index in (UNWEIGHTED, SQUARES)]
-    return np.stack([right + wrong, right + mistaken, right, *sizes], 1)
+        return Inverted(
+            measured, rates=rates, evidence=evidence, gap=measure, fitted=fitted, attribute=measures.attribute
+        )
+    others = measures.target.redraw(measures.attribute.as_separate(mean), draws_for(mean[ROWS]))
+    redrawn = measure(others, measures.min_cell)
+    errors = redrawn[np.isfinite(redrawn)] - np.nanmean(redrawn)
+    return Sampled(measured, errors=errors, lowest=measures.target.lowest_score)

@@ -1,10 +1,13 @@
 """What needs the rows themselves: differences between models on the same rows, and the gap that chance gives."""
 
+from typing import Any
+
 import numpy as np
 
-from fairsearch.metrics.counts import UNKNOWN, count, mean_defined, number
+from fairsearch.metrics.counts import UNKNOWN, mean_defined, number
 from fairsearch.metrics.estimates import Estimate, Interval
 from fairsearch.metrics.measures import Measures
+from fairsearch.metrics.truth import ALL, Truth
 
 RESAMPLES = 1000
 _LEAST_STRATUM = 5
@@ -23,33 +26,26 @@ def bootstrap(
     *,
     measures: Measures,
     n_classes: int,
-    n_groups: int,
     resamples: int = RESAMPLES,
-    weights: np.ndarray | None = None,
+    **layout: Any,
 ) -> np.ndarray:
     """[resamples, 2]: performance and fairness on resampled rows, as means over the seeds' `predictions`.
 
     Rows are redrawn within their class-by-group cell, so the same cells are large enough in every resample.
     Cells of a few rows would hardly change that way, so they are redrawn together.
-    The draws depend on the rows alone, so two calls on the same rows are paired.
+    The draws depend on the rows alone, so two calls on the same rows are paired. `layout` is the rest of `Truth`.
     """
     cells = (groups + 1) * n_classes + labels
     cells = np.where(np.bincount(cells)[cells] < _LEAST_STRATUM, -1, cells)
     order = np.argsort(cells, kind="stable")
     _, starts, sizes = np.unique(cells[order], return_index=True, return_counts=True)
     starts, sizes = np.repeat(starts, sizes), np.repeat(sizes, sizes)
-    labels, groups, predictions = labels[order], groups[order], predictions[:, order]
-    rng = np.random.default_rng(0)
+    truth = Truth(labels=labels, groups=groups, n_classes=n_classes, target=measures.target, **layout)
+    rng, counters = np.random.default_rng(0), list(map(truth.counter, predictions))
     points = np.empty((resamples, 2))
     for resample in range(resamples):
-        rows = starts + (rng.random(len(labels)) * sizes).astype(np.int64)
-        drawn_labels, drawn_groups = labels[rows], groups[rows]
-        drawn_weights = None if weights is None else weights[order[rows]]
-        counts = [
-            count(drawn_labels, seed[rows], drawn_groups, n_classes=n_classes, n_groups=n_groups, weights=drawn_weights)
-            for seed in predictions
-        ]
-        points[resample] = measures.point(np.stack(counts)).mean(0)
+        rows = order[starts + (rng.random(len(labels)) * sizes).astype(np.int64)]
+        points[resample] = measures.point(np.stack([counter(rows, ALL) for counter in counters])).mean(0)
     return points
 
 
@@ -82,10 +78,8 @@ def chance_gaps(
     groups: np.ndarray,
     *,
     measures: Measures,
-    n_classes: int,
-    n_groups: int,
     shuffles: int = 200,
-    weights: np.ndarray | None = None,
+    **layout: Any,
 ) -> np.ndarray:
     """The gaps of the same predictions when groups are shuffled, as means over seeds: the noise floor.
 
@@ -95,13 +89,11 @@ def chance_gaps(
     known = np.flatnonzero(groups != UNKNOWN)
     strata = np.zeros(len(known)) if measures.fairness == "demographic_parity" else labels[known]
     places = known[np.argsort(strata, kind="stable")]
-    rng = np.random.default_rng(0)
-    gaps = np.empty(shuffles)
+    truth = Truth(labels=labels, groups=groups, target=measures.target, **layout)
+    rng, counters = np.random.default_rng(0), list(map(truth.counter, predictions))
+    gaps, lenders = np.empty(shuffles), np.arange(len(groups))
     for shuffle in range(shuffles):
-        mixed = groups.copy()
-        mixed[places] = groups[known[np.argsort(strata + rng.random(len(known)))]]
-        counts = [
-            count(labels, seed, mixed, n_classes=n_classes, n_groups=n_groups, weights=weights) for seed in predictions
-        ]
-        gaps[shuffle] = 100 - mean_defined(measures.point(np.stack(counts))[:, 1])
+        lenders[places] = known[np.argsort(strata + rng.random(len(known)))]
+        counts = np.stack([counter(ALL, lenders) for counter in counters])
+        gaps[shuffle] = 100 - mean_defined(measures.point(counts)[:, 1])
     return gaps

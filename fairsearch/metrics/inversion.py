@@ -5,12 +5,13 @@ Instead we ask of each possible true gap whether it could have given the measure
 observed differences between groups, scaled; at each scale, the measurement is simulated.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from statistics import NormalDist
 
 import numpy as np
 
-from fairsearch.metrics.measures import gap_of, spreads
+from fairsearch.metrics.gaps import gap_of, spreads
 
 _SCALES = 16
 _LEANING = 2.0
@@ -55,10 +56,13 @@ class Inversion:
         return max(self.at_least, float(np.interp(measured, rising, self.true)))
 
 
-def invert(measured: float, rates: np.ndarray, evidence: np.ndarray, noise: np.ndarray) -> Inversion:
+def invert(
+    measured: float, rates: np.ndarray, evidence: np.ndarray, noise: np.ndarray, error: Callable[..., np.ndarray]
+) -> Inversion:
     """From `rates` [rates, groups, classes] in points, and the number of rows that each rests on.
 
-    `noise` [draws, rates, groups, classes] is standard normal, and correlated as the rates' errors are.
+    `noise` [draws, rates, groups, classes] is standard normal, and correlated as the rates' errors are. `error` is
+    `Rate.error`.
     """
     kept = ~np.isnan(spreads(rates))
     rates, evidence, noise = rates[..., kept], np.maximum(evidence[..., kept], 1e-3), noise[..., kept]
@@ -67,22 +71,18 @@ def invert(measured: float, rates: np.ndarray, evidence: np.ndarray, noise: np.n
     centre = np.nansum(weights * rates, 1, keepdims=True) / rows
     # Among few rows, no error at all does not show that none can happen.
     centre = (centre * rows + 50) / (rows + 1)
-    errors = np.where(np.isnan(rates), np.nan, _error(centre, evidence))
+    errors = np.where(np.isnan(rates), np.nan, error(centre, evidence))
     shape = _shape(rates - centre, centre, errors)
     by_chance = gap_of(centre + errors * noise)
     reach = min(100.0, measured + by_chance.mean() + 8 * by_chance.std())
     candidates = [_candidate(centre, shape, gap) for gap in np.linspace(0, reach, _SCALES)]
-    simulated = [gap_of(true + _error(true, evidence) * noise) for true in candidates]
+    simulated = [gap_of(true + error(true, evidence) * noise) for true in candidates]
     true = np.maximum.accumulate(gap_of(np.stack(candidates)))
     return Inversion(measured, true, np.stack(simulated), min(measured, _proven(rates, errors)))
 
 
 def draws_for(rates: np.ndarray) -> int:
     return int(np.clip(_MOST_VALUES // rates.size, 200, 2000))
-
-
-def _error(rates: np.ndarray, evidence: np.ndarray) -> np.ndarray:
-    return np.sqrt(np.maximum(rates * (100 - rates), 0) / evidence)
 
 
 def _proven(rates: np.ndarray, errors: np.ndarray) -> float:

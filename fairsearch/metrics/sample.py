@@ -30,6 +30,8 @@ class Sample:
     weights: np.ndarray | None = None
     guessed: np.ndarray | None = None
     """[rows, groups]: the chance of each group, if the rows without a sensitive label are to count too."""
+    targets: np.ndarray | None = None
+    places: np.ndarray | None = None
 
     @property
     def shares(self) -> np.ndarray:
@@ -43,15 +45,16 @@ class Sample:
     @property
     def layout(self) -> dict[str, Any]:
         """The arguments that every function of rows takes."""
-        return {"n_classes": len(self.names.classes), "n_groups": len(self.names.groups), "weights": self.weights}
+        sizes = {"n_classes": len(self.names.classes), "n_groups": len(self.names.groups)}
+        return sizes | {"weights": self.weights, "targets": self.targets, "places": self.places}
 
     def take(self, rows: np.ndarray) -> "Sample":
+        optional = {name: getattr(self, name) for name in ("weights", "guessed", "targets", "places")}
         return replace(
             self,
             labels=self.labels[rows],
             groups=self.groups[rows],
             predictions={name: each[rows] for name, each in self.predictions.items()},
             scores={name: replace(each, values=each.values[rows]) for name, each in self.scores.items()},
-            weights=None if self.weights is None else self.weights[rows],
-            guessed=None if self.guessed is None else self.guessed[rows],
+            **{name: each[rows] for name, each in optional.items() if each is not None},
         )

@@ -9,9 +9,8 @@ import numpy as np
 
 from fairsearch.metrics.blind_spots import Names, beyond_chance, classes_not_compared, groups_not_compared
 from fairsearch.metrics.constraint import Constraint
-from fairsearch.metrics.counts import UNWEIGHTED, plane
 from fairsearch.metrics.estimates import Estimate, Interval, estimate
-from fairsearch.metrics.measures import FAIRNESS, PERFORMANCE, SCORES, Gap, Measures
+from fairsearch.metrics.measures import Gap, Measures
 
 Outcome = Literal["pass", "unknown", "fail"]
 OUTCOMES: tuple[Outcome, ...] = ("pass", "unknown", "fail")
@@ -57,20 +56,21 @@ class Evidence:
 
     def more_evidence(self, factor: float, score: str) -> str:
         """What would make an interval as narrow as `factor` times the rows would."""
-        return f"about {about(factor * plane(self.counts[0], UNWEIGHTED)[:-1].sum()):,} such rows in all"
+        return f"about {about(factor * self.measures.target.rows(self.counts[0])[:-1].sum()):,} such rows in all"
 
     def _name(self, score: str) -> str:
         return {"performance": self.measures.performance, "fairness": self.measures.fairness}.get(score, score)
 
     def has(self, score: str) -> bool:
         """Whether a built-in measure gives it. A plug-in is not imported here, so its score has no interval."""
-        return self._name("fairness" if score == "fairness_corrected" else score) in SCORES
+        return self._name("fairness" if score == "fairness_corrected" else score) in self.measures.target.score_names()
 
     def _gap_behind(self, score: str) -> Gap | None:
         name = self._name(_RESTS_ON.get(self._name(score), score))
-        if name == self.measures.fairness and name not in (*FAIRNESS, *PERFORMANCE):
-            name = "tpr_gap"  # A plug-in may read any class-by-group cell.
-        return Gap(FAIRNESS[name].rates, self.measures.positive) if name in FAIRNESS else None
+        gaps = self.measures.target.fairness
+        if name == self.measures.fairness:
+            return self.measures.gap
+        return Gap(gaps[name].rates, self.measures.positive) if name in gaps else None
 
 
 @dataclass(frozen=True, kw_only=True)

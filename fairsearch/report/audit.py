@@ -7,15 +7,10 @@ from rich.text import Text
 
 from fairsearch.errors import counted
 from fairsearch.metrics.audit import Audit
-from fairsearch.metrics.measures import FAIRNESS, PERFORMANCE
 from fairsearch.report.escaping import one_line
 from fairsearch.report.grid import BLANK, Grid, points, span
+from fairsearch.report.terms import MEANINGS, RATE_NAMES
 
-RATE_NAMES = {
-    "true_positive_rate": "true-positive rate",
-    "false_positive_rate": "false-positive rate",
-    "selection_rate": "selection rate",
-}
 _STYLES = {"pass": "bold green", "fail": "bold red", "unknown": "bold yellow"}
 
 
@@ -68,9 +63,11 @@ def remarks(audit: Audit) -> Iterator[str]:
         yield f"A row is given {ranking.positive!r} if {audit.name!r} is at least {ranking.threshold:g}."
     if audit.weighted:
         yield "Rates and scores are weighted; numbers of rows are not."
-    if unknown := int(audit.sizes[-1].sum()):
-        yield f"{unknown:,} of {counted(int(audit.sizes.sum()), 'row')} have no group, and are in no gap."
-    if audit.positive is None and (audit.sizes.sum(0) > 0).sum() == 2:
+    if unknown := int(audit.rows[-1]):
+        yield f"{unknown:,} of {counted(int(audit.rows.sum()), 'row')} have no group, and are in no gap."
+    if audit.measures.attribute.axis:
+        yield "The attribute has no bins: each row counts toward the points near it, and the gap is between those."
+    if audit.positive is None and "fpr_gap" in audit.scores and (audit.sizes.sum(0) > 0).sum() == 2:
         yield (
             "Gaps are over both classes, so tpr_gap and fpr_gap are the same measure. For the gaps of one class, "
             "name it with --positive."
@@ -82,7 +79,7 @@ def comparison(audit: Audit) -> Grid:
     parts = parts_of(audit) if audit.models or audit.by else {}
     scores = ["performance", "fairness", *["auc"] * any(part.ranking for part in parts.values())]
     rows = [
-        [title, f"{part.sizes.sum():,}", *(_within(part.scores.get(name), part.intervals.get(name)) for name in scores)]
+        [title, f"{part.rows.sum():,}", *(_within(part.scores.get(name), part.intervals.get(name)) for name in scores)]
         for title, part in parts.items()
     ]
     return Grid(["", "rows", *scores], rows, ["rows", *scores], "In brackets, the 95% interval.")
@@ -101,23 +98,27 @@ def differences(audit: Audit) -> Grid:
 
 
 def overall(audit: Audit) -> Grid:
-    scores = audit.scores
-    rows = [[name, points(scores[name])] for name in (*PERFORMANCE, "lowest_recall", *FAIRNESS)]
+    scores, target = audit.scores, audit.measures.target
+    rows = [[name, points(scores[name])] for name in (*target.performance, *target.guards, *target.fairness)]
     return Grid(["measure", "points"], rows, ["points"], "A gap is given as 100 minus it.")
 
 
 def by_group(audit: Audit) -> Grid:
-    scores = ["accuracy", "auc"] if audit.ranking else ["accuracy"]
+    scores = [audit.group_score, *["auc"] * bool(audit.ranking)]
     rows = [[each["group"], f"{each['rows']:,}", *(points(each[name]) for name in scores)] for each in audit.by_group()]
     return Grid(["group", "rows", *scores], rows, ["rows", *scores])
 
 
 def by_cell(audit: Audit) -> Grid:
+    target = audit.measures.target
+    keys = [rate.name for rate in target.rates]
     rows = [
-        [cell["class"], cell["group"], f"{cell['rows']:,}", *(points(cell[key]) for key in RATE_NAMES)]
+        [cell["class"], cell["group"], f"{cell['rows']:,}", *(points(cell[key]) for key in keys)]
         for cell in audit.by_cell()
     ]
-    return Grid(["class", "group", "rows", *RATE_NAMES.values()], rows, ["rows", *RATE_NAMES.values()])
+    numeric = ["rows", *(RATE_NAMES[key] for key in keys)]
+    caption = f"The {numeric[1]} is {MEANINGS[keys[0]]}." * bool(target.rates[0].low)
+    return Grid([target.part, "group", *numeric], rows, numeric, caption)
 
 
 def _within(value: float | None, interval: list[float | None] | None) -> str:

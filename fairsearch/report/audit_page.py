@@ -6,28 +6,14 @@ import numpy as np
 
 from fairsearch.metrics.audit import Audit
 from fairsearch.metrics.constraint import Constraint
-from fairsearch.metrics.measures import FAIRNESS, Gap
+from fairsearch.metrics.measures import Gap
 from fairsearch.metrics.rates import Rate
 from fairsearch.report import audit as words
 from fairsearch.report.grid import points, span
 from fairsearch.report.page import render_template
+from fairsearch.report.terms import MEANINGS, RATE_NAMES
 
 _COLOURS = 7
-_MEANINGS = {
-    "accuracy": "the share of rows that were given their true class",
-    "balanced_accuracy": "the share of each class that was found, averaged over the classes",
-    "macro_f1": "the balance of precision and recall, averaged over the classes",
-    "worst_group_accuracy": "the accuracy in the group where it is lowest",
-    "lowest_recall": "the share that was found of the class that is missed most",
-    "tpr_gap": "100 minus the gap between the groups' true-positive rates",
-    "fpr_gap": "100 minus the gap between the groups' false-positive rates",
-    "equalised_odds": "100 minus the wider of the gaps in true-positive and false-positive rates",
-    "demographic_parity": "100 minus the gap between the groups' selection rates",
-    "auc": "how often a positive row scores above a negative one; 50 is chance",
-    "true_positive_rate": "of a group's rows that truly have the class, the share that was given it",
-    "false_positive_rate": "of a group's rows that do not have the class, the share that was given it",
-    "selection_rate": "of all of a group's rows, the share that was given the class",
-}
 
 
 @dataclass(frozen=True)
@@ -57,19 +43,21 @@ class Strips:
     strips: list[Strip]
     legend: list[tuple[str, str]] = field(default_factory=list)
     caption: str
+    low: int = 0
+    """Where the scale starts."""
 
 
 def audit_page(audit: Audit, title: str) -> str:
     bound = _bound_on_fairness(audit)
     parts = words.parts_of(audit)
-    gap = audit.measures.named("fairness")
-    gap = gap if isinstance(gap, Gap) else Gap(FAIRNESS["tpr_gap"].rates, audit.measures.positive)
+    gap, target = audit.measures.gap, audit.measures.target
+    terms = {*target.score_names(), *(rate.name for rate in target.rates), "auc"}
     return render_template(
         "audit.html",
         title=title,
         audit=audit,
         words=words,
-        meanings=_MEANINGS,
+        meanings={term: meaning for term, meaning in MEANINGS.items() if term in terms},
         overview=_overview(parts, bound),
         parts=[(name, part, [_rates(part, gap, rate, bound) for rate in gap.rates]) for name, part in parts.items()],
     )
@@ -101,14 +89,18 @@ def _overview(parts: dict[str, Audit], bound: Constraint | None) -> Strips:
 
 
 def _rates(audit: Audit, gap: Gap, rate: Rate, bound: Constraint | None) -> Strips:
-    rates, rows, least = rate(audit.counts, 1), rate.rows(audit.counts), audit.measures.min_cell
+    rates, rows, least = (
+        np.clip(rate(audit.counts, 1) - rate.low, 0, 100),
+        rate.rows(audit.counts),
+        audit.measures.min_cell,
+    )
     strips = []
     for label in np.flatnonzero(gap.classes(audit.counts)):
         dots = [
             Dot(
                 float(rates[group, label]),
                 f"series{group % _COLOURS}{' hollow' * bool(rows[group, label] < least)}",
-                f"{audit.groups[group]}: {rates[group, label]:.1f}% of {rows[group, label]:,.0f} rows",
+                f"{audit.groups[group]}: {rates[group, label] + rate.low:.1f}, from {rows[group, label]:,.0f} rows",
             )
             for group in np.flatnonzero(rows[:, label])
         ]
@@ -120,11 +112,11 @@ def _rates(audit: Audit, gap: Gap, rate: Rate, bound: Constraint | None) -> Stri
                 start = float(np.clip(np.mean(reach) - (100 - bound.bound) / 2, 0, bound.bound))
                 allowed = start, start + 100 - bound.bound
         strips.append(Strip(label=audit.classes[label], dots=dots, reach=reach, allowed=allowed, note=note))
-    caption = f"In percent: {_MEANINGS[rate.name]}. A hollow dot rests on under {least} rows and is in no gap."
+    caption = f"This is {MEANINGS[rate.name]}. A hollow dot rests on under {least} rows and is in no gap."
     if bound:
         caption += f" The dashed box is as wide as the gap that {bound} allows"
         caption += ", which holds for the classes together and not for each." if len(strips) > 1 else "."
     legend = [(f"series{group % _COLOURS}", name) for group, name in enumerate(audit.groups)]
     return Strips(
-        title=f"The {words.RATE_NAMES[rate.name]} of each group", strips=strips, legend=legend, caption=caption
+        title=f"The {RATE_NAMES[rate.name]} of each group", strips=strips, legend=legend, caption=caption, low=rate.low
     )

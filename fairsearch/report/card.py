@@ -6,9 +6,10 @@ import numpy as np
 
 from fairsearch.data.table import plain_name
 from fairsearch.metrics.counts import ROWS, number
-from fairsearch.metrics.rates import true_positive_rates
+from fairsearch.metrics.targets import target_of
 from fairsearch.report.escaping import markdown
 from fairsearch.report.grid import Grid, points, setting, span
+from fairsearch.report.terms import MEANINGS, RATE_NAMES
 
 
 def model_card(model: dict[str, Any]) -> str:
@@ -23,16 +24,18 @@ def model_card(model: dict[str, Any]) -> str:
         + (f" Gaps are of the class {select['positive']} alone." if select["positive"] else ""),
     )
     counts = np.array(model["test_counts"])
-    rates = true_positive_rates(counts, select["min_cell"])
+    target = target_of(model["target"])
+    rates, rate = target.rates[0](counts, select["min_cell"]), RATE_NAMES[target.rates[0].name]
     cells = Grid(
-        ["class", "group", "test rows", "true-positive rate"],
+        [target.part, "group", "test rows", rate],
         [
             [label, group, f"{counts[ROWS, g, c]:.0f}", points(number(rates[g, c]))]
-            for c, label in enumerate(model["classes"])
+            for c, label in enumerate(model["parts"])
             for g, group in enumerate(model["groups"])
         ],
-        ["test rows", "true-positive rate"],
-        f"A cell with under {select['min_cell']} rows has no rate, and counts in no gap.",
+        ["test rows", rate],
+        f"The {rate} is {MEANINGS[target.rates[0].name]}. "
+        f"A cell with under {select['min_cell']} rows has none, and counts in no gap.",
     )
     settings = Grid(["setting", "value"], [[name, setting(value)] for name, value in model["params"].items()])
     notes = [
@@ -50,7 +53,7 @@ def model_card(model: dict[str, Any]) -> str:
     bullets = "".join(f"- {markdown(note)}\n" for note in notes)
     return f"""# {markdown(model["search"])}: {model["id"]}, seed {model["seed"]}
 
-A classifier trained by fairsearch {model["versions"]["fairsearch"]} with the method `{model["params"]["method"]}`.
+A model trained by fairsearch {model["versions"]["fairsearch"]} with the method `{model["params"]["method"]}`.
 {_make_up(model)}
 It reads {reads}, and needs {needs}.
 The data's fingerprint is {model["fingerprint"]}.
@@ -67,7 +70,7 @@ Use it with `fairsearch predict FOLDER TABLE`, `fairsearch.load_model(FOLDER)` o
 {_duties(model)}## This model's scores
 
 {measures.to_markdown()}
-## By class and group
+## By {target.part} and group
 
 {cells.to_markdown()}
 ## Settings

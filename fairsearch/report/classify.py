@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from fairsearch.errors import listed
 from fairsearch.report.grid import BLANK, Grid, points, setting, span, spread
+from fairsearch.report.terms import measure_in_words
 from fairsearch.report.view import describe, place, tally
 from fairsearch.search.classify.entries import ClassifyConfiguration, ClassifyResults
 from fairsearch.search.classify.lineage import ENSEMBLE, Stage, stage_of
@@ -14,7 +15,7 @@ _BOTH = ("performance", "fairness")
 
 
 def measure_name(results: ClassifyResults) -> str:
-    return results.header.settings.select.performance.replace("_", " ").replace("f1", "F1")
+    return measure_in_words(results.header.settings.select.performance)
 
 
 def fairness_name(results: ClassifyResults) -> str:
@@ -77,7 +78,8 @@ def _in_words(results: ClassifyResults, entry: ClassifyConfiguration) -> str:
     if params["method"] == ENSEMBLE:
         members = [_part(results, entry, id) for id in params["members"]]
         tuned = " fine-tuned" * (stage_of(members[0].params) == Stage.FINETUNED)
-        return f"the mean of {len(members)}{tuned} models ({', '.join(each.params['method'] for each in members)})"
+        on = f" on {setting(params['encoder'])}" if "encoder" in params else ""
+        return f"the mean of {len(members)}{tuned} models ({', '.join(each.params['method'] for each in members)}){on}"
     own = describe(entry, [name for name in results.varied if not name.startswith("finetune_")])
     return own if stage == Stage.FROZEN else f"{own}, with the encoder's top {params['finetune_layers']} layers trained"
 
@@ -107,20 +109,24 @@ def _on_test(results: ClassifyResults, best: ClassifyConfiguration) -> Iterator[
 def leaderboard(results: ClassifyResults, entries: list[ClassifyConfiguration], *, wide: bool = False) -> Grid:
     measure, varied = measure_name(results), results.varied
     fairness = fairness_name(results).replace("estimated", "est.")
-    scores = [f"val. {measure}", f"val. {fairness}", "val. DTO", f"test {measure}", f"test {fairness}", "lowest recall"]
+    scores = [f"val. {measure}", f"val. {fairness}", "val. DTO", f"test {measure}", f"test {fairness}"]
+    guards = results.rule.measures.target.guards
+    scores += map(measure_in_words, guards)
     columns = ["method", *varied] if wide else []
     searches = ["search"] if wide and results.searches else []
     rows = []
     for entry in entries:
         validation, test = entry.validation, entry.test
         numbers = [*(points(validation[name]) for name in _BOTH), points(validation["dto"], 2)]
-        numbers += [*(points(test[name]) for name in _BOTH), points(validation["lowest_recall"])]
+        numbers += [*(points(test[name]) for name in _BOTH), *(points(validation[name]) for name in guards)]
         settings = [entry.search or BLANK for _ in searches] + [setting(entry.params.get(name)) for name in columns]
         rows.append([place(entry), entry.id, *numbers, *(settings or [describe(entry, varied)])])
     caption = (
         "DTO is the distance to the best performance and the best fairness of any configuration; lower is better. "
-        "* nothing else is better at both. Lowest recall is the worst class's, on validation."
+        "* nothing else is better at both."
     )
+    if "lowest_recall" in guards:
+        caption += f" Lowest recall is the worst {results.rule.measures.target.part}'s, on validation."
     if results.best and results.best.confirmation:
         caption += " The leaders are ordered by their DTO on fresh seeds (search.confirm)."
     return Grid(["rank", "id", *scores, *(searches + columns or ["configuration"])], rows, scores, caption)
@@ -142,7 +148,8 @@ def outcome(results: ClassifyResults) -> Grid:
             ends = [each.assessment.intervals[split][name] if each.assessment else None for each in entries.values()]
             rows += line("  95% interval", [span(interval) for interval in ends])
         rows += line(f"{split} DTO", [points(getattr(entry, split)["dto"], 2) for entry in entries.values()])
-    rows += line("lowest test recall", [_with_spread(entry, "test", "lowest_recall") for entry in entries.values()])
+    for name in results.rule.measures.target.guards:
+        rows += line(f"test {measure_in_words(name)}", [_with_spread(each, "test", name) for each in entries.values()])
     majority = points(results.assessment.leakage_majority if results.assessment else None)
     rows += line(f"leakage (majority {majority})", [_leakage(entry) for entry in entries.values()])
     header = [*entries, *["present model"] * bool(present)]

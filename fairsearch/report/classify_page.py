@@ -7,10 +7,11 @@ from typing import Any, Literal
 import numpy as np
 
 from fairsearch.metrics.counts import number
-from fairsearch.metrics.rates import true_positive_rates
 from fairsearch.report.classify import fairness_name, measure_name, outcome
+from fairsearch.report.curves import curves
 from fairsearch.report.grid import Grid, points, setting
 from fairsearch.report.plots import Bound, Line, Mark, Plot, Scale
+from fairsearch.report.terms import COMPARED, MEANINGS, RATE_NAMES
 from fairsearch.report.view import describe, place
 from fairsearch.search.classify.entries import ClassifyConfiguration, ClassifyResults
 from fairsearch.search.classify.judging import counts_of
@@ -31,7 +32,13 @@ class Effect:
 
 
 def context(results: ClassifyResults, *, with_texts: bool) -> dict[str, Any]:
+    measures, header = results.rule.measures, results.header
+    tested = {role: counts_of(entry, "test") for role, entry in _before_and_after(results).items()}
     return {
+        "part": measures.target.part,
+        "compared": COMPARED.get(measures.fairness, "").format(part=measures.target.part) or measures.fairness,
+        "rate": RATE_NAMES[measures.target.rates[0].name],
+        "curves": curves(tested, measures, header.facts.classes, header.settings.data.sensitive[0].column),
         "outcome": outcome(results),
         "select": results.header.settings.select,
         "plot": trade_off(results),
@@ -55,9 +62,7 @@ def trade_off(results: ClassifyResults) -> Plot:
         )
 
     marks = [mark(entry, "other") for entry in others] + [mark(entry, "front") for entry in front]
-    marks += [
-        mark(entry, role, role) for role, entry in (("baseline", results.baseline), ("winner", results.best)) if entry
-    ]
+    marks += [mark(entry, role, role) for role, entry in _before_and_after(results).items()]
     if results.utopia:
         x, y = results.utopia["performance"], results.utopia["fairness"]
         marks.append(Mark(x, y, "utopia", f"utopia point: {x:.1f}, {y:.1f}", "utopia"))
@@ -117,23 +122,26 @@ def effects(results: ClassifyResults) -> list[Effect]:
 
 
 def rates(results: ClassifyResults) -> Grid | None:
-    """True-positive rates on test, by class and group, before and after."""
-    entries = {role: entry for role, entry in (("baseline", results.baseline), ("winner", results.best)) if entry}
-    if not entries:
+    """On test, by class and group, before and after."""
+    if not (entries := _before_and_after(results)):
         return None
-    facts, least = results.header.facts, results.header.settings.select.min_cell
-    found = [true_positive_rates(counts_of(entry, "test"), least).mean(0) for entry in entries.values()]
+    facts, least, target = results.header.facts, results.rule.measures.min_cell, results.rule.measures.target
+    found = [target.rates[0](counts_of(entry, "test"), least).mean(0) for entry in entries.values()]
     rows_of = counts_of(next(iter(entries.values())), "test")[0, 0]
     rows = [
         [label, group, f"{rows_of[g, c]:,.0f}", *(points(number(each[g, c])) for each in found)]
         for c, label in enumerate(facts.classes)
         for g, group in enumerate(facts.groups)
     ]
-    caption = f"The share of each class that is found, as a mean over seeds. Under {least} rows give no rate."
+    caption = f"This is {MEANINGS[target.rates[0].name]}, as a mean over seeds. Under {least} rows give no rate."
     caption += " Groups are guessed, so these are estimates." * results.rule.estimated
     if len(rows) > _MOST_RATE_ROWS:
         caption += f" The first {_MOST_RATE_ROWS} of {len(rows):,} cells are shown."
-    return Grid(["class", "group", "test rows", *entries], rows[:_MOST_RATE_ROWS], ["test rows", *entries], caption)
+    return Grid([target.part, "group", "test rows", *entries], rows[:_MOST_RATE_ROWS], ["test rows", *entries], caption)
+
+
+def _before_and_after(results: ClassifyResults) -> dict[str, ClassifyConfiguration]:
+    return {role: entry for role, entry in (("baseline", results.baseline), ("winner", results.best)) if entry}
 
 
 def _by_value(values: list[Any]) -> dict[str, list[int]]:
@@ -159,6 +167,9 @@ def _repeat(results: ClassifyResults) -> dict[str, str]:
     }
     if encoder := facts.encoder:
         lines["encoder"] = f"{results.header.settings.encoder.model} at {encoder.revision or encoder.fingerprint}"
+    if facts.encoders:
+        pinned = (f"{name} at {each.revision or each.fingerprint}" for name, each in facts.encoders.items())
+        lines["encoders"] = "; ".join(pinned)
     for name, model in facts.demonic.items():
         right = f"{points(model.accuracy)}% right, majority {points(model.majority)}%"
         lines[f"demonic model ({name})"] = f"{model.rows:,} rows; {right}"

@@ -14,12 +14,13 @@ class Scale:
     label: str
     low: float
     high: float
+    in_points: bool = True
 
     @classmethod
-    def around(cls, label: str, values: Iterable[float]) -> "Scale":
+    def around(cls, label: str, values: Iterable[float], *, in_points: bool = True) -> "Scale":
         values = list(values) or [0, 100]
-        margin = max(0.05 * (max(values) - min(values)), 0.3)
-        return cls(label, min(values) - margin, max(values) + margin)
+        margin = max(0.05 * (max(values) - min(values)), 0.3 if in_points else 1e-9)
+        return cls(label, min(values) - margin, max(values) + margin, in_points)
 
     def share(self, value: float) -> float:
         return (value - self.low) / (self.high - self.low)
@@ -30,7 +31,7 @@ class Scale:
         power = 10.0 ** math.floor(math.log10(rough))
         step = next(size * power for size in (1, 2, 5, 10) if size * power >= rough)
         steps = range(math.ceil(self.low / step), math.floor(self.high / step) + 1)
-        return [round(index * step, 6) for index in steps if 0 <= index * step <= 100]
+        return [round(index * step, 6) for index in steps if 0 <= index * step <= 100 or not self.in_points]
 
 
 @dataclass(frozen=True)

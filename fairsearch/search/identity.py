@@ -32,6 +32,7 @@ class Identity(BaseModel):
     data: str | None = None
     """A fingerprint, as are the fields below."""
     encoder: str | None = None
+    encoders: dict[str, str] = Field(default_factory=dict)
     corpus: str | None = None
     demonic: dict[str, str] = Field(default_factory=dict)
 
@@ -57,6 +58,7 @@ class Identity(BaseModel):
         return self.model_copy(
             update={
                 "encoder": self.encoder or earlier.encoder,
+                "encoders": earlier.encoders | self.encoders,
                 "corpus": self.corpus or earlier.corpus,
                 "demonic": earlier.demonic | self.demonic,
             }
@@ -79,6 +81,7 @@ class Identity(BaseModel):
             f"the data ({_DATA[task]})": self.data,
             **{f"the demonic model {name!r} (its rows, width or seed)": key for name, key in self.demonic.items()},
             "the encoder (its model or revision)": self.encoder,
+            **{f"the encoder {name}": key for name, key in self.encoders.items()},
             "the corpus": self.corpus,
         }
         return {what: value for what, value in fingerprints.items() if value is not None}

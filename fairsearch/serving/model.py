@@ -15,6 +15,7 @@ from fairsearch.data.encoder import Encoder
 from fairsearch.data.values import key_of
 from fairsearch.errors import InputError
 from fairsearch.metrics.counts import UNKNOWN
+from fairsearch.metrics.targets import target_of
 from fairsearch.registry import Registry
 from fairsearch.serving.scores import Network, Scores
 from fairsearch.training.devices import best_device
@@ -37,7 +38,8 @@ CLASSIFIERS = Registry("classifier", Classifier, {"standard": Classifier, "gated
 
 
 class Prediction(NamedTuple):
-    labels: list[str]
+    labels: list[Any]
+    """Classes, numbers, or each row's tags as one text."""
     probabilities: np.ndarray
     """[rows, classes], in the order of `Model.classes`."""
     truncated: int
@@ -64,6 +66,7 @@ class Model:
         except (OSError, ValueError, KeyError, SafetensorError) as error:
             cause = f"{DESCRIPTION} is missing" if not (folder / DESCRIPTION).exists() else error
             raise InputError(f"{folder} is not a whole model from `fairsearch export --model` ({cause}).") from error
+        self.target = target_of(self.description.get("target"))
         self.classes: list[str] = self.description["classes"]
         self.column: str = self.description["column"]
         self.takes_texts = self.description["encoder"] is not None
@@ -98,14 +101,13 @@ class Model:
         rows = to_tensor(vectors)
         return self._prediction(self.scores.of_vectors(rows, self._groups(rows, groups)), cut)
 
-    def columns(self, prediction: Prediction) -> dict[str, list[str] | list[float]]:
+    def columns(self, prediction: Prediction) -> dict[str, list[Any]]:
         """A prediction as the columns of a table."""
         chances = zip(self.classes, prediction.probabilities.astype(float).round(6).T.tolist(), strict=True)
         return {"prediction": prediction.labels, **{f"probability_{name}": values for name, values in chances}}
 
     def _prediction(self, logits: torch.Tensor, cut: np.ndarray) -> Prediction:
-        labels = [self.classes[label] for label in logits.argmax(1).tolist()]
-        return Prediction(labels, logits.softmax(1).numpy(), int(cut.sum()))
+        return Prediction(*self.target.written(logits, self.classes), int(cut.sum()))
 
     def _networks(self) -> list[dict[str, Any]]:
         # fairsearch 0.1.0 named only the method.

@@ -22,7 +22,9 @@ class Pyfunc:
         A registered model's signature sets `probabilities` to false, since MLflow's evaluation wants labels alone.
         """
         table = self._table(model_input)
-        return table if (params or {}).get("probabilities", True) else table["prediction"].to_numpy(object)
+        if (params or {}).get("probabilities", True):
+            return table
+        return table["prediction"].to_numpy(float if table["prediction"].dtype == float else object)
 
     def _table(self, model_input: Any) -> pd.DataFrame:
         model, column = self.model, self.model.column

@@ -41,12 +41,12 @@ def predict_rows(
 
 
 def predict_labels(model: Model, rows: Rows, column: str, progress: Progress) -> list[str]:
-    """Each row's class, or a blank where its text is empty."""
+    """Each row's prediction as text, or a blank where its text is empty."""
     inputs, groups = rows.texts(column) if model.takes_texts else rows.vectors(column), group_names(model, rows)
     labels: list[str] = []
     for start in range(0, len(rows), _CHUNK):
         here = slice(start, start + _CHUNK)
         found, _ = predict_rows(model, inputs[here], groups and groups[here])
-        labels += [label or "" for label in found["prediction"]]
+        labels += ["" if label is None else str(label) for label in found["prediction"]]
         progress("Predicting", len(labels), len(rows))
     return labels

@@ -45,7 +45,8 @@ def _signature(model: Exported) -> ModelSignature:
     # A sensitive value may be a word, a code or an age.
     inputs += [ColSpec(AnyType(), each["column"]) for each in model.description["sensitive"] or ()]
     params = ParamSchema([ParamSpec("probabilities", DataType.boolean, False)])
-    return ModelSignature(Schema([*inputs]), Schema([ColSpec(DataType.string)]), params)
+    output = {str: DataType.string, float: DataType.double}[model.target.prediction_type]
+    return ModelSignature(Schema([*inputs]), Schema([ColSpec(output)]), params)
 
 
 def _example(model: Exported) -> pd.DataFrame:

@@ -4,14 +4,16 @@ from collections.abc import Collection, Mapping
 
 import numpy as np
 
+from fairsearch.metrics.attributes import Groups
 from fairsearch.metrics.counts import UNKNOWN
-from fairsearch.training.evaluation import predict
+from fairsearch.training.evaluation import logits_of
 from fairsearch.training.probe import fit_probe
 from fairsearch.training.problem import DemonicOutput, Split, to_tensor
 from fairsearch.training.stack import Classifier, layer_index
 
 HIDDEN_LAYERS = 2
 _CHUNK = 4096
+_GROUPS = Groups()
 
 
 def choose_rows(groups: np.ndarray, n_rows: int, seed: int) -> np.ndarray:
@@ -20,23 +22,33 @@ def choose_rows(groups: np.ndarray, n_rows: int, seed: int) -> np.ndarray:
     return np.sort(np.random.default_rng(seed).permutation(known)[:n_rows])
 
 
-def train_demonic(vectors: np.ndarray, groups: np.ndarray, *, hidden: int, seed: int) -> Classifier:
-    steps = min(max(200, len(groups) // 8), 4000)
-    return fit_probe(vectors, groups, hidden=hidden, hidden_layers=HIDDEN_LAYERS, steps=steps, seed=seed)
+def train_demonic(
+    vectors: np.ndarray,
+    groups: np.ndarray,
+    *,
+    hidden: int,
+    seed: int,
+    attribute: Groups = _GROUPS,
+    places: np.ndarray | None = None,
+) -> Classifier:
+    steps, task = min(max(200, len(groups) // 8), 4000), attribute.demonic_task(places)
+    return fit_probe(vectors, groups, hidden=hidden, hidden_layers=HIDDEN_LAYERS, steps=steps, seed=seed, task=task)
 
 
-def run_demonic(model: Classifier, splits: Mapping[str, Split], signals: Collection[str]) -> DemonicOutput:
+def run_demonic(
+    model: Classifier, splits: Mapping[str, Split], signals: Collection[str], attribute: Groups = _GROUPS
+) -> DemonicOutput:
     """The model's guesses, and the named `signals`: layers, or `hard_label`."""
-    n_groups = model.shapes[-1][1]
-    guesses = {name: predict(model, to_tensor(split.vectors))[0].numpy() for name, split in splits.items()}
+    said = {name: attribute.guesses(logits_of(model, to_tensor(rows.vectors)).numpy()) for name, rows in splits.items()}
     inputs, found = to_tensor(splits["train"].vectors), {}
     for name in signals:
         if name == "hard_label":
-            found[name] = np.eye(n_groups, dtype=np.float32)[guesses["train"]]
+            found[name] = said["train"][1]
         else:
             depth = layer_index(name, HIDDEN_LAYERS) + 1
             found[name] = np.concatenate([model.forward(chunk, depth)[-1][0].numpy() for chunk in inputs.split(_CHUNK)])
-    return DemonicOutput(signals=found, guesses=guesses, n_groups=n_groups)
+    guesses = {name: groups for name, (groups, _) in said.items()}
+    return DemonicOutput(signals=found, guesses=guesses, n_groups=len(attribute.axis or ()) or model.shapes[-1][1])
 
 
 def guess_accuracy(guesses: np.ndarray, groups: np.ndarray, *, same_names: bool) -> float:

@@ -51,4 +51,11 @@ def count_on_device(method: Method, classifier: Classifier, split: str) -> Tenso
 
 
 def evaluate(method: Method, classifier: Classifier, split: str) -> np.ndarray:
-    return count_on_device(method, classifier, split).cpu().numpy()
+    """[P, planes, G + 1, C]"""
+    data, rows = method.data, method.data.problem.splits[split]
+    if rows.targets is None and rows.places is None:  # Each row is in one cell, which the device can count.
+        return count_on_device(method, classifier, split).cpu().numpy()
+    chunks = run_chunks(classifier, data.tensor(rows.vectors), method.groups_of(split))
+    outputs = torch.cat([each for _, each in chunks], dim=1).cpu().numpy()
+    # A member that has diverged is marked by the trainer.
+    return np.stack([data.problem.counts_of_outputs(split, np.nan_to_num(each).clip(-1e6, 1e6)) for each in outputs])

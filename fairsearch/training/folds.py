@@ -54,5 +54,5 @@ class Folds:
         inputs, counts = self.data.tensor(problem.splits["test"].vectors), []
         for weights in torch.stack([each.weights for each in classifiers], 1):
             logits = logits_of(first.classifier_class(classifiers[0].shapes, weights), inputs, first.groups_of("test"))
-            counts.append(problem.counts("test", logits.argmax(1).cpu().numpy()))
+            counts.append(problem.counts_of_outputs("test", logits.cpu().numpy()))
         return np.stack(counts)

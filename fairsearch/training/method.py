@@ -1,6 +1,6 @@
 """The interface of a method: a loss over the stacked classifier, and perhaps a sampler or a last step."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from fairsearch.metrics.counts import ROWS, cell_sizes, count_shares
+from fairsearch.metrics.targets.classes import cross_entropy
 from fairsearch.training.draws import Stream, batches, generator
 from fairsearch.training.inputs import Dropout, InputMap
 from fairsearch.training.optimisers import Adam
@@ -20,6 +21,8 @@ from fairsearch.training.stack import Classifier, Stack, initial_weights, one_ho
 Draws = dict[str, Tensor]
 NeedsGroups = Literal["training", "prediction"] | None
 
+__all__ = ["Batch", "Draws", "Method", "NeedsGroups", "cross_entropy", "descend"]
+
 
 @dataclass(frozen=True)
 class Batch:
@@ -28,6 +31,12 @@ class Batch:
     labels: Tensor
     groups: Tensor | None
     """Only for a method that declares `needs_groups`."""
+    targets: Tensor | None = None
+    """Unless the target is a class. `labels` are then only strata."""
+
+    @property
+    def answers(self) -> Tensor:
+        return self.labels if self.targets is None else self.targets
 
 
 class Method:
@@ -43,26 +52,35 @@ class Method:
     """When the method reads every row's group; `prediction` includes training."""
     can_tune: ClassVar[bool] = True
     """Whether `tuning_step` is all that the method does, so that an encoder can be trained through it."""
+    kinds: ClassVar[Collection[str]] = ()
+    """Which of `number`, `tags` and `continuous` it supports, beside classes and groups. This is not inherited."""
+
+    @classmethod
+    def supports(cls, kind: str) -> bool:
+        return kind in ("class", "groups", *vars(cls).get("kinds", ()))
 
     def __init__(self, members: Sequence[Any], data: Placed, seed: int) -> None:
         self.members, self.settings, self.data, self.seed = members, members[0], data, seed
         train = data.problem.splits["train"]
         self.inputs, self.labels = data.tensor(train.vectors), data.tensor(train.labels)
-        self.n_classes = data.problem.n_outputs
+        self.targets = None if train.targets is None else data.tensor(train.targets)
+        self.target, self.n_classes = data.problem.measures.target, data.problem.n_strata
         self.groups = self.groups_of("train")
         self.n_groups = int(self.group_array("train").max()) + 1 if self.needs_groups else 0
         self.shares = None
-        if self.needs_groups and self.settings.groups == "estimated":
-            self.shares, self.n_groups = data.tensor(train.shares), data.problem.n_groups
+        if self.needs_groups and (shares := self.share_array()) is not None:
+            self.shares, self.n_groups = data.tensor(shares), data.problem.n_groups
         self.input_map = InputMap(*data.moments) if self.settings.standardise else InputMap()
         self.dropout = Dropout(self.settings.dropout, data, seed) if self.settings.dropout else None
         sizes = np.maximum(np.bincount(train.labels, minlength=self.n_classes), 1)
         balanced = self.settings.class_weights == "balanced"
         self.class_weights = data.new(sizes.mean() / sizes) if balanced else None
         self.optimisers: list[Adam] = []
-        widths = [train.vectors.shape[1], *[self.settings.hidden] * self.settings.hidden_layers, self.n_classes]
+        hidden = [self.settings.hidden] * self.settings.hidden_layers
+        widths = [train.vectors.shape[1], *hidden, data.problem.n_outputs]
         shapes = self.classifier_class.layout(widths, self.n_groups)
         self.classifier = self.classifier_class(shapes, self.new_weights(shapes))
+        self.classifier.layers[-1][1].add_(data.new(self.target.first_bias(train.answers)))
         decay = self.each("weight_decay") if any(member.weight_decay for member in members) else None
         last_step = self.settings.epochs * self.settings.n_d if self.settings.schedule == "linear" else 0
         self.optimiser = self.add_optimiser(
@@ -70,18 +88,18 @@ class Method:
         )
 
     def penalty(self, batch: Batch, hidden: Tensor, losses: Tensor) -> Tensor | float:
-        """[P]: what is added to the mean of the rows' cross-entropies `losses` [P, B]."""
+        """[P]: what is added to the mean of the rows' own `losses` [P, B]."""
         return 0.0
 
     def loss(self, batch: Batch) -> Tensor:
         """[P]: what the classifier minimises."""
         hidden, logits = self.classifier.run(batch.inputs, batch.groups)
-        losses = cross_entropy(logits, batch.labels)
+        losses = self.target.losses(logits, batch.answers)
         return self.weigh(batch, losses).mean(1) + self.penalty(batch, hidden, losses)
 
     def errors(self, outputs: Tensor, batch: Batch) -> Tensor:
         """[P, C, B]: the slope of each row's loss at its `outputs` [P, B, C]."""
-        return outputs.mT.softmax(1) - one_hot(batch.labels, self.n_classes, self.data.dtype).mT
+        return self.target.errors(outputs, batch.answers)
 
     def weigh(self, batch: Batch, losses: Tensor) -> Tensor:
         return losses if self.class_weights is None else losses * self.class_weights[batch.labels]
@@ -130,7 +148,8 @@ class Method:
         inputs = self.input_map(vectors)
         if self.dropout and dropout:
             inputs = inputs * self.dropout.masks_for(rows, self.optimiser.steps[0])
-        return Batch(rows, inputs, self.labels[rows], None if self.groups is None else self.groups[rows])
+        groups, targets = (None if each is None else each[rows] for each in (self.groups, self.targets))
+        return Batch(rows, inputs, self.labels[rows], groups, targets)
 
     def in_group(self, batch: Batch) -> Tensor:
         """[B, G]: each row's group as ones and zeros, or its chances; only zeros where it is unknown."""
@@ -145,8 +164,7 @@ class Method:
     def cell_sizes(self) -> np.ndarray:
         """[C, G + 1]: the training rows of each class and group; the last group is the unknown one."""
         labels, groups = self.data.problem.splits["train"].labels, self.group_array("train")
-        if self.shares is not None:
-            shares = self.data.problem.splits["train"].shares
+        if (shares := self.share_array()) is not None:
             return count_shares(labels, labels, shares, n_classes=self.n_classes)[ROWS].T.copy()
         return cell_sizes(labels, groups, n_classes=self.n_classes, n_groups=self.n_groups).T.copy()
 
@@ -161,6 +179,13 @@ class Method:
         rows = self.data.problem.splits[split]
         return rows.likeliest if self.settings.groups == "estimated" else rows.groups
 
+    def share_array(self) -> np.ndarray | None:
+        """[rows, G] for the training rows, if a row may count for several groups."""
+        train = self.data.problem.splits["train"]
+        if self.settings.groups == "estimated":
+            return train.shares
+        return train.memberships if self.settings.groups == "labels" else None
+
     def each(self, name: str) -> Tensor:
         """[P]: every member's own value of a setting."""
         return self.data.new([float(getattr(member, name)) for member in self.members])
@@ -173,13 +198,6 @@ class Method:
     def add_optimiser(self, optimiser: Adam) -> Adam:
         self.optimisers.append(optimiser)
         return optimiser
-
-
-def cross_entropy(logits: Tensor, labels: Tensor) -> Tensor:
-    """[P, B], from logits [P, B, C] and labels [B] or [P, B]."""
-    # With the classes in the middle, a CPU's softmax runs along the batch, which is much faster.
-    picks = labels.expand(logits.shape[:2]).unsqueeze(1)
-    return -logits.mT.log_softmax(1).gather(1, picks).squeeze(1)
 
 
 @contextmanager

@@ -1,14 +1,17 @@
 """What a training learns from and is measured on."""
 
 import warnings
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import torch
 
-from fairsearch.metrics.counts import count, count_shares, shares_of
+from fairsearch.metrics.attributes import memberships
+from fairsearch.metrics.counts import UNKNOWN, count_shares, shares_of
 from fairsearch.metrics.measures import Measures
+from fairsearch.metrics.truth import Truth
 from fairsearch.training.proxy import Proxy
 
 
@@ -21,10 +24,24 @@ class Split:
     chances: np.ndarray | None = None
     """[rows, classes, groups]: the proxy's chance of each group, were the row of that class. It has not seen the
     row's own sensitive label."""
+    targets: np.ndarray | None = None
+    """Unless the target is a class; see `metrics.targets.target`."""
+    places: np.ndarray | None = None
+    """Of a continuous attribute; see `metrics.attributes`."""
 
     def __getitem__(self, rows: np.ndarray | slice) -> "Split":
-        chances = None if self.chances is None else self.chances[rows]
-        return Split(self.vectors[rows], self.labels[rows], self.groups[rows], chances)
+        arrays: dict[str, Any] = {each.name: getattr(self, each.name) for each in fields(self)}
+        return Split(**{name: values[rows] for name, values in arrays.items() if values is not None})
+
+    @property
+    def answers(self) -> np.ndarray:
+        """What is learnt."""
+        return self.labels if self.targets is None else self.targets
+
+    @cached_property
+    def memberships(self) -> np.ndarray | None:
+        """[rows, groups], if a row's sensitive label shares it among several."""
+        return None if self.places is None else memberships(self.places).astype(np.float32)
 
     @cached_property
     def guessed(self) -> np.ndarray:
@@ -34,7 +51,9 @@ class Split:
 
     @cached_property
     def shares(self) -> np.ndarray:
-        return shares_of(self.groups, self.guessed)
+        if self.memberships is None:
+            return shares_of(self.groups, self.guessed)
+        return np.where(self.groups[:, None] == UNKNOWN, self.guessed, self.memberships)
 
     @cached_property
     def likeliest(self) -> np.ndarray:
@@ -67,24 +86,37 @@ class Problem:
     """Whether gaps are measured with the rows' `shares`, and not on the labelled rows alone."""
     folds: np.ndarray | None = None
     """For cross-validation, each row's fold. `train` and `validation` are then the same rows."""
-    least_outputs: int = 0
+    least_strata: int = 0
     """For a fold, which may lack the last class."""
 
     @property
-    def n_outputs(self) -> int:
-        """Classes that only the test split has come last and get no output, so they change no training."""
+    def n_strata(self) -> int:
+        """Classes that only the test split has come last and are left out, so they change no training."""
         seen = (int(split.labels.max()) + 1 for name, split in self.splits.items() if name != "test")
-        return max(self.least_outputs, *seen)
+        return max(self.least_strata, *seen)
+
+    @property
+    def n_outputs(self) -> int:
+        targets = self.splits["train"].targets
+        return self.n_strata if targets is None else targets.shape[1]
+
+    def layout(self, split: str) -> dict[str, Any]:
+        """What every function of rows takes beside labels and groups."""
+        rows = self.splits[split]
+        return {"n_classes": self.n_classes, "n_groups": self.n_groups, "targets": rows.targets, "places": rows.places}
 
     def counts(self, split: str, predictions: np.ndarray) -> np.ndarray:
         """See `metrics.counts`."""
-        rows = self.splits[split]
+        rows, target = self.splits[split], self.measures.target
         if self.estimated:
             return count_shares(rows.labels, predictions, rows.shares, n_classes=self.n_classes)
-        return count(rows.labels, predictions, rows.groups, n_classes=self.n_classes, n_groups=self.n_groups)
+        return Truth(labels=rows.labels, groups=rows.groups, target=target, **self.layout(split)).count(predictions)
+
+    def counts_of_outputs(self, split: str, outputs: np.ndarray) -> np.ndarray:
+        return self.counts(split, self.measures.target.decide(outputs))
 
     def constant_performance(self) -> float:
-        return self.measures.constant_performance(self.counts("validation", self.splits["validation"].labels)[0])
+        return self.measures.constant_performance(self.counts("validation", self.splits["validation"].answers))
 
     def fold_rows(self) -> list[tuple[np.ndarray, np.ndarray]]:
         """For each fold, its training and its validation rows. Without folds there is one, with all of both."""
@@ -104,7 +136,7 @@ class Problem:
             for name, output in self.demonic.items()
         }
         splits = {name: split[rows[name]] for name, split in self.splits.items()}
-        return replace(self, splits=splits, demonic=demonic, folds=None, least_outputs=self.n_outputs)
+        return replace(self, splits=splits, demonic=demonic, folds=None, least_strata=self.n_strata)
 
 
 class Placed:

@@ -48,6 +48,8 @@ class Settings:
     """Epochs between evaluations on validation; the last epoch is always evaluated."""
     patience: int = setting(0, least=0)
     """Evaluations without a better checkpoint or better performance that end a training; 0 is never."""
+    encoder: str = ""
+    """The model that gives the vectors, if it is not `encoder.model`."""
 
     def __post_init__(self) -> None:
         for name in self.names():
@@ -101,7 +103,8 @@ class Settings:
 
     def used(self) -> dict[str, Any]:
         """The settings that have an effect."""
-        return {name: getattr(self, name) for name in self.names() if name != "hidden" or self.hidden_layers}
+        idle = {"hidden": not self.hidden_layers, "encoder": not self.encoder}
+        return {name: getattr(self, name) for name in self.names() if not idle.get(name)}
 
     def shared(self) -> dict[str, Any]:
         """What the members of a pack must agree on."""

@@ -1,7 +1,8 @@
 """Post-processing, after LinearPost (Xian and Zhao 2024): shift each class's score by the groups guessed from the text.
 
 The shift of class c is the sum over groups g of shifts[c, g] times the proxy's chance of g. The chances add up to
-one, so what all groups share moves the class as a whole: with two classes, that is the decision threshold.
+one, so what all groups share moves the class as a whole: with two classes, that is the decision threshold, and with
+tags it is each tag's own.
 """
 
 from collections.abc import Sequence
@@ -11,7 +12,7 @@ import torch
 from torch import Tensor
 
 from fairsearch.training.problem import Problem, to_tensor
-from fairsearch.training.smooth import performance, squared_gap
+from fairsearch.training.smooth import squared_gap
 from fairsearch.training.stack import one_hot
 
 _MOST_ROWS = 50_000
@@ -32,29 +33,26 @@ def fit_shifts(logits: np.ndarray, problem: Problem, weights: Sequence[float]) -
     Both are in points. `logits` are of the validation rows, from models that did not train on them.
     """
     every = slice(None, None, -(-len(logits) // _MOST_ROWS))
-    rows, n_classes, measures = problem.splits["validation"][every], logits.shape[1], problem.measures
+    rows, outputs, measures = problem.splits["validation"][every], logits.shape[1], problem.measures
     assert rows.chances is not None
-    scale = float(np.sqrt(logits.var(1).mean() * n_classes / (n_classes - 1))) + 1e-6
-    scores, chances = (
-        to_tensor(logits[every].T / scale),
-        to_tensor(rows.chances[:, :n_classes].transpose(1, 2, 0).copy()),
-    )
-    in_class = one_hot(to_tensor(rows.labels), n_classes, torch.float32).T.contiguous()
-    in_group = (
-        to_tensor(rows.shares)
-        if problem.estimated
-        else one_hot(to_tensor(rows.groups), problem.n_groups, torch.float32)
-    )
-    shifts, found = torch.zeros(n_classes, 1, problem.n_groups, requires_grad=True), []
+    target, truth = measures.target, to_tensor(rows.answers)
+    scale = target.spread(logits)
+    scores, chances = to_tensor(logits[every].T / scale), to_tensor(rows.chances[:, :outputs].transpose(1, 2, 0).copy())
+    in_class = target.in_parts(one_hot(to_tensor(rows.labels), problem.n_strata, torch.float32).T, truth).contiguous()
+    shares = rows.shares if problem.estimated else rows.memberships
+    in_group = one_hot(to_tensor(rows.groups), problem.n_groups, torch.float32) if shares is None else to_tensor(shares)
+    cells = in_class, in_group[:, in_group.sum(0) >= measures.min_cell]
+    shifts, found = torch.zeros(outputs, 1, problem.n_groups, requires_grad=True), []
     for weight in weights:
         solver = torch.optim.LBFGS([shifts], max_iter=20, tolerance_change=1e-4, line_search_fn="strong_wolfe")
 
         def loss(weight: float = weight, solver: torch.optim.LBFGS = solver) -> Tensor:
             solver.zero_grad()
-            probabilities = ((scores + (shifts @ chances).squeeze(1)) / _BLUR).softmax(0)
-            total = weight * 1e4 * squared_gap(probabilities, in_class, in_group, measures, least=measures.min_cell)
+            moved = scores + (shifts @ chances).squeeze(1)
+            values = target.soft(moved, truth, _BLUR)
+            total = weight * 1e4 * squared_gap(values, in_class, in_group, measures, least=measures.min_cell)
             total += _RIDGE / len(rows.labels) * shifts.square().mean(2).sum()
-            total -= 100 * performance(probabilities, in_class, in_group, measures)
+            total -= 100 * target.soft_performance(measures.performance, moved, truth, _BLUR, cells)
             total.backward()
             return total
 

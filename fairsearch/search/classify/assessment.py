@@ -16,6 +16,7 @@ from fairsearch.search.classify.entries import ClassifyConfiguration, ClassifyRe
 from fairsearch.search.classify.finalists import assessment_key, finalists, with_estimates
 from fairsearch.search.classify.jobs import Examine, Examined
 from fairsearch.search.classify.judging import evidence_of
+from fairsearch.search.classify.lineage import encoder_of
 from fairsearch.search.classify.records import (
     HELD_OUT,
     AssessmentNote,
@@ -31,13 +32,17 @@ from fairsearch.training.problem import Problem
 LABEL = "Examining the finalists"
 _RESAMPLES = 400
 
+Problems = Mapping[str, Shared[Problem]]
+"""By encoder. They differ only in their vectors."""
+
 
 def assess(
-    results: ClassifyResults, shared: Shared[Problem], samples: Mapping[str, Guessed], pool: Pool, progress: Progress
+    results: ClassifyResults, shared: Problems, samples: Mapping[str, Guessed], pool: Pool, progress: Progress
 ) -> AssessmentNote:
     """Some configuration must be complete. `samples` are by held-out split, and empty unless groups are guessed."""
     assert results.utopia is not None
-    problem, entries, examined = shared.get(), finalists(results), _examine(results, shared, pool, progress)
+    problem, entries = next(iter(shared.values())).get(), finalists(results)
+    examined = _examine(results, shared, pool, progress)
     leader, reference, target = entries[0], results.baseline or entries[0], list(results.utopia.values())
 
     def resampled(entry: ClassifyConfiguration, split: str) -> np.ndarray:
@@ -77,11 +82,12 @@ def assess(
     return AssessmentNote(key=assessment_key(results), configurations=described, search=overall)
 
 
-def _examine(results: ClassifyResults, shared: Shared[Problem], pool: Pool, progress: Progress) -> dict[str, Examined]:
+def _examine(results: ClassifyResults, shared: Problems, pool: Pool, progress: Progress) -> dict[str, Examined]:
     folder, entries, examined = weights_of(results.folder), finalists(results), {}
     jobs = [
         Examine(
-            problem=shared, seeds=[Saved.read(folder, results.params, entry.id, each.seed) for each in entry.trainings]
+            problem=shared[encoder_of(entry.params)],
+            seeds=[Saved.read(folder, results.params, entry.id, each.seed) for each in entry.trainings],
         )
         for entry in entries
     ]
@@ -93,6 +99,6 @@ def _examine(results: ClassifyResults, shared: Shared[Problem], pool: Pool, prog
 
 
 def _on(resample: Any, problem: Problem, split: str, found: Examined, **options: int) -> np.ndarray:
-    rows, sizes = problem.splits[split], {"n_classes": problem.n_classes, "n_groups": problem.n_groups}
+    rows, layout = problem.splits[split], problem.layout(split)
     groups = rows.likeliest if problem.estimated else rows.groups
-    return resample(rows.labels, found.predictions[split], groups, measures=problem.measures, **sizes, **options)
+    return resample(rows.labels, found.predictions[split], groups, measures=problem.measures, **layout, **options)

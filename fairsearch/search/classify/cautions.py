@@ -53,9 +53,9 @@ def _no_winner(results: ClassifyResults) -> Iterator[Caution]:
         )
     elif results.best is None and collapsed:
         yield Caution(
-            f"Nothing does better than always giving one class ({results.header.facts.constant:.1f}), so there is no "
-            "winner. Try more epochs, a larger lr, or for lopsided labels balanced_accuracy with class_weights: "
-            "balanced."
+            f"Nothing does better than {results.rule.measures.target.constant} ({results.header.facts.constant:.1f}), "
+            "so there is no winner. Try more epochs, a larger lr, or for lopsided labels balanced_accuracy with "
+            "class_weights: balanced."
         )
 
 
@@ -89,8 +89,12 @@ def _not_on_test(results: ClassifyResults) -> Iterator[Caution]:
             yield Caution(f"The test split speaks against the winner: {verdict.reason}", about_winner=True)
 
 
+def _has_recall(results: ClassifyResults) -> bool:
+    return true_positive_rates in results.rule.measures.target.rates
+
+
 def _levelled_down(results: ClassifyResults) -> Iterator[Caution]:
-    if not (results.best and results.baseline):
+    if not (results.best and results.baseline and _has_recall(results)):
         return
     after, before = (
         true_positive_rates(counts_of(entry, "validation"), results.rule.measures.min_cell).mean(0)
@@ -114,7 +118,7 @@ def _levelled_down(results: ClassifyResults) -> Iterator[Caution]:
 
 
 def _lost_class(results: ClassifyResults) -> Iterator[Caution]:
-    if results.best and results.baseline:
+    if results.best and results.baseline and _has_recall(results):
         after, before = (recalls(counts_of(entry, "validation")).mean(0) for entry in (results.best, results.baseline))
         lost = [
             f"{results.header.facts.classes[label]!r} ({before[label]:.0f}% to {after[label]:.0f}%)"
@@ -133,7 +137,7 @@ def _small_cells(results: ClassifyResults) -> Iterator[Caution]:
     facts, least = results.header.facts, results.header.settings.select.min_cell
     how_small = f"have under {least} rows" if least > 1 else "are empty"
     for split in () if results.rule.estimated else HELD_OUT:
-        sizes = np.array(facts.cells[split])[:-1]
+        sizes = facts.sizes(split)[:-1].astype(int)
         cells = [f"{facts.classes[c]} / {facts.groups[g]} ({sizes[g, c]})" for g, c in np.argwhere(sizes < least)]
         if cells:
             yield Caution(

@@ -31,6 +31,7 @@ Encode = Callable[[Examples], np.ndarray]
 class DemonicSources:
     def __init__(self, file: ClassifyFile, dataset: Dataset) -> None:
         self.file, self.truth = file, dataset.groups[dataset.rows_of("validation")]
+        self.attribute = dataset.attribute
         self.examples = {name: _examples(name, file, dataset) for name in sorted(file.demonic_names)}
         self.facts: dict[str, DemonicFacts] = {}
 
@@ -40,13 +41,17 @@ class DemonicSources:
         rows = examples.fingerprint if isinstance(examples, Examples) else examples.tolist()
         return fingerprint([rows, self.file.demonic_hidden, self.file.demonic.seed])
 
-    def outputs(self, splits: dict[str, Split], ledger: ClassifyLedger, encode: Encode) -> dict[str, DemonicOutput]:
-        """For the file's configurations, and for those of the ledger that have left the file."""
-        store, earlier = demonic_models_of(ledger.folder), ledger.configurations.values()
+    def start(self, ledger: ClassifyLedger) -> None:
         if not ledger.begun and not ledger.damaged:
-            store.clear()  # Left by a start that got no further, perhaps on other data.
+            demonic_models_of(ledger.folder).clear()  # Left by a start that got no further, perhaps on other data.
         if ledger.begun:
             self.facts |= ledger.header.facts.demonic
+
+    def outputs(
+        self, splits: dict[str, Split], ledger: ClassifyLedger, encode: Encode, encoder: str = ""
+    ) -> dict[str, DemonicOutput]:
+        """For the file's configurations, and for those of the ledger that have left the file."""
+        store, earlier = demonic_models_of(ledger.folder), ledger.configurations.values()
         used = {params[key] for params in earlier for key in params.keys() & {"layer", "signal"}}
         signals = (used | self.file.values_of("layer") | self.file.values_of("signal")) - {
             "representation",
@@ -54,13 +59,13 @@ class DemonicSources:
         }
         outputs = {}
         for name in sorted(self.examples.keys() | {params["demonic"] for params in earlier if "demonic" in params}):
-            key = self.key(name) if name in self.examples else self.facts[name].key
+            key = stored_key(self.key(name) if name in self.examples else self.facts[name].key, encoder)
             if (arrays := store.arrays(key, 0)) is None:
                 arrays = self._train(name, splits["train"], encode)
                 store.put({key: save(arrays)}, 0)
             with one_thread():
                 model = Classifier(arrays["shapes"].tolist(), to_tensor(arrays["weights"][None]))
-                outputs[name] = run_demonic(model, splits, signals)
+                outputs[name] = run_demonic(model, splits, signals, self.attribute)
             if name in self.examples:
                 self._measure(name, outputs[name].guesses["validation"])
         return outputs
@@ -69,18 +74,25 @@ class DemonicSources:
         if (examples := self.examples.get(name)) is None:
             raise InputError(f"The demonic model {name!r} is lost. Put its source back in the search file.")
         if isinstance(examples, np.ndarray):
-            vectors, groups = train.vectors[examples], train.groups[examples]
+            vectors, groups, places = (rows := train[examples]).vectors, rows.groups, rows.places
         else:
-            vectors, groups = encode(examples), examples.groups
+            vectors, groups, places = encode(examples), examples.groups, None
         if vectors.shape[1] != (width := train.vectors.shape[1]):
             raise InputError(f"The demonic data's vectors are {vectors.shape[1]} wide, but the data's are {width}.")
         with one_thread():
-            trained = train_demonic(vectors, groups, hidden=self.file.demonic_hidden, seed=self.file.demonic.seed)
+            trained = train_demonic(
+                vectors,
+                groups,
+                hidden=self.file.demonic_hidden,
+                seed=self.file.demonic.seed,
+                attribute=self.attribute,
+                places=places,
+            )
         return {"weights": trained.weights[0].numpy(), "shapes": np.array(trained.shapes)}
 
     def _measure(self, name: str, guesses: np.ndarray) -> None:
         """On the validation split, which with folds is the end of the validation rows."""
-        examples, truth = self.examples[name], self.truth
+        examples, truth, guesses = self.examples[name], *map(self.attribute.coarse, (self.truth, guesses))
         rows = len(examples if isinstance(examples, np.ndarray) else examples.groups)
         self.facts[name] = DemonicFacts(key=self.key(name), rows=rows, accuracy=None, majority=None)
         if (truth == UNKNOWN).all():
@@ -91,6 +103,11 @@ class DemonicSources:
             "The demonic model%s, from %s rows, is %.1f%% right on validation; the majority rate is %.1f%%.",
             *("" if name == "default" else f" {name!r}", f"{rows:,}", accuracy, majority_rate(truth)),
         )
+
+
+def stored_key(key: str, encoder: str) -> str:
+    """Each encoder of `space.encoder` has demonic models of its own."""
+    return fingerprint([key, encoder]) if encoder else key
 
 
 def other_domain(source: DemonicSource) -> Examples:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from fairsearch.search.classify.entries import ClassifyConfiguration, ClassifyResults
-from fairsearch.search.classify.lineage import Stage, parts_of, stage_of
+from fairsearch.search.classify.lineage import Stage, encoder_of, parts_of, stage_of
 from fairsearch.search.records import Params
 
 
@@ -16,8 +16,8 @@ def search_file(results: ClassifyResults, entry: ClassifyConfiguration) -> dict[
     demonic = settings.demonic.model_copy(
         update={"hidden": settings.demonic.hidden or facts.demonic_hidden, "sources": sources}
     )
-    revision = settings.encoder.revision or (facts.encoder.revision if facts.encoder else None)
-    encoder = settings.encoder.model_dump(mode="json") | {"revision": revision, "finetune": _finetune(networks)}
+    encoder = results.header.encoder_used(encoder_of(entry.params)).model_dump(mode="json")
+    encoder["finetune"] = _finetune(networks)
     frozen = [{key: value for key, value in each.items() if not key.startswith("finetune_")} for each in networks]
     select = settings.select.model_dump(include={"performance", "fairness", "min_cell", "min_gain", "positive"})
     select |= {"groups": "estimated"} if results.rule.estimated else {}

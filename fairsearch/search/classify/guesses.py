@@ -53,7 +53,7 @@ class Guesses:
         return LabelFacts(rows=rows, fingerprint=fingerprint(answers))
 
     def for_training(
-        self, vectors: np.ndarray, ledger: ClassifyLedger, encode: Callable[[Examples], np.ndarray]
+        self, rows: Split, ledger: ClassifyLedger, encode: Callable[[Examples], np.ndarray]
     ) -> tuple[Split, Proxy, ProxyFacts]:
         """All rows with their chances. A search keeps the proxy that it began with, so that its work stands."""
         earlier = ledger.header.facts.proxy if ledger.begun else None
@@ -61,10 +61,10 @@ class Guesses:
         if not np.isin(answered, self.answers.rows).all():
             raise InputError(f"{ledger.folder} began with answers that data.answers no longer has. Put them back.")
         self.encode, groups = encode, self._groups(answered)
-        self.taught = Split(vectors, self.dataset.labels, groups)
+        self.taught = replace(rows, groups=groups)
         fitted = self._fit(self.taught)
         self.taught = replace(self.taught, chances=fitted.chances)
-        own, guesses = groups[self.seen], self.taught.guessed[self.seen].argmax(1)
+        own, guesses = map(self.dataset.attribute.coarse, (groups[self.seen], self.taught.guessed[self.seen].argmax(1)))
         facts = ProxyFacts(
             taught=int((own != UNKNOWN).sum()),
             answered=answered.tolist(),

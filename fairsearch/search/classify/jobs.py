@@ -137,7 +137,8 @@ class Examine:
             retrained |= bool(again)
             logits.append(saved.logits(data))
             leaks.append(_leakage(saved, data))
-        predictions = {split: np.stack([each[split].argmax(1) for each in logits]) for split in HELD_OUT}
+        decide = data.problem.measures.target.decide
+        predictions = {split: np.stack([decide(each[split]) for each in logits]) for split in HELD_OUT}
         return Examined(predictions=predictions, leakage=leaks, retrained=retrained)
 
 

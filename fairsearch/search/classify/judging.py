@@ -9,9 +9,10 @@ from fairsearch.config.constraints import parse_constraints
 from fairsearch.config.search import ClassifySettings
 from fairsearch.config.selection import CONSTRAINABLE
 from fairsearch.errors import FairsearchError
+from fairsearch.metrics.attributes import attribute_of
 from fairsearch.metrics.blind_spots import Names, classes_not_compared
 from fairsearch.metrics.guessed import GuessedEvidence
-from fairsearch.metrics.measures import FAIRNESS, Gap
+from fairsearch.metrics.targets import target_of
 from fairsearch.metrics.verdict import Evidence, Verdict
 from fairsearch.search.classify.entries import ClassifyConfiguration, ClassifyResults
 from fairsearch.search.classify.lineage import Stage, stage_of
@@ -34,7 +35,12 @@ def rule_of(settings: ClassifySettings, facts: ClassifyFacts) -> Rule:
         fixed_utopia=None if select.utopia == "trials" else select.utopia,
         requirements=parse_constraints(select.where, CONSTRAINABLE),
         confidence=select.confidence,
-        measures=replace(select.measures, positive=facts.positive),
+        measures=replace(
+            select.measures,
+            positive=facts.positive,
+            target=target_of(facts.target),
+            attribute=attribute_of(facts.attribute),
+        ),
         names=Names(classes=facts.classes, groups=facts.groups, expected=expected),
         estimated=select.groups == "estimated",
     )
@@ -44,12 +50,11 @@ def unmeasurable(rule: Rule, facts: ClassifyFacts) -> list[str]:
     """Why the validation rows cannot measure any model's fairness, if they cannot."""
     if rule.estimated:
         return []
-    gap = Gap(FAIRNESS.get(rule.measures.fairness, FAIRNESS["tpr_gap"]).rates, rule.measures.positive)
-    return classes_not_compared(gap, np.array([facts.cells["validation"]] * 3), rule.measures.min_cell, rule.names)
+    return classes_not_compared(rule.measures.gap, facts.sizes("validation")[None], rule.measures.min_cell, rule.names)
 
 
 def counts_of(entry: ClassifyConfiguration, split: str) -> np.ndarray:
-    """[seeds, 3, groups + 1, classes]"""
+    """[seeds, planes, groups + 1, classes]"""
     return np.array([training.measured.counts[split] for training in entry.trainings])
 
 

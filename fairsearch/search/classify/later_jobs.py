@@ -43,7 +43,7 @@ class _Later:
 
     def record(self, index: int, logits: Logits, problem: Problem, worker: Worker, seconds: float) -> ClassifyTraining:
         params, is_finite = self.params[index], all(np.isfinite(each).all() for each in logits.values())
-        counts = {split: problem.counts(split, logits[split].argmax(1)) for split in HELD_OUT}
+        counts = {split: problem.counts_of_outputs(split, logits[split]) for split in HELD_OUT if is_finite}
         measured = ClassifyMeasured(epochs=params["epochs"], needs_groups=self.needs_groups)
         return ClassifyTraining(
             id=self.pack.members[index],
@@ -82,7 +82,9 @@ class FineTune(_Later):
         data, kind = Placed(self.problem.get(), worker.device), METHODS[self.reference]
         problem = data.problem
         tuning = Tuning(layers=params["finetune_layers"], lr=params["finetune_lr"], epochs=params["finetune_epochs"])
-        top = worker.keep((self.texts.key, tuning.layers), lambda: self._top_layers(tuning.layers, worker))
+        top = worker.keep(
+            (self.texts.key, self.folder.key, tuning.layers), lambda: self._top_layers(tuning.layers, worker)
+        )
         first_validation = len(problem.splits["train"].labels) if problem.folds is None else 0
         state = load(self.states[id]) if id in self.states else _no_folds(problem)
         for done, (fold, (train, held_out)) in enumerate(zip(data.folds, problem.fold_rows(), strict=True)):
@@ -178,7 +180,7 @@ class Adjust(_Later):
             steps += [shifts + np.array([[0], [move]]) for shifts in steps[::4] for move in moves]
         chances = problem.splits["validation"].chances
         assert chances is not None
-        counts = [problem.counts("validation", shifted(logits, chances, shifts).argmax(1)) for shifts in steps]
+        counts = [problem.counts_of_outputs("validation", shifted(logits, chances, shifts)) for shifts in steps]
         points = problem.measures.point(np.stack(counts))
         distances, missed = dto(points, self.utopia), {}
         for index in np.argsort(-points[:, 0], kind="stable").tolist():

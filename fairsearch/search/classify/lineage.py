@@ -27,6 +27,11 @@ def stage_of(params: Params) -> Stage:
     return Stage.FINETUNED if "finetune_layers" in params else Stage.FROZEN
 
 
+def encoder_of(params: Params) -> str:
+    """Blank for the search's `encoder.model`."""
+    return params.get("encoder", "")
+
+
 def parts_of(params: Params) -> list[str]:
     """The ids of the configurations whose scores it shifts or averages."""
     return [params["adjusts"]] if "adjusts" in params else params["members"] if params["method"] == ENSEMBLE else []

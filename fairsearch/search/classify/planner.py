@@ -96,7 +96,7 @@ class Planner:
     def _mean_point(self, trainings: list[ClassifyTraining]) -> Point | None:
         if any(training.status != "done" for training in trainings):
             return None
-        scores = mean_scores(trainings)[0]["validation"]
+        scores = mean_scores(trainings, self.rule.measures.target.score_names())[0]["validation"]
         if not self.rule.requirements:
             return Point(point(scores))
         counts = np.array([training.measured.counts["validation"] for training in trainings])

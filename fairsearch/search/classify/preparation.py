@@ -2,33 +2,32 @@
 
 import logging
 from dataclasses import replace
-from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
-from fairsearch.cluster.jobs import InProcess, Pool, run_all
+from fairsearch.cluster.jobs import InProcess, Pool
 from fairsearch.config.classify import ClassifyFile
 from fairsearch.data.alignment import Labels
-from fairsearch.data.cache import Embeddings, model_fingerprint
+from fairsearch.data.cache import Embeddings
 from fairsearch.data.dataset import Dataset, Examples, load_dataset
-from fairsearch.data.encoder_files import encoder_fingerprint, warn_of_other_settings
-from fairsearch.data.hub import fetch_model
+from fairsearch.data.encoder_files import warn_of_other_settings
 from fairsearch.data.splits import SPLITS, deal
 from fairsearch.data.synthetic import SCHEME
-from fairsearch.errors import InputError, UnavailableError, suggest
-from fairsearch.metrics.counts import UNKNOWN, cell_sizes
+from fairsearch.errors import InputError, suggest
+from fairsearch.metrics.counts import ROWS, UNKNOWN, cell_sizes
 from fairsearch.metrics.measures import MEASURES, Measures
 from fairsearch.notices import keeping_warnings
 from fairsearch.progress import Progress
 from fairsearch.search.classify.cautions import cannot_measure
 from fairsearch.search.classify.demonic_sources import DemonicSources, other_domain
+from fairsearch.search.classify.encoding import Encoding
 from fairsearch.search.classify.entries import ClassifyLedger, ClassifyResults
 from fairsearch.search.classify.guesses import Guesses
-from fairsearch.search.classify.jobs import Encode
 from fairsearch.search.classify.judging import rule_of, unmeasurable
+from fairsearch.search.classify.lineage import encoder_of
 from fairsearch.search.classify.present import present_predictions
-from fairsearch.search.classify.records import HELD_OUT, ClassifyFacts, EncoderFacts, PresentFacts
+from fairsearch.search.classify.records import HELD_OUT, ClassifyFacts, PresentFacts
 from fairsearch.search.ledger import Ledger
 from fairsearch.training.methods import METHODS
 from fairsearch.training.problem import Problem, Split
@@ -52,12 +51,21 @@ class Preparation:
         self.folds = self._folds()
         sizes = {"n_classes": len(dataset.class_names), "n_groups": len(dataset.group_names)}
         cells = {split: cell_sizes(dataset.labels[at], dataset.groups[at], **sizes) for split, at in self.rows.items()}
-        constant = file.select.measures.constant_performance(cells["validation"])
+        perfect = {split: dataset.perfect_counts(at) for split, at in self.rows.items()}
+        constant = replace(file.select.measures, target=dataset.target).constant_performance(perfect["validation"])
+        seen = dataset.labels[: dataset.rows_of("test").start]
         self.facts = ClassifyFacts(
             classes=dataset.class_names,
             groups=dataset.group_names,
-            outputs=int(dataset.labels[: dataset.rows_of("test").start].max()) + 1,
+            outputs=int(seen.max()) + 1 if dataset.targets is None else dataset.targets.shape[1],
             cells={split: each.tolist() for split, each in cells.items()},
+            compared={
+                split: each[ROWS].round(4).tolist()
+                for split, each in perfect.items()
+                if (each[ROWS] != cells[split]).any()
+            },
+            target=dataset.target.to_json(),
+            attribute=dataset.attribute.to_json(),
             fingerprint=dataset.fingerprint,
             synthetic=str(file.data.sources.get("path", ""))[: len(SCHEME)] == SCHEME,
             constant=constant if np.isfinite(constant) else 0.0,
@@ -68,34 +76,35 @@ class Preparation:
             labels=self.guesses.label_facts if self.guesses and file.select.groups == "estimated" else None,
         )
         self.rule = rule_of(file, self.facts)
-        self._check_measurable()
+        self.encodings = {name: self._encoding(name) for name in file.encoder_names}
+        self._check_measurable(perfect["validation"])
         self._check_labels_for_methods()
 
-    @cached_property
+    @property
     def encoder_folder(self) -> Path:
-        try:
-            return fetch_model(self.file.encoder.model, self.file.encoder.revision, self.file.encoder.pooling)
-        except UnavailableError as error:
-            raise InputError(f"encoder.model: {error}") from error
-
-    @cached_property
-    def encoder_fingerprint(self) -> str:
-        return encoder_fingerprint(self.encoder_folder, self.file.encoder)
+        return next(iter(self.encodings.values())).folder
 
     def embeddings(self, texts: list[str]) -> Embeddings:
-        encoder = self.file.encoder
-        return Embeddings(texts, model=model_fingerprint(self.encoder_folder, encoder.pooling), **encoder.options)
+        return next(iter(self.encodings.values())).embeddings(texts)
 
-    def problem(self, ledger: ClassifyLedger, pool: Pool, progress: Progress) -> Problem:
+    def problems(self, ledger: ClassifyLedger, pool: Pool, progress: Progress) -> dict[str, Problem]:
+        """By encoder: the file's, and those of the ledger that have left the file."""
+        self.demonic.start(ledger)
+        for name in sorted(set(map(encoder_of, ledger.configurations.values())) - self.encodings.keys()):
+            self.encodings[name] = self._encoding(name)
+        # What is found out of guessed groups is kept from the last, so that is the file's first.
+        return {name: self.problem(ledger, pool, progress, name) for name in reversed(self.encodings)}
+
+    def problem(self, ledger: ClassifyLedger, pool: Pool, progress: Progress, encoder: str = "") -> Problem:
         """Encode, and fit the proxy and the demonic models that the search does not have yet. All add to `facts`."""
         dataset, select, proxy = self.dataset, self.file.select, None
 
         def encode(examples: Examples) -> np.ndarray:
-            return self._vectors(examples, pool, progress)
+            return self._vectors(examples, encoder, pool, progress)
 
-        rows = Split(encode(dataset), dataset.labels, dataset.groups)
+        rows = Split(encode(dataset), dataset.labels, dataset.groups, targets=dataset.targets, places=dataset.places)
         if self.guesses:
-            rows, proxy, found = self.guesses.for_training(rows.vectors, ledger, encode)
+            rows, proxy, found = self.guesses.for_training(rows, ledger, encode)
             self.facts = self.facts.model_copy(update={"proxy": found})
         splits = {split: rows[at] for split, at in self.rows.items()}
         if self.folds is not None:
@@ -104,7 +113,7 @@ class Preparation:
             splits=splits,
             n_classes=len(dataset.class_names),
             n_groups=len(dataset.group_names),
-            demonic=self.demonic.outputs(splits, ledger, encode),
+            demonic=self.demonic.outputs(splits, ledger, encode, encoder),
             measures=_for_workers(self.rule.measures),
             min_gain=select.min_gain,
             proxy=proxy,
@@ -143,7 +152,7 @@ class Preparation:
         names = self.dataset.class_names
         if (label := Labels(codes=self.dataset.labels, classes=names, code_names=()).find(wanted)) is None:
             raise InputError(
-                f"select.positive: {self.file.data.label!r} has no class {wanted!r}. {suggest(wanted, names)}"
+                f"select.positive: {self.file.data.label.column!r} has no class {wanted!r}. {suggest(wanted, names)}"
             )
         return label
 
@@ -156,15 +165,15 @@ class Preparation:
         }
         return PresentFacts(column=column, **scores)
 
-    def _check_measurable(self) -> None:
-        sizes = np.array(self.facts.cells["validation"])
+    def _check_measurable(self, perfect: np.ndarray) -> None:
+        sizes, part = np.array(self.facts.cells["validation"]), self.dataset.target.part
         if len(present := np.flatnonzero(sizes.sum(0))) < 2:
             raise InputError(
-                f"The validation rows all have the class {self.facts.classes[present[0]]!r}; two are needed."
+                f"The validation rows all have the {part} {self.facts.classes[present[0]]!r}; two are needed."
             )
-        if not self.rule.estimated and np.isnan(self.rule.measures.point(np.stack([sizes] * 3))).any():
+        if not self.rule.estimated and np.isnan(self.rule.measures.point(perfect)).any():
             raise InputError(
-                f"Fairness cannot be measured on the {sizes.sum():,} validation rows: too few class-by-group cells "
+                f"Fairness cannot be measured on the {sizes.sum():,} validation rows: too few {part}-by-group cells "
                 f"have select.min_cell = {self.file.select.min_cell} rows. Bring more rows, merge groups, set "
                 "search.folds to measure on the training rows too, or if sensitive labels are few, select.groups: "
                 "estimated."
@@ -183,42 +192,32 @@ class Preparation:
                     "compare. Use wfc, or set model.groups: demonic to train on the demonic model's guesses."
                 )
 
-    def _vectors(self, examples: Examples, pool: Pool, progress: Progress) -> np.ndarray:
+    def _encoding(self, name: str) -> Encoding:
+        return Encoding(self.file.encoder_called(name), "space.encoder" if name else "encoder.model")
+
+    def _vectors(self, examples: Examples, name: str, pool: Pool, progress: Progress) -> np.ndarray:
         if isinstance(examples.inputs, np.ndarray):
             return examples.inputs
-        embeddings, encoder = self.embeddings(examples.inputs), self.file.encoder
-        if shards := embeddings.missing_shards():
-            folder, done, total = pool.share_path(self.encoder_folder), 0, sum(map(len, shards))
-            progress("Encoding", done, total)
-            for index, encoded in run_all(pool, [Encode(shard, folder, encoder) for shard in shards]):
-                embeddings.add(shards[index], encoded)
-                progress("Encoding", done := done + len(shards[index]), total)
-        vectors, truncated = embeddings.collect()
-        if truncated.any():
-            counts = f"{truncated.sum():,} of {len(truncated):,}"
-            log.info("%s texts were cut at the encoder's limit (encoder.max_length: %s).", counts, encoder.max_length)
+        encoding = self.encodings[name]
+        vectors, truncated = encoding.encode(examples.inputs, pool, progress)
         if examples is self.dataset:
-            from_hub = self.encoder_folder.parent.name == "snapshots"
-            used = EncoderFacts(
-                revision=self.encoder_folder.name if from_hub else None,
-                fingerprint=self.encoder_fingerprint,
-                truncated=int(truncated.sum()),
-            )
             with keeping_warnings() as warnings:
-                warn_of_other_settings(self.encoder_folder, encoder)
-            self.facts = self.facts.model_copy(update={"encoder": used, "warnings": self.facts.warnings + warnings})
+                warn_of_other_settings(encoding.folder, encoding.settings)
+            used = encoding.facts(truncated)
+            found = {"encoders": self.facts.encoders | {name: used}} if name else {"encoder": used}
+            self.facts = self.facts.model_copy(update=found | {"warnings": self.facts.warnings + warnings})
         return vectors
 
 
-def prepare_again(results: ClassifyResults, progress: Progress) -> tuple[Preparation, Problem]:
+def prepare_again(results: ClassifyResults, progress: Progress, encoder: str = "") -> tuple[Preparation, Problem]:
     """A search's problem in this process, from the data that its folder names."""
-    settings, facts = results.header.settings, results.header.facts
-    values = settings.model_dump(mode="json")
-    values["encoder"]["revision"] = settings.encoder.revision or (facts.encoder.revision if facts.encoder else None)
-    preparation = Preparation(ClassifyFile.model_validate(values))
-    if preparation.facts.fingerprint != facts.fingerprint:
+    header, ledger = results.header, Ledger.open(results.folder)
+    preparation = Preparation(ClassifyFile.model_validate(header.settings.model_dump(mode="json")))
+    if preparation.facts.fingerprint != header.facts.fingerprint:
         raise InputError(f"The data has changed since the search {results.name}, so its models no longer fit it.")
-    return preparation, preparation.problem(Ledger.open(results.folder), InProcess(), progress)
+    preparation.encodings = {encoder: Encoding(header.encoder_used(encoder), "encoder.model")}
+    preparation.demonic.start(ledger)
+    return preparation, preparation.problem(ledger, InProcess(), progress, encoder)
 
 
 def _read(file: ClassifyFile) -> tuple[ClassifyFile, Dataset, Examples | None]:

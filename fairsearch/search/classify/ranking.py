@@ -73,6 +73,8 @@ def _check_comparable(ledgers: Sequence[ClassifyLedger]) -> None:
 
 def _summarise(ledger: ClassifyLedger, before: Stage | None) -> ClassifyResults:
     header = ledger.header
+    rule = rule_of(header.settings, header.facts)
+    names = rule.measures.target.score_names()
     search = header.settings.search.model_copy(update={"seeds": _seeds_in_force(ledger)})
     latest: dict[str, dict[int, ClassifyTraining]] = {}
     for (id, seed, _), training in sorted(ledger.trainings.items()):
@@ -84,10 +86,10 @@ def _summarise(ledger: ClassifyLedger, before: Stage | None) -> ClassifyResults:
         task=header.task,
         folder=ledger.folder,
         finished=ledger.finished,
-        configurations=[_configuration(list(seeds.values()), search) for seeds in latest.values()],
+        configurations=[_configuration(list(seeds.values()), search, names) for seeds in latest.values()],
         best=None,
         header=header,
-        rule=rule_of(header.settings, header.facts),
+        rule=rule,
     )
 
 
@@ -104,7 +106,9 @@ def _seeds_in_force(ledger: ClassifyLedger) -> int:
     return min([asked, *settled.values()])
 
 
-def _configuration(trainings: list[ClassifyTraining], search: SearchSection) -> ClassifyConfiguration:
+def _configuration(
+    trainings: list[ClassifyTraining], search: SearchSection, names: Sequence[str]
+) -> ClassifyConfiguration:
     own = [training for training in trainings if training.seed < FRESH_SEEDS] or trainings
     fresh = [training for training in trainings if training.seed >= FRESH_SEEDS]
     broken = next((training for training in own if training.status != "done"), None)
@@ -114,11 +118,11 @@ def _configuration(trainings: list[ClassifyTraining], search: SearchSection) -> 
     if broken:
         status = "diverged" if broken.status == "diverged" else "failed"
     scored = [] if broken else whole or own
-    means, deviations = mean_scores(scored)
+    means, deviations = mean_scores(scored, names)
     failed, confirmation = next((training for training in fresh if training.worth_retrying), None), None
     if not failed and len(fresh) >= search.confirm.seeds:
         sound = all(training.status == "done" for training in fresh)
-        confirmation = Confirmed(seeds=len(fresh), **mean_scores(fresh if sound else [])[0])
+        confirmation = Confirmed(seeds=len(fresh), **mean_scores(fresh if sound else [], names)[0])
     return ClassifyConfiguration(
         id=own[0].id,
         status=status,
@@ -137,19 +141,21 @@ def _configuration(trainings: list[ClassifyTraining], search: SearchSection) -> 
     )
 
 
-def mean_scores(trainings: Sequence[ClassifyTraining]) -> tuple[dict[str, Scores], dict[str, Scores]]:
+def mean_scores(
+    trainings: Sequence[ClassifyTraining], names: Sequence[str] = SCORES
+) -> tuple[dict[str, Scores], dict[str, Scores]]:
     """Per split, the mean and the sample standard deviation of every score."""
     values = np.array(
-        [[[each.measured.scores_on(split).get(name) for name in SCORES] for split in HELD_OUT] for each in trainings],
+        [[[each.measured.scores_on(split).get(name) for name in names] for split in HELD_OUT] for each in trainings],
         float,
     )
-    undefined = np.full((len(HELD_OUT), len(SCORES)), np.nan)
+    undefined = np.full((len(HELD_OUT), len(names)), np.nan)
     mean = values.mean(0) if len(trainings) else undefined
     deviation = values.std(0, ddof=1) if len(trainings) > 1 else undefined
 
     def named(rows: np.ndarray) -> dict[str, Scores]:
         return {
-            split: {name: value if value == value else None for name, value in zip(SCORES, row, strict=True)}
+            split: {name: value if value == value else None for name, value in zip(names, row, strict=True)}
             for split, row in zip(HELD_OUT, rows.tolist(), strict=True)
         }
 

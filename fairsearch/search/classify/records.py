@@ -2,8 +2,10 @@
 
 from typing import Any, Literal, Self
 
+import numpy as np
 from pydantic import Field, model_validator
 
+from fairsearch.config.data import TunableEncoder
 from fairsearch.config.search import ClassifySettings
 from fairsearch.search.records import Facts, Header, Interval, Measured, Note, Record, Scores, Training
 
@@ -60,6 +62,11 @@ class ClassifyFacts(Facts):
     cells: dict[str, list[list[int]]]
     """By split, the rows [groups + 1, classes]; the last group is the unknown one. With folds, `train` and
     `validation` are the same rows."""
+    compared: dict[str, list[list[float]]] = Field(default_factory=dict)
+    """The same for the rows behind each rate, where a row may count in several cells."""
+    target: dict[str, Any] | None = None
+    attribute: dict[str, Any] | None = None
+    """See `metrics.targets` and `metrics.attributes`."""
     positive: int | None = None
     """Which of the classes `select.positive` names."""
     warnings: list[str] = Field(default_factory=list)
@@ -69,16 +76,30 @@ class ClassifyFacts(Facts):
     present: PresentFacts | None = None
     """The scores of the user's own model; see `search.baseline`."""
     constant: float
-    """The best validation performance of always giving one class."""
+    """The best validation performance of giving every row the same."""
     demonic: dict[str, DemonicFacts]
     demonic_hidden: int
     encoder: EncoderFacts | None = None
+    encoders: dict[str, EncoderFacts] = Field(default_factory=dict)
+    """Those of `space.encoder`."""
     precision: str = "float32"
+
+    def sizes(self, split: str) -> np.ndarray:
+        """[groups + 1, classes]: the rows behind each rate."""
+        return np.array(self.compared.get(split, self.cells[split]))
+
+    def encoder_called(self, name: str) -> EncoderFacts | None:
+        return self.encoders.get(name) if name else self.encoder
 
 
 class ClassifyHeader(Header):
     settings: ClassifySettings
     facts: ClassifyFacts
+
+    def encoder_used(self, name: str) -> TunableEncoder:
+        """At the revision that the search had."""
+        encoder, used = self.settings.encoder_called(name), self.facts.encoder_called(name)
+        return encoder.model_copy(update={"revision": encoder.revision or (used.revision if used else None)})
 
     @model_validator(mode="after")
     def _binds_later_settings(self) -> Self:
@@ -95,7 +116,7 @@ class ClassifyMeasured(Measured):
     needs_groups: NeedsGroups = None
     checkpoint: int | None = None
     counts: dict[str, list[list[list[int | float]]]] = Field(default_factory=dict)
-    """By split, [3, groups + 1, classes]; see `metrics.counts`."""
+    """By split, [planes, groups + 1, classes]; see `metrics.counts`."""
 
 
 class ClassifyTraining(Training):

@@ -13,7 +13,7 @@ from fairsearch.search.arrays import weights_of
 from fairsearch.search.classify.entries import ClassifyConfiguration, ClassifyResults
 from fairsearch.search.classify.jobs import retrain
 from fairsearch.search.classify.judging import evidence_of
-from fairsearch.search.classify.lineage import Stage
+from fairsearch.search.classify.lineage import Stage, encoder_of
 from fairsearch.search.classify.preparation import prepare_again
 from fairsearch.search.classify.ranking import point
 from fairsearch.search.classify.records import HELD_OUT, ClassifyTraining
@@ -42,7 +42,7 @@ def choose_training(
         raise FairsearchError(f"{entry.id} has no trained model: {entry.error}")
     if not trainings:
         raise InputError(f"{entry.id} has no seed {seed}; it has {listed(each.seed for each in entry.trainings)}.")
-    problem = cache(lambda: Local(prepare_again(results, progress)[1]))
+    problem = cache(lambda: Local(prepare_again(results, progress, encoder_of(entry.params))[1]))
 
     def passes(training: ClassifyTraining) -> bool:
         return rule.verdict(_evidence(results, entry, training)["validation"]).passed

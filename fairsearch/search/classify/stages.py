@@ -9,7 +9,7 @@ from itertools import product
 from fairsearch.config.search import ClassifySettings
 from fairsearch.search.classify.entries import ClassifyConfiguration, ClassifyLedger
 from fairsearch.search.classify.finalists import KEPT_LEADERS
-from fairsearch.search.classify.lineage import AIMED, ENSEMBLE, Stage, stage_of
+from fairsearch.search.classify.lineage import AIMED, ENSEMBLE, Stage, encoder_of, stage_of
 from fairsearch.search.classify.ranking import rank
 from fairsearch.search.records import Params
 from fairsearch.storage import fingerprint
@@ -37,10 +37,10 @@ def later_rounds(ledger: ClassifyLedger, settings: ClassifySettings) -> Iterator
 
 
 def _best_of_each_kind(leaders: list[ClassifyConfiguration]) -> list[ClassifyConfiguration]:
-    """Among the leaders on frozen vectors, by method and depth. Others of a kind would make the same mistakes."""
-    best: dict[tuple[str, int], ClassifyConfiguration] = {}
+    """Of the leaders on frozen vectors, by method, depth and encoder. Others of a kind make the same mistakes."""
+    best: dict[tuple[str, int, str], ClassifyConfiguration] = {}
     for entry in [entry for entry in leaders if stage_of(entry.params) == Stage.FROZEN][:KEPT_LEADERS]:
-        best.setdefault((entry.params["method"], entry.params["hidden_layers"]), entry)
+        best.setdefault((entry.params["method"], entry.params["hidden_layers"], encoder_of(entry.params)), entry)
     return list(best.values())
 
 
@@ -57,11 +57,16 @@ def _finetuned(leaders: list[ClassifyConfiguration], settings: ClassifySettings)
 
 
 def _ensembles(leaders: list[ClassifyConfiguration], settings: ClassifySettings) -> Iterator[Params]:
-    """Plain means, of the fine-tuned models and of the best of each kind. No weight is fitted to the rows."""
+    """Plain means, of the fine-tuned models and of the best of each kind. No weight is fitted to the rows.
+
+    The members share the best one's encoder, so that a model has only one to run.
+    """
     tuned = [entry for entry in leaders if stage_of(entry.params) == Stage.FINETUNED]
     for members in (tuned, _best_of_each_kind(leaders)):
-        if len(members := members[: settings.select.ensemble]) > 1:
-            yield {"method": ENSEMBLE, "epochs": 1, "members": sorted(entry.id for entry in members)}
+        alike = [entry for entry in members if encoder_of(entry.params) == encoder_of(members[0].params)]
+        if len(ids := sorted(entry.id for entry in alike[: settings.select.ensemble])) > 1:
+            shared = {key: value for key, value in members[0].params.items() if key == "encoder"}
+            yield {"method": ENSEMBLE, "epochs": 1, "members": ids, **shared}
 
 
 def _adjusted(leaders: list[ClassifyConfiguration], settings: ClassifySettings) -> Iterator[Params]:

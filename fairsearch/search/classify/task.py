@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
 from itertools import islice
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -28,7 +27,7 @@ from fairsearch.search.classify.entries import ClassifyLedger, ClassifyResults
 from fairsearch.search.classify.finalists import assessment_key, worth_keeping
 from fairsearch.search.classify.jobs import Train
 from fairsearch.search.classify.later_jobs import Adjust, Average, FineTune
-from fairsearch.search.classify.lineage import ENSEMBLE, Stage, stage_of
+from fairsearch.search.classify.lineage import ENSEMBLE, Stage, encoder_of, stage_of
 from fairsearch.search.classify.memory import Footprint
 from fairsearch.search.classify.packing import Packer, cost_of
 from fairsearch.search.classify.plan import make_plan
@@ -86,12 +85,15 @@ class ClassifyTask:
             if "method" in fixed:
                 settings["model.method"] = fixed.pop("method")
             methods.setdefault(subspace.fixed["method"], {}).update(fixed)
+        encodings = dict(preparation.encodings) if has_texts and download else {}
+        own = encodings.pop("", None)
         return EncoderIdentity(
             settings=settings,
             methods=methods,
             data=preparation.facts.fingerprint,
-            encoder=preparation.encoder_fingerprint if has_texts and download else None,
-            former=former_fingerprint(preparation.encoder_folder, file.encoder) if has_texts and download else None,
+            encoder=own.fingerprint if own else None,
+            former=former_fingerprint(own.folder, file.encoder) if own else None,
+            encoders={name: each.fingerprint for name, each in encodings.items()},
             demonic={name: preparation.demonic.key(name) for name in preparation.demonic.examples},
         )
 
@@ -109,7 +111,7 @@ class ClassifyTask:
 
     def begin(self, ledger: ClassifyLedger, pool: Pool, progress: Progress) -> None:
         self.ledger, self.pool = ledger, pool
-        self.problem = self.preparation.problem(ledger, pool, progress)
+        self.problems = self.preparation.problems(ledger, pool, progress)
         # With guessed groups, what a constant predictor scores may be known only now.
         self.planner = self._planner()
         arithmetic = {"versions": versions("transformers"), "precision": self.cluster.precision}
@@ -141,10 +143,11 @@ class ClassifyTask:
             )
 
     @cached_property
-    def shared(self) -> Shared[Problem]:
-        shared = self.pool.share(self.problem)
+    def shared(self) -> dict[str, Shared[Problem]]:
+        """By encoder."""
+        shared = {name: self.pool.share(problem) for name, problem in self.problems.items()}
         # From here on the driver reads the node's one copy too.
-        self.problem = shared.get()
+        self.problems = {name: each.get() for name, each in shared.items()}
         self.preparation.release()
         return shared
 
@@ -152,7 +155,8 @@ class ClassifyTask:
         keys, configurations = self.planner.wanted(self.ledger, out_of_time=out_of_time)
         if not keys:
             return None
-        splits, demonic = self.problem.splits.values(), self.problem.demonic.values()
+        problem = max(self.problems.values(), key=lambda each: each.splits["train"].vectors.shape[1])
+        splits, demonic = problem.splits.values(), problem.demonic.values()
         arrays = [split.vectors for split in splits] + [signal for each in demonic for signal in each.signals.values()]
         packer = Packer(
             hardware=self.pool.hardware(),
@@ -160,7 +164,7 @@ class ClassifyTask:
             width=arrays[0].shape[1],
             data_bytes=sum(array.nbytes for array in arrays) * (self.file.search.folds or 1),
             folds=self.file.search.folds or 1,
-            groups=self.problem.n_groups,
+            groups=problem.n_groups,
         )
         return Round(configurations, packer.pack(keys, configurations))
 
@@ -169,7 +173,7 @@ class ClassifyTask:
         if stage_of(params[0]) != Stage.FROZEN:
             return self._later_job(pack, params, states)
         return Train(
-            problem=self.shared,
+            problem=self.shared[encoder_of(params[0])],
             pack=pack,
             params=params,
             reference=METHODS.reference(params[0]["method"]),
@@ -180,16 +184,17 @@ class ClassifyTask:
         )
 
     def _later_job(self, pack: Pack, params: list[Params], states: Mapping[str, bytes]) -> Job:
-        common: dict[str, Any] = {"problem": self.shared, "pack": pack, "params": params}
+        name = encoder_of(params[0])
+        common: dict[str, Any] = {"problem": self.shared[name], "pack": pack, "params": params}
         if (stage := stage_of(params[0])) == Stage.FINETUNED:
-            texts, folder = self.for_finetuning
+            encoding = self.preparation.encodings[name]
             reference, seconds = METHODS.reference(params[0]["method"]), 60 * self.cluster.checkpoint_minutes
             return FineTune(
                 **common,
                 reference=reference,
-                texts=texts,
-                folder=folder,
-                encoder=self.file.encoder,
+                texts=self.texts,
+                folder=encoding.shared(self.pool),
+                encoder=encoding.settings,
                 states=states,
                 seconds=seconds,
             )
@@ -197,12 +202,12 @@ class ClassifyTask:
         if stage == Stage.ENSEMBLE:
             return Average(**common, ensemble=saved)
         (results,) = rank([self.ledger], before=stage)
-        rule = replace(results.rule, measures=self.problem.measures)
+        rule = replace(results.rule, measures=self.problems[name].measures)
         return Adjust(**common, base=saved.parts[0], rule=rule, utopia=point(results.utopia or {}))
 
     @cached_property
-    def for_finetuning(self) -> tuple[Shared[list[str]], Shared[Path]]:
-        return self.pool.share(self.preparation.texts()), self.pool.share_path(self.preparation.encoder_folder)
+    def texts(self) -> Shared[list[str]]:
+        return self.pool.share(self.preparation.texts())
 
     def cost(self, pack: Pack) -> float:
         params = self.ledger.configurations[pack.members[0]]

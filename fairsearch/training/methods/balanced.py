@@ -1,12 +1,13 @@
 """Balanced training (Han et al. 2022): within each class, every group has the same weight in the loss."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
 from torch import Tensor
 
+from fairsearch.metrics.counts import UNKNOWN
 from fairsearch.training.method import Batch, Method, NeedsGroups
 from fairsearch.training.problem import Placed
 from fairsearch.training.settings import GroupSettings, setting
@@ -21,6 +22,7 @@ class BalancedSettings(GroupSettings):
 class Balanced(Method):
     settings_class: ClassVar[type[BalancedSettings]] = BalancedSettings
     needs_groups: ClassVar[NeedsGroups] = "training"
+    kinds: ClassVar[Collection[str]] = "number", "continuous"
 
     def __init__(self, members: Sequence[BalancedSettings], data: Placed, seed: int) -> None:
         super().__init__(members, data, seed)
@@ -34,7 +36,7 @@ class Balanced(Method):
         """[P, B]"""
         if self.shares is None:
             return self.cell_weights[:, batch.labels, batch.groups]
-        return (self.cell_weights[:, batch.labels, :-1] * self.in_group(batch)).sum(2)
+        return (self.cell_weights[:, batch.labels, :-1] * self.in_group(batch)).sum(2) + (batch.groups == UNKNOWN)
 
 
 def balancing_weights(sizes: np.ndarray) -> np.ndarray:

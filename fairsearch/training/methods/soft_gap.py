@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from torch import Tensor
 
-from fairsearch.training.method import Batch, Method, cross_entropy
+from fairsearch.training.method import Batch, Method
 from fairsearch.training.problem import Placed
 from fairsearch.training.settings import GroupSettings, setting
 from fairsearch.training.smooth import squared_gap
@@ -24,6 +24,7 @@ class SoftGapSettings(GroupSettings):
 class SoftGap(Method):
     settings_class = SoftGapSettings
     needs_groups = "training"
+    kinds = "number", "tags", "continuous"
     can_tune = False  # An encoder's batches are too small to hold a gap.
 
     def __init__(self, members: Sequence[SoftGapSettings], data: Placed, seed: int) -> None:
@@ -32,6 +33,7 @@ class SoftGap(Method):
 
     def loss(self, batch: Batch) -> Tensor:
         _, logits = self.classifier.run(batch.inputs)
-        in_class = one_hot(batch.labels, self.n_classes, self.data.dtype).T
-        gap = squared_gap(logits.mT.softmax(1), in_class, self.in_group(batch), self.data.problem.measures, least=2)
-        return self.weigh(batch, cross_entropy(logits, batch.labels)).mean(1) + self.beta * gap
+        target, truth, measures = self.target, batch.answers, self.data.problem.measures
+        in_class = target.in_parts(one_hot(batch.labels, self.n_classes, self.data.dtype).T, truth)
+        gap = squared_gap(target.soft(logits.mT, truth), in_class, self.in_group(batch), measures, least=2)
+        return self.weigh(batch, target.losses(logits, truth)).mean(1) + self.beta * gap

@@ -14,7 +14,7 @@ import torch
 from torch import Tensor
 
 from fairsearch.training.draws import Stream
-from fairsearch.training.method import Batch, Draws, Method, cross_entropy, descend
+from fairsearch.training.method import Batch, Draws, Method, descend
 from fairsearch.training.optimisers import RMSprop
 from fairsearch.training.problem import Placed
 from fairsearch.training.settings import Settings, setting
@@ -98,7 +98,7 @@ class Wasserstein(Method):
     def classifier_step(self, batch: Batch, z_s: Tensor, partners: Tensor) -> None:
         with descend(self.optimiser) as losses:
             outputs = self.classifier.forward(batch.inputs)
-            losses.append(self.weigh(batch, cross_entropy(outputs[-1], batch.labels)).mean(1))
+            losses.append(self.weigh(batch, self.target.losses(outputs[-1], batch.answers)).mean(1))
             losses.append(self.beta * self.distance(outputs[self.tap], z_s, partners))
 
     def distance(self, z_y: Tensor, z_s: Tensor, partners: Tensor) -> Tensor:

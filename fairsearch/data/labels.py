@@ -1,0 +1,220 @@
+"""Reading the column that is predicted, for each kind of target."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from fairsearch import limits
+from fairsearch.config.data import Label
+from fairsearch.data.alignment import Labels
+from fairsearch.data.classes import read_classes
+from fairsearch.data.missing import MARKS, is_label_mark
+from fairsearch.data.rows import Rows
+from fairsearch.data.splits import TEST, TRAIN
+from fairsearch.data.table import cell_text, values_of
+from fairsearch.data.values import bin_names, categories, key_of, used_first
+from fairsearch.errors import InputError, counted, listed
+from fairsearch.metrics.targets import Classes, Number, Tags, Target
+from fairsearch.notices import warn
+
+SEPARATORS = "|;,"
+_QUOTED = re.compile(r"""'((?:[^'\\]|\\.)*)'|"((?:[^"\\]|\\.)*)"|([^\s,'"\[\]]+)""")
+
+
+@dataclass(frozen=True)
+class Answers:
+    """What some rows should be given. See `metrics.targets.target`."""
+
+    target: Target
+    names: list[str]
+    """Of the classes, the tags, or the ranges of a number."""
+    labels: np.ndarray
+    targets: np.ndarray | None = None
+
+
+class LabelColumn:
+    """`kept` are the rows in use, and `splits` theirs."""
+
+    def __init__(self, rows: Rows, label: Label) -> None:
+        self.rows, self.label, self.name = rows, label, label.column
+        self.required = {self.name: self.cells(self.name)}
+        """Blank for a row without a label."""
+
+    def cells(self, column: str, *, optional_in: Sequence[str] = ()) -> list[str]:
+        return self.rows.named(self.rows.texts(column, optional_in=optional_in), self.name)
+
+    def labelled(self, kept: np.ndarray, splits: np.ndarray) -> np.ndarray:
+        """Which have a label. Published test sets often hide theirs behind a mark that no training row has."""
+        labels = [self.required[self.name][row] for row in kept]
+        trained = {key_of(label) for label, split in zip(labels, splits.tolist(), strict=True) if split == TRAIN}
+        marks = {label for label in set(labels) if is_label_mark(label) and key_of(label) not in trained}
+        hidden = np.array([label in marks for label in labels]) & bool(trained)
+        if hidden.any():
+            warn(
+                f"Left out {counted(int(hidden.sum()), 'row')} as unlabelled: {self.name!r} is "
+                f"{listed(map(repr, sorted(marks)))}, which no training row has."
+            )
+        return ~hidden
+
+    def read(self, kept: np.ndarray, learnt: Target | None = None) -> Answers:
+        """In the terms that a model has `learnt`, as far as they bear on its scores."""
+        raise NotImplementedError
+
+    def settled(self, answers: Answers, kept: np.ndarray, splits: np.ndarray) -> Answers:
+        """As the rows outside the test split alone would have them."""
+        raise NotImplementedError
+
+    def predictions(self, cells: list[str], column: str, kept: np.ndarray, like: Answers) -> np.ndarray:
+        """From a column's `cells`, in the terms of `like`. Each of the `kept` rows must have one."""
+        raise NotImplementedError
+
+
+class ClassColumn(LabelColumn):
+    def read(self, kept: np.ndarray, learnt: Target | None = None) -> Answers:
+        texts = [self.required[self.name][row] for row in kept]
+        labels, names = read_classes(texts, self.name, self.rows, advice="empty those cells")
+        return Answers(Classes(), names, labels)
+
+    def settled(self, answers: Answers, kept: np.ndarray, splits: np.ndarray) -> Answers:
+        labels, names = used_first(answers.labels, answers.names, splits != TEST)
+        if len(trained := set(labels[splits == TRAIN].tolist())) < 2:
+            raise InputError(
+                f"{self.rows.name}: {self.name!r} has the single class {names[trained.pop()]!r} in training; "
+                "two are needed."
+            )
+        if absent := [repr(name) for label, name in enumerate(names) if label not in trained]:
+            warn(f"No training row has the class {listed(absent)}, so no model can learn it.")
+        return replace(answers, names=names, labels=labels)
+
+    def predictions(self, cells: list[str], column: str, kept: np.ndarray, like: Answers) -> np.ndarray:
+        labels = Labels(codes=like.labels, classes=like.names, code_names=self.rows.names_of_codes(self.name))
+        classes = {text: labels.find(text) for text in {cells[row] for row in kept}}
+        if (row := next((row for row in kept.tolist() if classes[cells[row]] is None), None)) is not None:
+            raise InputError(
+                f"{self.rows.where(row)}: {column!r} is {cells[row][:40]!r}, which is none of the classes "
+                f"({listed(like.names)})."
+            )
+        return np.array([classes[cells[row]] for row in kept])
+
+
+class NumberColumn(LabelColumn):
+    def cells(self, column: str, *, optional_in: Sequence[str] = ()) -> list[str]:
+        return ["" if key_of(text) in MARKS else text for text in self.rows.texts(column, optional_in=optional_in)]
+
+    def read(self, kept: np.ndarray, learnt: Target | None = None) -> Answers:
+        values = required_numbers(self.rows, self.required[self.name], self.name, kept)
+        target = learnt if isinstance(learnt, Number) else self._described(values)
+        targets = target.standardised(values)
+        return Answers(target, bin_names(target.edges), target.strata(targets), targets)
+
+    def settled(self, answers: Answers, kept: np.ndarray, splits: np.ndarray) -> Answers:
+        seen = required_numbers(self.rows, self.required[self.name], self.name, kept[splits != TEST])
+        return self.read(kept, self._described(seen))
+
+    def predictions(self, cells: list[str], column: str, kept: np.ndarray, like: Answers) -> np.ndarray:
+        assert isinstance(like.target, Number)
+        return like.target.standardised(required_numbers(self.rows, cells, column, kept))
+
+    def _described(self, values: np.ndarray) -> Number:
+        if values.min() == values.max():
+            raise InputError(
+                f"{self.rows.name}: {self.name!r} is always {values[0]:g}, so there is nothing to predict."
+            )
+        if np.abs(values).max() > limits.NUMBER:
+            raise InputError(f"{self.rows.name}: {self.name!r} has a number beyond the limit of {limits.NUMBER:g}.")
+        return Number.of(values)
+
+
+class TagColumn(LabelColumn):
+    """A cell is a list, or text with a separator. An empty one has no tag."""
+
+    def __init__(self, rows: Rows, label: Label) -> None:
+        self.rows, self.label, self.name, self.required = rows, label, label.column, {}
+        texts = [text for table in rows.tables for text in values_of(table.column(self.name)) if isinstance(text, str)]
+        self.separator = label.separator or separator_of(texts)
+        self.own = self.cells(self.name)
+
+    def cells(self, column: str, *, optional_in: Sequence[str] = ()) -> list[str]:
+        cells: list[str] = []
+        for table, start in zip(self.rows.tables, self.rows.starts, strict=False):
+            may_lack = self.rows.source_keys[start] in optional_in and not table.has(column)
+            values = [""] * len(table) if may_lack else values_of(table.column(column))
+            cells += [self.separator.join(tags_in(value, self.separator)) for value in values]
+        return cells
+
+    def labelled(self, kept: np.ndarray, splits: np.ndarray) -> np.ndarray:
+        """A split without any tag has had them hidden."""
+        tagged = np.array([bool(self.own[row]) for row in kept])
+        labelled = np.isin(splits, splits[tagged])
+        if hidden := int((~labelled).sum()):
+            warn(f"Left out {counted(hidden, 'row')} as unlabelled: no row of their split has a tag in {self.name!r}.")
+        if empty := int((labelled & ~tagged).sum()):
+            warn(f"In {self.name!r}, {counted(empty, 'row')} with an empty cell count as having none of the tags.")
+        return labelled
+
+    def read(self, kept: np.ndarray, learnt: Target | None = None, seen: np.ndarray | None = None) -> Answers:
+        taught = [self.own[row] for row in (kept if seen is None else seen)]
+        codes, names = categories([tag for cell in taught for tag in cell.split(self.separator)], self.name)
+        if not 2 <= len(names) <= limits.TAGS:
+            raise InputError(
+                f"{self.rows.name}: {self.name!r} has {counted(len(names), 'tag')} when cut at {self.separator!r}; "
+                f"there must be from 2 to {limits.TAGS}."
+            )
+        by_size = np.argsort(-np.bincount(codes[codes >= 0]), kind="stable")
+        answers = Answers(tags := Tags(self.separator), [names[code] for code in by_size], codes)
+        targets = self.predictions(self.own, self.name, kept, answers)
+        return replace(answers, labels=tags.strata(targets), targets=targets)
+
+    def settled(self, answers: Answers, kept: np.ndarray, splits: np.ndarray) -> Answers:
+        return self.read(kept, seen=kept[splits != TEST])
+
+    def predictions(self, cells: list[str], column: str, kept: np.ndarray, like: Answers) -> np.ndarray:
+        found, others = np.zeros((len(kept), len(like.names)), np.float32), Counter[str]()
+        places = {key_of(name): place for place, name in enumerate(like.names)}
+        for index, row in enumerate(kept):
+            for tag in filter(None, cells[row].split(self.separator)):
+                if key_of(tag) in places:
+                    found[index, places[key_of(tag)]] = 1
+                else:
+                    others[repr(tag[:30])] += 1
+        if others.total() > found.sum():
+            raise InputError(
+                f"{self.rows.name}: most of {column!r} is none of the tags ({listed(like.names)}), such as "
+                f"{listed(others, most=3)}. Tags are cut at {self.separator!r}."
+            )
+        if others:
+            warn(f"In {column!r}, these tags are unknown and are left out: {listed(others)}.")
+        return found
+
+
+def label_column(rows: Rows, label: Label) -> LabelColumn:
+    return {"class": ClassColumn, "number": NumberColumn, "tags": TagColumn}[label.kind](rows, label)
+
+
+def required_numbers(rows: Rows, texts: list[str], column: str, kept: np.ndarray) -> np.ndarray:
+    numbers = rows.numbers(texts, column)[kept]
+    if np.isnan(numbers).any():
+        row = int(kept[np.isnan(numbers).argmax()])
+        raise InputError(f"{rows.where(row)}: {column!r} should be a number, not {texts[row][:30]!r}.")
+    return numbers
+
+
+def separator_of(texts: Sequence[str]) -> str:
+    """The first of the usual ones that some cell has, outside a printed list."""
+    plain = {text for text in texts if not text.lstrip().startswith("[")}
+    return next((mark for mark in SEPARATORS if any(mark in text for text in plain)), SEPARATORS[0])
+
+
+def tags_in(cell: object, separator: str) -> list[str]:
+    """From a list, a list as Python or JSON prints it, or text."""
+    text = cell_text(cell)
+    if isinstance(cell, list):
+        parts = list(map(cell_text, cell))
+    elif text.startswith("[") and text.endswith("]") and separator not in text:
+        parts = ["".join(groups) for groups in _QUOTED.findall(text)]
+    else:
+        parts = text.split(separator)
+    return [part.strip() for part in parts if part.strip() and key_of(part) not in MARKS]

@@ -1,0 +1,176 @@
+"""A number for each row: regression. Targets and outputs are in deviations from the target's mean.
+
+Fairness asks whether groups get the same prediction at the same true value. That is measured apart in the lower,
+middle and upper range of the true values, so that opposite differences do not cancel. The ranges are the strata.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import product
+from statistics import NormalDist
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+
+from fairsearch.metrics.counts import ROWS, SQUARES, plane
+from fairsearch.metrics.gaps import Gap, Score
+from fairsearch.metrics.rates import Rate
+from fairsearch.metrics.targets.target import Target
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+_POWERS = sorted(((a, b) for a, b in product(range(5), repeat=2) if a + b <= 4), key=sum)
+"""The counts sum true value ** a * prediction ** b. Degree 2 gives the scores, and degree 4 their noise."""
+_PLANES = {powers: index + 2 * (index > 2) for index, powers in enumerate(_POWERS)}
+_PRIOR_ROWS = 5
+
+
+@dataclass(frozen=True)
+class _Moments:
+    """Of true values y and predictions p, for each cell of the counts."""
+
+    counts: np.ndarray
+
+    def mean(self, a: int, b: int) -> np.ndarray:
+        return plane(self.counts, _PLANES[a, b]) / np.maximum(plane(self.counts, ROWS), 1e-300)
+
+    @property
+    def variances(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Of y, of p, and their covariance."""
+        y, p = self.mean(1, 0), self.mean(0, 1)
+        return self.mean(2, 0) - y * y, self.mean(0, 2) - p * p, self.mean(1, 1) - y * p
+
+    @property
+    def slope(self) -> np.ndarray:
+        """[..., 1, 1]: how the prediction rises with the true value, within the cells."""
+        of_y, _, together = ((each * plane(self.counts, ROWS)).sum((-2, -1), keepdims=True) for each in self.variances)
+        return np.where(of_y > 1e-3, together / np.maximum(of_y, 1e-3), 0)
+
+
+def _pooled(counts: np.ndarray) -> _Moments:
+    return _Moments(counts.sum((-2, -1), keepdims=True))
+
+
+def r2(counts: np.ndarray, min_cell: int) -> np.ndarray:
+    """The share of the variance that is explained. It is below 0 for what is worse than the mean."""
+    moments = _pooled(counts)
+    error, variance = moments.mean(2, 0) - 2 * moments.mean(1, 1) + moments.mean(0, 2), moments.variances[0]
+    return 100 * (1 - error / np.where(variance > 1e-9, variance, np.nan))[..., 0, 0]
+
+
+def correlation(counts: np.ndarray, min_cell: int) -> np.ndarray:
+    """Pearson's, or 0 for a constant."""
+    of_y, of_p, together = _pooled(counts).variances
+    return np.where(of_y * of_p > 1e-12, 100 * together / np.sqrt(np.maximum(of_y * of_p, 1e-12)), 0)[..., 0, 0]
+
+
+class _Offset(Rate):
+    """How far a group's predictions lie above its range's, at equal true value, in hundredths of a deviation."""
+
+    low = -50
+
+    def __call__(self, counts: np.ndarray, min_cell: int) -> np.ndarray:
+        moments, rows = _Moments(counts[..., :-1, :]), plane(counts, ROWS)[..., :-1, :]
+        levels = moments.mean(0, 1) - moments.slope * moments.mean(1, 0)
+        usual = (levels * rows).sum(-2, keepdims=True) / np.maximum(rows.sum(-2, keepdims=True), 1e-300)
+        return np.where(self.rows(counts) >= min_cell, 100 * (levels - usual), np.nan)
+
+    def evidence(self, counts: np.ndarray) -> np.ndarray:
+        """How many rows would measure a rate of 50% as precisely. A small cell borrows its variance from the rest."""
+        moments, rows = _Moments(counts[..., :-1, :]), super().evidence(counts)
+        of_y, of_p, together = moments.variances
+        squares = rows * (of_p - 2 * moments.slope * together + moments.slope**2 * of_y)
+        free = np.maximum(rows - 1, 0)
+        usual = squares.sum((-2, -1), keepdims=True) / np.maximum(free.sum((-2, -1), keepdims=True), 1)
+        return rows / (4 * np.maximum((squares + _PRIOR_ROWS * usual) / (free + _PRIOR_ROWS), 1e-8))
+
+    def error(self, rates: np.ndarray, evidence: np.ndarray) -> np.ndarray:
+        return 50 / np.sqrt(evidence)
+
+    def surprise(self, counts: np.ndarray, group: int, labels: np.ndarray) -> tuple[float, str]:
+        offsets, rows = np.nan_to_num(self(counts, 1))[:, labels], plane(counts, ROWS)[:-1, labels]
+        evidence = self.evidence(counts)[:, labels]
+        # The offsets of a range add up to zero, which gives the others'.
+        above = offsets[group] * rows.sum(0) / (rows.sum(0) - rows[group])
+        variance = 2500 / evidence[group] + 2500 / (evidence.sum(0) - evidence[group])
+        chance = 2 * NormalDist().cdf(-abs(above.sum()) / np.sqrt(variance.sum()))
+        return chance, f"{above.mean() / 100:+.2f} deviations against the others"
+
+
+offsets = _Offset("offset", lambda counts: plane(counts, _PLANES[0, 1]), lambda rows: rows)
+
+
+@dataclass(frozen=True)
+class Number(Target):
+    kind, part, constant = "number", "range", "always giving the mean"
+    performance: ClassVar[Mapping[str, Score]] = {"r2": r2}
+    fairness: ClassVar[Mapping[str, Gap]] = {"conditional_gap": Gap((offsets,))}
+    guards: ClassVar[Mapping[str, Score]] = {"correlation": correlation}
+    """It cannot stand for performance: shrunken predictions keep their correlation, and lose their gap."""
+    rates = (offsets,)
+    lowest_score, prediction_type = -np.inf, float
+
+    mean: float = 0.0
+    deviation: float = 1.0
+    edges: Sequence[float] = ()
+    """Between the ranges. An edge belongs to the range above it."""
+
+    @classmethod
+    def of(cls, values: np.ndarray) -> "Number":
+        """The ranges are as near to thirds as ties allow."""
+        distinct, sizes = np.unique(values, return_counts=True)
+        below = np.cumsum(sizes)[:-1] / len(values)
+        edges = {float(distinct[1 + np.abs(below - share).argmin()]) for share in (1 / 3, 2 / 3)}
+        return cls(float(values.mean()), float(values.std()), sorted(edges))
+
+    def standardised(self, values: np.ndarray) -> np.ndarray:
+        return ((values - self.mean) / self.deviation)[:, None]
+
+    def strata(self, targets: np.ndarray) -> np.ndarray:
+        return np.searchsorted(self.standardised(np.array(self.edges))[:, 0], targets[:, 0], side="right")
+
+    def losses(self, outputs: "Tensor", truth: "Tensor") -> "Tensor":
+        return (outputs - truth).square().sum(-1) / 2
+
+    def errors(self, outputs: "Tensor", truth: "Tensor") -> "Tensor":
+        return (outputs - truth).mT
+
+    def decide(self, outputs: Any) -> Any:
+        return outputs
+
+    def soft(self, outputs: "Tensor", truth: "Tensor", blur: float = 1) -> "Tensor":
+        centred = truth.mT - truth.mean()
+        return outputs - centred * (outputs * centred).sum(-1, keepdim=True) / centred.square().sum().clamp(min=1e-6)
+
+    def soft_performance(self, name: str, outputs: "Tensor", truth: "Tensor", blur: float, cells: Any) -> "Tensor":
+        return 1 - (outputs - truth.mT).square().mean() / truth.var()
+
+    def statistics(self, labels: np.ndarray, truth: np.ndarray, predictions: np.ndarray, parts: int) -> np.ndarray:
+        y, p = (np.vander(each[:, 0].astype(float), 5, increasing=True) for each in (truth, predictions))
+        a, b = np.array(_POWERS).T
+        return (y[:, a] * p[:, b])[:, :, None] * (labels[:, None, None] == np.arange(parts))
+
+    def constants(self, perfect: np.ndarray) -> Iterator[np.ndarray]:
+        counts, mean = perfect.copy(), _pooled(perfect).mean(1, 0)
+        for (a, b), index in _PLANES.items():
+            counts[index] = perfect[_PLANES[a, 0]] * mean**b
+        yield counts
+
+    def redraw(self, counts: np.ndarray, draws: int) -> np.ndarray:
+        """The means up to degree 2 are nearly normal."""
+        moments, low = _pooled(counts), [powers for powers in _POWERS if 0 < sum(powers) <= 2]
+        means = np.array([moments.mean(*powers).item() for powers in low])
+        products = np.array([[moments.mean(a + c, b + d).item() for a, b in low] for c, d in low])
+        covariance = (products - np.outer(means, means)) * counts[SQUARES].sum() / counts[ROWS].sum() ** 2
+        drawn = np.random.default_rng(0).multivariate_normal(means, covariance, draws, check_valid="ignore")
+        redrawn = np.ones((draws, len(counts), 1, 1))
+        redrawn[:, [_PLANES[powers] for powers in low], 0, 0] = drawn
+        return redrawn
+
+    def output_names(self, parts: Sequence[str]) -> list[str]:
+        return []
+
+    def written(self, outputs: "Tensor", names: Sequence[str]) -> tuple[list[Any], np.ndarray]:
+        values = self.mean + self.deviation * outputs[:, 0].double().numpy()
+        return values.round(6 - int(np.log10(self.deviation))).tolist(), np.empty((len(values), 0), np.float32)

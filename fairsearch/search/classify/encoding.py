@@ -1,0 +1,68 @@
+"""One of a search's encoders: its files, and the vectors that the cluster makes with it."""
+
+import logging
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from fairsearch.cluster.jobs import Pool, Shared, run_all
+from fairsearch.config.data import EncoderSection
+from fairsearch.data.cache import Embeddings, model_fingerprint
+from fairsearch.data.encoder import Encoded
+from fairsearch.data.encoder_files import encoder_fingerprint
+from fairsearch.data.hub import fetch_model
+from fairsearch.errors import InputError, UnavailableError
+from fairsearch.progress import Progress
+from fairsearch.search.classify.jobs import Encode
+from fairsearch.search.classify.records import EncoderFacts
+
+log = logging.getLogger(__name__)
+
+
+class Encoding:
+    """`key` is where the search file names the encoder."""
+
+    def __init__(self, settings: EncoderSection, key: str) -> None:
+        self.settings, self.key = settings, key
+        self._shared: Shared[Path] | None = None
+
+    @cached_property
+    def folder(self) -> Path:
+        try:
+            return fetch_model(self.settings.model, self.settings.revision, self.settings.pooling)
+        except UnavailableError as error:
+            raise InputError(f"{self.key}: {error}") from error
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return encoder_fingerprint(self.folder, self.settings)
+
+    def shared(self, pool: Pool) -> Shared[Path]:
+        """The folder, sent to the cluster once."""
+        self._shared = self._shared or pool.share_path(self.folder)
+        return self._shared
+
+    def embeddings(self, texts: list[str]) -> Embeddings:
+        return Embeddings(texts, model=model_fingerprint(self.folder, self.settings.pooling), **self.settings.options)
+
+    def encode(self, texts: list[str], pool: Pool, progress: Progress) -> Encoded:
+        """What the cache lacks is encoded on the cluster."""
+        embeddings = self.embeddings(texts)
+        if shards := embeddings.missing_shards():
+            folder, done, total = self.shared(pool), 0, sum(map(len, shards))
+            progress("Encoding", done, total)
+            for index, encoded in run_all(pool, [Encode(shard, folder, self.settings) for shard in shards]):
+                embeddings.add(shards[index], encoded)
+                progress("Encoding", done := done + len(shards[index]), total)
+        encoded = embeddings.collect()
+        if cut := int(encoded.truncated.sum()):
+            counts = f"{cut:,} of {len(texts):,}"
+            log.info(
+                "%s texts were cut at the encoder's limit (encoder.max_length: %s).", counts, self.settings.max_length
+            )
+        return encoded
+
+    def facts(self, truncated: np.ndarray) -> EncoderFacts:
+        revision = self.folder.name if self.folder.parent.name == "snapshots" else None
+        return EncoderFacts(revision=revision, fingerprint=self.fingerprint, truncated=int(truncated.sum()))
