@@ -59,13 +59,27 @@ TASKS = {
 }
 
 
-def searched(task: Task, train: pd.DataFrame, new: pd.DataFrame, sensitive: str) -> list[Any]:
+def searched(task: Task, train: pd.DataFrame, new: pd.DataFrame, sensitive: str, name: str) -> dict[str, list[Any]]:
+    """The winner's predictions, and those of the best-performing model that halves the baseline's validation gap."""
+
+    def predictions(id: str) -> list[Any]:
+        model = fairsearch.export_model(results, tempfile.mkdtemp(dir=scratch), id=id)
+        return [value for chunk in fairsearch.predict(model, new[["vector"]]) for value in chunk["prediction"]]
+
     with tempfile.TemporaryDirectory() as scratch:
         train.to_parquet(path := Path(scratch) / "rows.parquet")
         file = fairsearch.init(path, path.with_suffix(".yaml"), label=task.label, sensitive=sensitive, kind=task.kind)
         results = fairsearch.tune(file.path, runs=scratch, overrides={"data.group": task.author})
-        model = fairsearch.export_model(results, Path(scratch) / "model")
-        return [value for chunk in fairsearch.predict(model, new[["vector"]]) for value in chunk["prediction"]]
+        found = {name: predictions(results.best.id)}
+        if sensitive == task.sensitive:
+            halfway = (100 + results.baseline.validation["fairness"]) / 2
+            changes = {"data.group": task.author, "select.where": f"fairness>={halfway:.1f}", "select.finalists": 0}
+            results = fairsearch.tune(file.path, runs=scratch, overrides=changes)
+            passing = [entry for entry in results.ranked() if entry.eligible] or results.ranked()[:1]
+            found[f"{name}, half the gap"] = predictions(
+                max(passing, key=lambda each: each.validation["performance"]).id
+            )
+        return found
 
 
 def measure(task: Task, folder: Path, folds: int) -> None:
@@ -83,13 +97,15 @@ def measure(task: Task, folder: Path, folds: int) -> None:
         known, new = fold_of != fold, table[fold_of == fold].copy()
         scaled = StandardScaler().fit(vectors[known]).transform(vectors)
         new["plain"] = task.plain(scaled[known], table[task.label][known], scaled[~known])
-        tested.append(new.assign(**{name: searched(task, table[known], new, each) for name, each in searches.items()}))
+        for name, sensitive in searches.items():
+            new = new.assign(**searched(task, table[known], new, sensitive, name))
+        tested.append(new)
     found = fairsearch.audit(
         pd.concat(tested).drop(columns="vector"),
         label=task.label,
         kind=task.kind,
         sensitive={"column": column, "continuous": bool(continuous)},
-        prediction=["plain", *searches],
+        prediction=[name for name in tested[0] if name not in table],
         performance=task.performance,
     )
     for name, each in found.models.items():

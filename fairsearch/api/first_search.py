@@ -54,7 +54,7 @@ _REWEIGHTED = f"""\
 """
 _PENALISED = f"""\
   # A penalty on the gap itself, for a linear model and for one with a hidden layer.
-  - {{{{method: soft_gap, hidden_layers: 0, lr: 1e-2, weight_decay: {{linear}}, beta: [1, 3, 10]}}}}
+  - {{{{method: soft_gap, hidden_layers: 0, lr: 1e-2, weight_decay: {{critic}}, beta: [1, 3, 10]}}}}
   - {{{{method: soft_gap, {_NETWORK},
      weight_decay: {{network}}, beta: [1, 3, 10]}}}}
 """
