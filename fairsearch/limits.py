@@ -6,7 +6,8 @@ VARIANTS = 1_000
 """Of one scorer."""
 CLASSES = 1_000
 TAGS = 200
-NUMBER = 1e100
+NUMBER = 1_000_000_000_000_000
+"""The size of a regression's target."""
 GROUPS = 100
 YAML_BYTES = 1_000_000
 YAML_VALUES = 100_000

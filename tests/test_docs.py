@@ -40,7 +40,7 @@ def commands(page):
 
 NAMES = {
     "search-files.md": keys(classify.ClassifyFile, classify.SearchSection, classify.Confirmation, selection.Selection)
-    | keys(data.DataSection, data.Attribute, data.EncoderSection, data.DemonicSection, data.OtherDomain)
+    | keys(data.DataSection, data.Label, data.Attribute, data.EncoderSection, data.DemonicSection, data.OtherDomain)
     | keys(data.Finetuning)
     | set(STRATEGIES),
     "methods.md": {name for method in METHODS.values() for name in method.settings_class.names()} | set(METHODS),

@@ -84,8 +84,8 @@ def first_search(dataset: Dataset) -> FirstSearch:
     if other_gaps:
         fairness += f"  # or {', '.join(other_gaps)}; `positive: CLASS` looks at one class alone"
     folds = None if rows > _MOST_ROWS_FOR_FOLDS else 5 if rows < _FEW_ROWS else 3
-    # The best penalty falls with the rows that each class has to learn from.
-    decay = min(2.0, 7500 / rows / len(classes))
+    # The best penalty falls with the rows that each output has to learn from.
+    decay = min(2.0, 7500 / rows / (len(classes) if dataset.targets is None else dataset.targets.shape[1]))
 
     def decays(*values: float) -> str:
         return ", ".join(f"{float(f'{decay * value:.1g}'):g}" for value in values)

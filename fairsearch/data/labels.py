@@ -124,7 +124,7 @@ class NumberColumn(LabelColumn):
                 f"{self.rows.name}: {self.name!r} is always {values[0]:g}, so there is nothing to predict."
             )
         if np.abs(values).max() > limits.NUMBER:
-            raise InputError(f"{self.rows.name}: {self.name!r} has a number beyond the limit of {limits.NUMBER:g}.")
+            raise InputError(f"{self.rows.name}: {self.name!r} has a number beyond the limit of {limits.NUMBER:,}.")
         return Number.of(values)
 
 

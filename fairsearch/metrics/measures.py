@@ -7,16 +7,28 @@ import numpy as np
 
 from fairsearch.metrics.attributes import Groups
 from fairsearch.metrics.counts import number
-from fairsearch.metrics.gaps import Gap, Score
+from fairsearch.metrics.gaps import Gap, Score, demographic_parity, equalised_odds, fpr_gap, tpr_gap
+from fairsearch.metrics.rates import (
+    false_positive_rates,
+    group_accuracies,
+    recalls,
+    selection_rates,
+    true_positive_rates,
+)
 from fairsearch.metrics.targets import Classes, Target
+from fairsearch.metrics.targets.classes import (
+    accuracy,
+    balanced_accuracy,
+    lowest_recall,
+    macro_f1,
+    worst_group_accuracy,
+)
 from fairsearch.registry import Registry
 
-__all__ = [
-    *("FAIRNESS", "MEASURES", "PERFORMANCE", "SCORES", "Gap", "Measure", "Measures"),
-    *("accuracy", "balanced_accuracy", "lowest_recall", "macro_f1", "worst_group_accuracy"),
-    *("demographic_parity", "equalised_odds", "fpr_gap", "tpr_gap"),
-    *("false_positive_rates", "group_accuracies", "recalls", "selection_rates", "true_positive_rates"),
-]
+__all__ = ["FAIRNESS", "MEASURES", "PERFORMANCE", "SCORES", "Gap", "Measure", "Measures"]
+__all__ += ["accuracy", "balanced_accuracy", "lowest_recall", "macro_f1", "worst_group_accuracy"]
+__all__ += ["demographic_parity", "equalised_odds", "fpr_gap", "tpr_gap"]
+__all__ += ["false_positive_rates", "group_accuracies", "recalls", "selection_rates", "true_positive_rates"]
 
 PERFORMANCE, FAIRNESS, SCORES = Classes.performance, Classes.fairness, Classes.score_names()
 """Of classes."""

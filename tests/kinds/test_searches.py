@@ -98,7 +98,10 @@ def test_the_exported_model_gives_the_recorded_scores(searched):
         assert list(columns) == ["prediction"]
         assert 100 * r2_score(TEST.score, columns["prediction"]) == pytest.approx(found.scores["r2"], abs=1e-3)
     if kind == "tags":
-        given, truth = (pd.Series(each).str.get_dummies(";")[["art", "home", "work"]] for each in (columns["prediction"], TEST.topics))
+        given, truth = (
+            pd.Series(each).str.get_dummies(";")[["art", "home", "work"]]
+            for each in (columns["prediction"], TEST.topics)
+        )
         assert 100 * f1_score(truth, given, average="micro") == pytest.approx(found.scores["micro_f1"])
         assert (np.array(columns["probability_art"]) > 0.5).tolist() == (given["art"] == 1).tolist()
 

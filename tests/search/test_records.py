@@ -99,12 +99,14 @@ def test_a_missing_setting_gets_its_default_and_an_unknown_one_is_not_written_ov
         search(stored / "toy.yaml")
 
 
-def test_only_the_lost_class_is_a_caution_about_the_winner(tmp_path):
+def test_cautions_about_the_winner_are_told_from_those_about_the_data(tmp_path):
     ledger = made_up(tmp_path, facts={"warnings": ["One.", "Two."]})
     add(ledger, 0, [(80, 99)], hits=[[100, 40], [100, 40], [0, 0]])
     add(ledger, 1, [(90, 60)], method="ce")
     cautions = fairsearch.load_results(tmp_path).cautions
-    assert [("'surgeon'" in each.text, each.about_winner) for each in cautions] == [(True, True), *[(False, False)] * 2]
+    about_winner = [each.text for each in cautions if each.about_winner]
+    assert ["'surgeon'" in about_winner[0], "fairer only by serving" in about_winner[1]] == [True, True]
+    assert [each.text for each in cautions if not each.about_winner] == ["One.", "Two."]
 
 
 def test_reports_and_exports_need_no_torch_no_ray_and_nothing_that_the_folder_names(stored):
