@@ -1,5 +1,7 @@
 """The entry point: parses, runs a command, and turns what went wrong into a message and an exit status."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -8,6 +10,7 @@ from typing import Annotated
 import typer
 
 from fairsearch.cli import labels, models, policies, searches
+from fairsearch.cluster.machine import keep_freed_memory
 from fairsearch.errors import FairsearchError, Status
 from fairsearch.version import VERSION
 
@@ -55,6 +58,11 @@ def main() -> None:
     arguments = [argument for argument in sys.argv[1:] if argument != "--debug"]
     os.environ.setdefault("MLFLOW_LOGGING_LEVEL", "CRITICAL")  # Its failures reach the user as ours.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # The libraries make a million objects that live to the end. Python would search them for garbage again and
+    # again while importing, and for over a second at the exit.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+    keep_freed_memory()
     try:
         app(arguments, prog_name="fairsearch")
     except BrokenPipeError:
