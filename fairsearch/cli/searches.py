@@ -95,7 +95,7 @@ def _show_plan(file: str, cluster: str | None, runs: Path, overrides: Sequence[s
     plan = fairsearch.plan(file, cluster=cluster, runs=runs, overrides=overrides)
     lines = plan.lines | ({"done already": f"{plan.done:,} trainings"} if plan.done else {})
     if plan.seconds is not None:
-        lines["time"] = f"about {duration(plan.seconds)}, and half a minute to start and conclude"
+        lines["time"] = f"about {duration(plan.seconds)}"
     show(f"{plan.name}\n" + "".join(f"  {name:15} {value}\n" for name, value in lines.items()))
 
 

@@ -123,7 +123,7 @@ def load_dataset(data: DataSection, *, needs_groups: bool = True) -> Dataset:
     answers, grouping = column.settled(answers, kept, splits), grouping.settled(splits != TEST)
     order = np.argsort(splits, kind="stable")
     return Dataset(
-        inputs=_take(inputs, kept[order]),
+        inputs=_take(inputs, kept[order]) if isinstance(inputs, list) else rows.rearranged(inputs, kept[order]),
         labels=answers.labels[order],
         class_names=answers.names,
         target=answers.target,

@@ -11,6 +11,8 @@ from fairsearch.metrics.truth import ALL, Truth
 
 RESAMPLES = 1000
 _LEAST_STRATUM = 5
+_AT_ONCE = 20
+"""Measuring so many resamples takes little longer than measuring one."""
 
 
 def interval(samples: np.ndarray) -> Interval:
@@ -42,11 +44,11 @@ def bootstrap(
     starts, sizes = np.repeat(starts, sizes), np.repeat(sizes, sizes)
     truth = Truth(labels=labels, groups=groups, n_classes=n_classes, target=measures.target, **layout)
     rng, counters = np.random.default_rng(0), list(map(truth.counter, predictions))
-    points = np.empty((resamples, 2))
-    for resample in range(resamples):
-        rows = order[starts + (rng.random(len(labels)) * sizes).astype(np.int64)]
-        points[resample] = measures.point(np.stack([counter(rows, ALL) for counter in counters])).mean(0)
-    return points
+    points = []
+    for done in range(0, resamples, _AT_ONCE):
+        drawn = order[starts + (rng.random((min(_AT_ONCE, resamples - done), len(labels))) * sizes).astype(np.int64)]
+        points.append(measures.point(np.array([[counter(rows, ALL) for counter in counters] for rows in drawn])))
+    return np.concatenate(points).mean(1)
 
 
 def difference(one: Estimate, other: Estimate, samples: np.ndarray) -> Interval:

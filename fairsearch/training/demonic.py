@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping
 
 import numpy as np
+import torch
 
 from fairsearch.metrics.attributes import Groups
 from fairsearch.metrics.counts import UNKNOWN
@@ -46,7 +47,10 @@ def run_demonic(
             found[name] = said["train"][1]
         else:
             depth = layer_index(name, HIDDEN_LAYERS) + 1
-            found[name] = np.concatenate([model.forward(chunk, depth)[-1][0].numpy() for chunk in inputs.split(_CHUNK)])
+            signal = torch.empty(len(inputs), model.shapes[depth - 1][1])
+            for place, chunk in zip(signal.split(_CHUNK), inputs.split(_CHUNK), strict=True):
+                place.copy_(model.forward(chunk, depth)[-1][0])
+            found[name] = signal.numpy()
     guesses = {name: groups for name, (groups, _) in said.items()}
     return DemonicOutput(signals=found, guesses=guesses, n_groups=len(attribute.axis or ()) or model.shapes[-1][1])
 

@@ -8,5 +8,7 @@ from fairsearch.training.methods.ce import CrossEntropy
 
 
 class FastBalanced(Balanced, CrossEntropy):
+    kinds = Balanced.kinds
+
     def weigh_errors(self, batch: Batch, errors: Tensor) -> Tensor:
         return self.weigh(batch, errors)

@@ -16,6 +16,8 @@ from fairsearch.training.stack import affine
 
 
 class FastWasserstein(Wasserstein, CrossEntropy):
+    kinds = CrossEntropy.kinds
+
     def critic_step(self, z_y: Tensor, z_s: Tensor, partners: Tensor) -> None:
         if self.settings.critic_layers > 1:
             super().critic_step(z_y, z_s, partners)
