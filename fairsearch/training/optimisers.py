@@ -1,5 +1,6 @@
-"""Adam and RMSprop for a stack whose members each have their own learning rate."""
+"""Adam and RMSprop for a stack whose members each have their own learning rate, and L-BFGS for small fits."""
 
+import inspect
 from collections.abc import Sequence
 
 import torch
@@ -65,3 +66,10 @@ class RMSprop(Adam):
 
     betas = (0.0, 0.99)
     first_step = 1e6
+
+
+class LBFGS(torch.optim.LBFGS):
+    """torch's, without the decorators that import its compiler, which takes a worker longer than a fit does."""
+
+    add_param_group = inspect.unwrap(torch.optim.LBFGS.add_param_group)
+    zero_grad = inspect.unwrap(torch.optim.LBFGS.zero_grad)
