@@ -32,7 +32,11 @@ def encode(texts: list[str], precision: str) -> np.ndarray:
 
 def out_of_fold(vectors: np.ndarray, data: Dataset) -> np.ndarray:
     cells = (data.groups + 1) * len(data.class_names) + data.labels
-    weights, inputs, predictions = 1 / np.bincount(cells)[cells], scale(vectors.astype(float)), np.empty_like(data.labels)
+    weights, inputs, predictions = (
+        1 / np.bincount(cells)[cells],
+        scale(vectors.astype(float)),
+        np.empty_like(data.labels),
+    )
     for train, held_out in StratifiedKFold(5, shuffle=True, random_state=0).split(inputs, data.labels):
         model = LogisticRegression(C=0.003).fit(inputs[train], data.labels[train], weights[train] / weights.mean())
         predictions[held_out] = model.predict(inputs[held_out])
