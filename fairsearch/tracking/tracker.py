@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -38,6 +39,10 @@ class Tracker:
         self.step, self.last_step = (0, 0), time.monotonic()
         self.retry_at = 0.0
         self.closed = self.warned = False
+        # MLflow imports polars if it is there. scikit-learn looks it up without importing it, and would fail on
+        # finding it half imported by the thread.
+        with suppress(ImportError):
+            import polars  # noqa: F401
         # A daemon, so that a call that hangs cannot keep the command from ending.
         self.thread = threading.Thread(target=self._work, name="mlflow", daemon=True)
         self.thread.start()
