@@ -11,6 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from fairsearch.training.optimisers import LBFGS
 from fairsearch.training.problem import Problem, to_tensor
 from fairsearch.training.smooth import squared_gap
 from fairsearch.training.stack import one_hot
@@ -44,9 +45,9 @@ def fit_shifts(logits: np.ndarray, problem: Problem, weights: Sequence[float]) -
     cells = in_class, in_group[:, in_group.sum(0) >= measures.min_cell]
     shifts, found = torch.zeros(outputs, 1, problem.n_groups, requires_grad=True), []
     for weight in weights:
-        solver = torch.optim.LBFGS([shifts], max_iter=20, tolerance_change=1e-4, line_search_fn="strong_wolfe")
+        solver = LBFGS([shifts], max_iter=20, tolerance_change=1e-4, line_search_fn="strong_wolfe")
 
-        def loss(weight: float = weight, solver: torch.optim.LBFGS = solver) -> Tensor:
+        def loss(weight: float = weight, solver: LBFGS = solver) -> Tensor:
             solver.zero_grad()
             moved = scores + (shifts @ chances).squeeze(1)
             values = target.soft(moved, truth, _BLUR)

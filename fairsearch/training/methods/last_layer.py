@@ -4,6 +4,7 @@ import torch
 from torch import Tensor
 
 from fairsearch.training.method import Batch, Method
+from fairsearch.training.optimisers import LBFGS
 from fairsearch.training.stack import one_hot
 
 _MOST_ROWS = 20_000
@@ -25,7 +26,7 @@ def centred_within(values: Tensor, strata: Tensor, n_strata: int) -> Tensor:
 def fit_last_layer(hidden: Tensor, labels: Tensor, n_classes: int, weights: Tensor) -> Tensor:
     """[H + 1, C]: the weights and biases of a logistic regression on rows with `weights`."""
     layer = hidden.new_zeros(hidden.shape[1] + 1, n_classes, requires_grad=True)
-    solver = torch.optim.LBFGS([layer], max_iter=60, line_search_fn="strong_wolfe")
+    solver = LBFGS([layer], max_iter=60, line_search_fn="strong_wolfe")
 
     def loss() -> Tensor:
         solver.zero_grad()
