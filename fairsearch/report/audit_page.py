@@ -115,7 +115,7 @@ def _rates(audit: Audit, gap: Gap, rate: Rate, bound: Constraint | None) -> Stri
     caption = f"This is {MEANINGS[rate.name]}. A hollow dot rests on under {least} rows and is in no gap."
     if bound:
         caption += f" The dashed box is as wide as the gap that {bound} allows"
-        caption += ", which holds for the classes together and not for each." if len(strips) > 1 else "."
+        caption += ", which holds for all the lines together and not for each." if len(strips) > 1 else "."
     legend = [(f"series{group % _COLOURS}", name) for group, name in enumerate(audit.groups)]
     return Strips(
         title=f"The {RATE_NAMES[rate.name]} of each group", strips=strips, legend=legend, caption=caption, low=rate.low

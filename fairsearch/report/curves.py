@@ -32,13 +32,13 @@ def curves(models: Mapping[str, np.ndarray], measures: Measures, parts: Sequence
         lines = [Line([(mark.x, mark.y) for mark in marks if mark.kind == role], role, role) for role in rates]
         plots.append(
             Plot(
-                title=f"The {name} for {parts[part]!r}, by {attribute}",
+                title=(title := f"The {name} for {parts[part]!r}, by {attribute}"),
                 x=Scale.around(attribute, axis, in_points=False),
                 y=Scale.around(name, [mark.y for mark in marks], in_points=not rate.low),
                 marks=marks,
                 lines=lines,
                 legend={role: role for role in rates},
-                caption="Each point is a mean over the rows near it. A flat line is fair.",
+                caption=f"{title}. Each point is a mean over the rows near it. A flat line is fair.",
             )
         )
     return plots

@@ -110,7 +110,7 @@ def test_reports_speak_of_the_kind_and_an_exported_file_trains_it_again(searched
     kind, results, _ = searched
     reopened = fairsearch.load_results(results.folder)
     page = fairsearch.render_report(reopened, format="html")
-    assert (", by age, on test" in page, "R²" in page, "micro F1" in page) == (
+    assert (", by age. Each point" in page, "R²" in page, "micro F1" in page) == (
         "age" in kind,
         "number" in kind,
         kind == "tags",

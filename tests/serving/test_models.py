@@ -114,6 +114,13 @@ def test_a_stored_model_still_gives_its_scores(name, form):
     assert audited(folder) == pytest.approx(described(folder)["scores"]["test"])
 
 
+@pytest.mark.parametrize("kind", ["number", "tags"])
+def test_a_stored_model_of_another_kind_still_gives_its_scores(kind):
+    folder, rows = ROOT / "tests/stored/kinds" / kind, pd.read_csv(ROOT / "tests/stored/kinds/people.csv")
+    found = fairsearch.audit(rows.query("split == 'test'"), model=folder).scores
+    assert found == pytest.approx(described(folder)["scores"]["test"], abs=1e-3)
+
+
 @pytest.mark.parametrize("form", ["csv", "jsonl"])
 def test_a_longer_table_takes_no_more_memory_and_gives_the_same_predictions(form, tmp_path):
     model = fairsearch.load_model(ROOT / "tests/stored/format-1/model")
