@@ -39,14 +39,19 @@ class _Linear(nn.Linear):
         self.rounded, self.scale = torch.empty(0), torch.empty(0)
 
     def forward(self, input: Tensor) -> Tensor:
-        return linear(input, self.weight, self.bias)
+        """Rounding has no gradient, so a layer above those that are being trained does without it."""
+        is_rounded = self.rounded.numel() and not input.requires_grad
+        return self.forward_rounded(input) if is_rounded else linear(input, self.weight, self.bias)
+
+    def forward_rounded(self, input: Tensor) -> Tensor:
+        raise NotImplementedError
 
 
 class _Bfloat16(_Linear):
     def prepare(self, *, native: bool) -> None:
         self.rounded = self.weight.detach().bfloat16().to(torch.bfloat16 if native else torch.float32)
 
-    def forward(self, input: Tensor) -> Tensor:
+    def forward_rounded(self, input: Tensor) -> Tensor:
         outputs = linear(input.bfloat16().to(self.rounded.dtype), self.rounded).bfloat16().float()
         return outputs if self.bias is None else outputs.add_(self.bias)
 
@@ -58,7 +63,7 @@ class _Int8(_Linear):
         rounded, scale = _in_steps(self.weight.detach())
         self.rounded, self.scale = rounded.to(torch.int8) if native else rounded, scale.flatten()
 
-    def forward(self, input: Tensor) -> Tensor:
+    def forward_rounded(self, input: Tensor) -> Tensor:
         rounded, scale = _in_steps(input.flatten(0, -2).float() if input.dim() > 1 else input[None].float())
         if self.rounded.dtype == torch.int8:
             sums = torch._int_mm(rounded.to(torch.int8), self.rounded.T).float()
