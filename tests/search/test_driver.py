@@ -304,7 +304,9 @@ def test_the_exported_file_retrains_that_configuration_under_a_new_name(undistur
     assert (tmp_path / "runs" / f"toy-{again.id}").is_dir()
 
 
-@pytest.mark.parametrize("path", ["format-1/toy", "format-1/policies", "folds-and-shifts/toy", "kinds/number", "kinds/tags"])
+@pytest.mark.parametrize(
+    "path", ["format-1/toy", "format-1/policies", "folds-and-shifts/toy", "kinds/number", "kinds/tags"]
+)
 def test_a_stored_search_still_opens_and_resumes(path, tmp_path):
     file = shutil.copytree(ROOT / "tests/stored", tmp_path / "stored") / f"{path}.yaml"
     expected = json.loads(file.with_suffix(".report.json").read_text())

@@ -37,6 +37,14 @@ def test_every_worker_gets_a_pack_and_the_longest_are_cut_first():
     assert packs_for(Hardware(1)) == packs_for(Hardware(4)) == packs_for(Hardware(32), 24) == [24, 24]
 
 
+@pytest.mark.parametrize(("hidden", "workers", "largest"), [(64, 1, 54), (64, 4, 54), (64, 16, 18), (300, 1, 1)])
+def test_a_round_with_packs_to_spare_joins_the_narrow_ones(hidden, workers, largest):
+    points = [complete({"method": "wfc", "hidden": hidden, "critic_hidden": hidden, "beta": n}) for n in range(1296)]
+    by_id = {configuration_id(params): params for params in points}
+    packer = Packer(hardware=Hardware(workers), pack_size="auto", width=384, data_bytes=0)
+    assert max(len(pack.members) for pack in packer.pack([(id, 0, 200) for id in by_id], by_id)) == largest
+
+
 def test_a_slice_that_holds_one_training_is_reported(caplog):
     packs_for(Hardware(4, "cuda", 1, 10**10))
     assert not caplog.text

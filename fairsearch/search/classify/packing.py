@@ -17,6 +17,9 @@ log = logging.getLogger(__name__)
 
 # A CPU gains from a pack until its weights and their optimiser states outgrow the cache.
 _CPU_WEIGHTS, _CPU_MOST = 700_000, 32
+_NARROW_FROM, _MOST_JOINED, _MOST_JOINED_BYTES = 8, 3, 500_000_000
+_PACKS_FOR_A_WORKER = 6
+"""With fewer, workers would idle at the end of a round for longer than larger packs save."""
 _GPU_MOST = 256
 _GPU_RESERVED_BYTES = 1_000_000_000
 _FEW_WORKERS = 4
@@ -81,6 +84,7 @@ class Packer:
             kind.packs = math.ceil(len(kind.members) / self.size(kind.params))
         if self.pack_size == "auto":
             self._warn_of_full_slices(kinds)
+            self._join_narrow_packs(kinds)
             self._occupy_workers(kinds)
         ordered = []
         for kind in kinds:
@@ -90,6 +94,15 @@ class Packer:
                 ordered.append((place, Pack(tuple(kind.members[start:end]), kind.seed, kind.until)))
         packs = [pack for _, pack in sorted(ordered, key=lambda entry: entry[0])]
         return packs + [Pack(tuple(key[0] for key in own), *own[0][1:]) for own in later.values()]
+
+    def _join_narrow_packs(self, kinds: list[_Alike]) -> None:
+        """A tenth of a narrow pack's step on a CPU is Python's, so a round with packs to spare makes them larger."""
+        needed = _PACKS_FOR_A_WORKER * max(self.hardware.workers, _FEW_WORKERS)
+        joined = min(_MOST_JOINED, sum(kind.packs for kind in kinds) // needed)
+        for kind in kinds if self.hardware.device == "cpu" and joined > 1 else ():
+            size = self.size(kind.params)
+            if size >= _NARROW_FROM and joined * size * self.bytes_of(kind.params) <= _MOST_JOINED_BYTES:
+                kind.packs = math.ceil(kind.packs / joined)
 
     def _occupy_workers(self, kinds: list[_Alike]) -> None:
         """Cut the longest packs smaller until every worker has one."""
