@@ -251,6 +251,13 @@ def test_each_encoder_encodes_once_and_a_model_exports_with_its_own(encoders, tm
     } >= {(name, 2) for name in encoders.values()}
 
 
+def test_a_dry_run_names_each_encoder_and_downloads_none(encoders, tmp_path):
+    file = on_texts("job", space={"method": "balanced", "encoder": [encoders["gpt"], "nobody/absent"]})
+    line = fairsearch.plan(file, runs=tmp_path).lines["encoder"]
+    assert f"{encoders['gpt']}, with " in line
+    assert "nobody/absent, still to be downloaded" in line
+
+
 @pytest.mark.parametrize(("label", "name"), [(NUMBER, "gpt"), (TAGS, "bert")])
 def test_the_encoder_is_trained_for_numbers_and_tags(label, name, encoders, tmp_path):
     tuning = {"layers": 1, "lr": 0.0001, "epochs": 2, "leaders": 1}

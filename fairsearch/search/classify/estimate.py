@@ -12,6 +12,7 @@ from fairsearch.config.space import settings_of
 from fairsearch.data.dataset import Dataset
 from fairsearch.data.encoder import Encoder
 from fairsearch.data.top_layers import trains_in_bfloat16
+from fairsearch.search.classify.encoding import Encoding
 from fairsearch.search.classify.packing import cost_of
 from fairsearch.search.classify.preparation import Preparation
 from fairsearch.search.records import Pack, Params
@@ -66,9 +67,9 @@ def finetuning_seconds(dataset: Dataset, layers: int, epochs: int, folds: int | 
     return float(rows * tokens * passes * _SECONDS_FOR_A_TOKEN[trains_in_bfloat16("cpu")])
 
 
-def encoding_seconds(texts: Sequence[str], preparation: Preparation, *, device: str) -> float:
-    options = preparation.file.encoder.options
-    encoder, sample = Encoder(preparation.encoder_folder, device=device, **options), texts[:: max(1, len(texts) // 64)]
+def encoding_seconds(texts: Sequence[str], encoding: Encoding, *, device: str) -> float:
+    encoder = Encoder(encoding.folder, device=device, **encoding.settings.options)
+    sample = texts[:: max(1, len(texts) // 64)]
     with one_thread():
         encoder.encode(sample[:2])
         started = time.perf_counter()

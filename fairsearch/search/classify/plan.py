@@ -9,6 +9,7 @@ from fairsearch.cluster.jobs import Hardware
 from fairsearch.config.cluster import ClusterFile
 from fairsearch.data.hub import cached_model
 from fairsearch.errors import listed
+from fairsearch.search.classify.encoding import Encoding
 from fairsearch.search.classify.entries import ClassifyLedger
 from fairsearch.search.classify.estimate import encoding_seconds, finetuning_seconds, training_seconds
 from fairsearch.search.classify.lineage import Stage, stage_of
@@ -28,7 +29,10 @@ def make_plan(
 ) -> Plan:
     """Downloads nothing, starts nothing and writes nothing."""
     file, facts, strategy = preparation.file, preparation.facts, planner.strategy
-    width, encoding, encoder_line = _encoding(preparation, hardware)
+    widths, encoding, encoder_lines = zip(
+        *(_encoding(preparation.dataset.inputs, each, hardware) for each in preparation.encodings.values()), strict=True
+    )
+    width = max(widths)
     packer = Packer(
         hardware=hardware,
         pack_size=cluster.pack_size,
@@ -66,7 +70,7 @@ def make_plan(
         "rows": sizes + (" (synthetic)" if facts.synthetic else ""),
         "classes": listed(facts.classes, most=8),
         "groups": listed(facts.groups, most=8),
-        "encoder": encoder_line,
+        "encoder": "; ".join(encoder_lines),
         "strategy": file.search.strategy,
         "configurations": f"{strategy.budget:,}{of_space}"
         + (f", and {baselines} for the baseline" if baselines else ""),
@@ -78,9 +82,10 @@ def make_plan(
             f"up to about {max(needs) / 1e9:,.0f} GB for a worker; the time leaves out the packs that are too large "
             f"to try ({len(packs) - len(light):,} of {len(packs):,})"
         )
-    seconds = encoding / hardware.workers + training
+    seconds = sum(encoding) / hardware.workers + training
     if packs:
-        seconds += _SECONDS_TO_START_AND_END + _SECONDS_TO_LOAD_AN_ENCODER * bool(encoding or file.encoder.finetune)
+        loaded = max(sum(map(bool, encoding)), bool(file.encoder.finetune))
+        seconds += _SECONDS_TO_START_AND_END + _SECONDS_TO_LOAD_AN_ENCODER * loaded
     if file.search.folds:
         pooled, tested = (f"{np.sum(facts.cells[split]):,}" for split in ("train", "test"))
         lines["rows"] = f"{pooled} in {file.search.folds} folds, {tested} test{' (synthetic)' * facts.synthetic}"
@@ -112,15 +117,15 @@ def _longest_share(seconds: list[float], workers: int) -> float:
     return max(busy)
 
 
-def _encoding(preparation: Preparation, hardware: Hardware) -> tuple[int, float, str]:
+def _encoding(inputs: list[str] | np.ndarray, encoding: Encoding, hardware: Hardware) -> tuple[int, float, str]:
     """The embeddings' width, the worker-seconds that encoding will take, and that in words."""
-    inputs, encoder = preparation.dataset.inputs, preparation.file.encoder
+    encoder = encoding.settings
     if isinstance(inputs, np.ndarray):
         return inputs.shape[1], 0.0, f"none; the embeddings are {inputs.shape[1]} wide"
     if (folder := cached_model(encoder.model, encoder.revision)) is None:
         return _ASSUMED_WIDTH, 0.0, f"{encoder.model}, still to be downloaded; the time leaves encoding out"
     config = json.loads((folder / "config.json").read_text())
     width = next((config[key] for key in ("hidden_size", "dim", "d_model", "n_embd") if key in config), _ASSUMED_WIDTH)
-    missing = [text for shard in preparation.embeddings(inputs).missing_shards() for text in shard]
-    seconds = encoding_seconds(missing, preparation, device=hardware.device) if missing else 0.0
+    missing = [text for shard in encoding.embeddings(inputs).missing_shards() for text in shard]
+    seconds = encoding_seconds(missing, encoding, device=hardware.device) if missing else 0.0
     return width, seconds, f"{encoder.model}, with {len(missing):,} texts not yet in the cache"

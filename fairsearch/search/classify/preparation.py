@@ -2,14 +2,12 @@
 
 import logging
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
 from fairsearch.cluster.jobs import InProcess, Pool
 from fairsearch.config.classify import ClassifyFile
 from fairsearch.data.alignment import Labels
-from fairsearch.data.cache import Embeddings
 from fairsearch.data.dataset import Dataset, Examples, load_dataset
 from fairsearch.data.encoder_files import warn_of_other_settings
 from fairsearch.data.splits import SPLITS, deal
@@ -79,13 +77,6 @@ class Preparation:
         self.encodings = {name: self._encoding(name) for name in file.encoder_names}
         self._check_measurable(perfect["validation"])
         self._check_labels_for_methods()
-
-    @property
-    def encoder_folder(self) -> Path:
-        return next(iter(self.encodings.values())).folder
-
-    def embeddings(self, texts: list[str]) -> Embeddings:
-        return next(iter(self.encodings.values())).embeddings(texts)
 
     def problems(self, ledger: ClassifyLedger, pool: Pool, progress: Progress) -> dict[str, Problem]:
         """By encoder: the file's, and those of the ledger that have left the file."""
