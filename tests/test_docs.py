@@ -26,7 +26,7 @@ PAGES = {path.name: path.read_text() for path in [ROOT / "README.md", *ROOT.glob
 
 
 def keys(*sections):
-    return {key for section in sections for key in section.model_fields}
+    return {field.alias or key for section in sections for key, field in section.model_fields.items()}
 
 
 def blocks(page, language):

@@ -60,7 +60,7 @@ def export_model(
     shipped = choose_training(results, entry, rule_for(results, requirements, confidence, id), seed, progress)
     layout, arrays = _files(shipped.saved)
     description = layout | _describe(results, shipped, is_best=entry is results.best)
-    if not results.header.settings.encoder.is_plain or results.header.settings.data.label.kind != "class":
+    if not results.header.settings.encoder.is_plain or results.header.settings.data.target.kind != "class":
         description["format"] = FORMAT
     description |= _certainty(shipped, results.rule.also(requirements, confidence))
     if description["guesses_groups"]:
@@ -130,7 +130,7 @@ def _describe(results: ClassifyResults, shipped: Shipped, *, is_best: bool) -> d
         "groups": facts.groups,
         "sensitive": attributes if gated and not guesses else None,
         "guesses_groups": guesses,
-        "data": {"label": data.label.column, "sensitive": attributes, "split": data.split},
+        "data": {"label": data.label, "sensitive": attributes, "split": data.split},
         **settings.model_dump(include={"duties"}),
         "select": settings.select.model_dump(include={"performance", "fairness", "min_cell", "positive", "groups"}),
         "scores": {"validation": measured.validation, "test": measured.test},

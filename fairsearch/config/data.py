@@ -138,7 +138,7 @@ class Splitting(Section):
 
 
 class DataSection(Splitting, Inputs):
-    label: Label
+    target: Label = Field(alias="label")
     answers: OneOrMore[str] = Field(default_factory=list)
     holdout: float = Field(0.15, gt=0, lt=0.5)
 
@@ -148,14 +148,18 @@ class DataSection(Splitting, Inputs):
             raise ValueError("give either 'path', or 'train' and perhaps 'validation' and 'test'")
         if self.split is not None and self.path is None:
             raise KeyedError("a split column goes with 'path', not with a file for each split", "split")
-        if (label := self.label.column) in (self.text, self.embedding, *(each.column for each in self.sensitive)):
-            raise KeyedError(f"the column {label!r} cannot be the label and also an input or sensitive", "label")
+        if self.label in (self.text, self.embedding, *(each.column for each in self.sensitive)):
+            raise KeyedError(f"the column {self.label!r} cannot be the label and also an input or sensitive", "label")
         return self
+
+    @property
+    def label(self) -> str:
+        return self.target.column
 
     @property
     def kinds(self) -> tuple[str, str]:
         """Of the target and of the attribute."""
-        return self.label.kind, "continuous" if self.sensitive[0].continuous else "groups"
+        return self.target.kind, "continuous" if self.sensitive[0].continuous else "groups"
 
 
 class Finetuning(Section):

@@ -49,14 +49,14 @@ Seed = Annotated[int, Field(ge=0, lt=2**31), BeforeValidator(_not_boolean)]
 class Section(BaseModel):
     """Settings that are checked when built, never change, and allow no unknown key."""
 
-    model_config = ConfigDict(frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True)
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True, serialize_by_alias=True)
 
     @model_validator(mode="before")
     @classmethod
     def _known_keys(cls, values: Any) -> Any:
         values = cls.expand({} if values is None else values)
         if isinstance(values, Mapping):
-            check_keys(values, cls.model_fields)
+            check_keys(values, (field.alias or name for name, field in cls.model_fields.items()))
         return values
 
     @classmethod

@@ -95,8 +95,8 @@ def digests(inputs: Iterable[str | np.ndarray]) -> list[bytes]:
 
 def load_dataset(data: DataSection, *, needs_groups: bool = True) -> Dataset:
     """Without `needs_groups`, rows that have no two groups to compare are all of unknown group."""
-    rows = Rows(data.sources, [*_input_columns(data), data.label.column, data.split, data.group])
-    column = label_column(rows, data.label)
+    rows = Rows(data.sources, [*_input_columns(data), data.label, data.split, data.group])
+    column = label_column(rows, data.target)
     inputs, kept = _read_inputs(rows, data, column.required)
     splits = given_splits(rows, data, kept)
     labelled = column.labelled(kept, splits)

@@ -143,7 +143,7 @@ class Preparation:
         names = self.dataset.class_names
         if (label := Labels(codes=self.dataset.labels, classes=names, code_names=()).find(wanted)) is None:
             raise InputError(
-                f"select.positive: {self.file.data.label.column!r} has no class {wanted!r}. {suggest(wanted, names)}"
+                f"select.positive: {self.file.data.label!r} has no class {wanted!r}. {suggest(wanted, names)}"
             )
         return label
 

@@ -14,8 +14,8 @@ def present_predictions(file: ClassifySettings, dataset: Dataset) -> tuple[str, 
     if not isinstance(file.search.baseline, PresentModel):
         return None
     column = file.search.baseline.column
-    rows = Rows(file.data.sources, [column, file.data.label.column])
-    labels, first = label_column(rows, file.data.label), 0 if file.search.folds else dataset.rows_of("validation").start
+    rows = Rows(file.data.sources, [column, file.data.label])
+    labels, first = label_column(rows, file.data.target), 0 if file.search.folds else dataset.rows_of("validation").start
     try:
         cells = labels.cells(column, optional_in=["train"])
         held_out = labels.predictions(cells, column, dataset.source_rows[first:], dataset.answers)
