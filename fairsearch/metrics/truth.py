@@ -46,8 +46,9 @@ class Truth:
                 weights=None if self.weights is None else self.weights[rows],
                 **sizes,
             )
-        statistics = self.target.statistics(self.labels, self.answers, predictions, self.n_classes).astype(float)
-        every = np.arange(len(self.labels))
+        statistics = self.target.statistics(self.labels, self.answers, predictions, self.n_classes)
+        # In any other order, each of the many counts would begin by copying them.
+        statistics, every = np.ascontiguousarray(statistics, float), np.arange(len(self.labels))
         return lambda rows, lenders: tally(
             statistics, self._memberships[lenders], self.weights, np.bincount(every[rows], minlength=len(every))
         )
