@@ -78,6 +78,6 @@ class ClassifySettings(SearchFile):
     def _for_the_target(cls, select: Selection, info: ValidationInfo) -> Selection:
         if "data" not in info.data:  # Its own fault is reported.
             return select
-        kind = info.data["data"].label.kind
+        kind = info.data["data"].target.kind
         parse_constraints(select.where, (*TARGETS[kind].score_names(), "dto"))
         return select.for_kind(kind)
