@@ -16,6 +16,8 @@ from fairsearch.metrics.gaps import gap_of, spreads
 _SCALES = 16
 _LEANING = 2.0
 """In standard errors, over all cells together."""
+_TIED_WITHIN = 1.5
+"""In standard errors of a rate."""
 _FALSE_PROOFS = 0.002
 _MOST_VALUES = 40_000
 """Simulated rates at one scale. A gap over many cells varies little, so it needs fewer draws."""
@@ -30,6 +32,8 @@ class Inversion:
     """[scales, draws]: what would be measured at each."""
     at_least: float
     """What single pairs of large cells prove, however noisy the small ones are."""
+    tied: "Inversion | None" = None
+    """With more than two groups: the same if those near the top are equal, and those near the bottom too."""
 
     @property
     def corrected(self) -> float:
@@ -45,7 +49,8 @@ class Inversion:
         tail = (1 - confidence) / 2
         # A gap that is smaller than chance usually gives is luck, and must not shrink the interval to nothing.
         unlucky = max(self.measured, float(np.quantile(self.simulated[0], 0.25)))
-        return self._where(1 - tail, self.measured), self._where(tail, unlucky)
+        narrowest = min(each._where(1 - tail, self.measured) for each in (self, self.tied or self))
+        return narrowest, self._where(tail, unlucky)
 
     def on_other_rows(self, quantile: float) -> float:
         """What would be measured if the measured gap were the true one."""
@@ -72,13 +77,17 @@ def invert(
     # Among few rows, no error at all does not show that none can happen.
     centre = (centre * rows + 50) / (rows + 1)
     errors = np.where(np.isnan(rates), np.nan, error(centre, evidence))
-    shape = _shape(rates - centre, centre, errors)
-    by_chance = gap_of(centre + errors * noise)
+    shape, doubts = _shape(rates - centre, errors)
+    by_chance, proven = gap_of(centre + errors * noise), min(measured, _proven(rates, errors))
     reach = min(100.0, measured + by_chance.mean() + 8 * by_chance.std())
-    candidates = [_candidate(centre, shape, gap) for gap in np.linspace(0, reach, _SCALES)]
-    simulated = [gap_of(true + error(true, evidence) * noise) for true in candidates]
-    true = np.maximum.accumulate(gap_of(np.stack(candidates)))
-    return Inversion(measured, true, np.stack(simulated), min(measured, _proven(rates, errors)))
+
+    def scaled(shape: np.ndarray, tied: Inversion | None = None) -> Inversion:
+        candidates = [_candidate(centre, shape, gap) for gap in np.linspace(0, reach, _SCALES)]
+        simulated = [gap_of(true + error(true, evidence) * noise) for true in candidates]
+        true = np.maximum.accumulate(gap_of(np.stack(candidates)))
+        return Inversion(measured, true, np.stack(simulated), proven, tied)
+
+    return scaled(_leaning(shape, centre, errors), scaled(_tied(shape, doubts)) if rates.shape[1] > 2 else None)
 
 
 def draws_for(rates: np.ndarray) -> int:
@@ -92,8 +101,8 @@ def _proven(rates: np.ndarray, errors: np.ndarray) -> float:
     return float(np.sqrt(np.mean(np.nanmax(differences, (0, 1, 2)).clip(min=0) ** 2)))
 
 
-def _shape(deviations: np.ndarray, centre: np.ndarray, errors: np.ndarray) -> np.ndarray:
-    """How the true rates differ, up to a factor.
+def _shape(deviations: np.ndarray, errors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """How the true rates differ, up to a factor, and the standard errors of that.
 
     With many groups the pull of noise depends on that: it is stronger between two camps than along a ladder.
     What a group shows in every class is well measured, and kept. The rest is shrunk as far as noise explains it.
@@ -108,8 +117,19 @@ def _shape(deviations: np.ndarray, centre: np.ndarray, errors: np.ndarray) -> np
     # A cell that stands far out is not noise, however quiet the others are.
     real = np.maximum(real, rest**2 - 8 * variances)
     tie_break = 1e-6 * errors * np.linspace(-1, 1, deviations.shape[1])[:, None]
-    shape = common + rest * np.sqrt(real / (real + noise)) + tie_break
-    # A wider gap than the measured one would most easily hide in the small cells, so the shape leans their way.
+    doubts = np.sqrt(variances / deviations.shape[2] + real * noise / (real + noise))
+    return common + rest * np.sqrt(real / (real + noise)) + tie_break, doubts
+
+
+def _tied(shape: np.ndarray, doubts: np.ndarray) -> np.ndarray:
+    """Noise widens a gap most where several groups share an end, and noise also hides that they do."""
+    low, high = np.fmin.reduce(shape, 1, keepdims=True), np.fmax.reduce(shape, 1, keepdims=True)
+    margin = np.minimum(_TIED_WITHIN * np.nanmean(doubts, 1, keepdims=True), (high - low) / 3)
+    return np.clip(shape, low + margin, high - margin)
+
+
+def _leaning(shape: np.ndarray, centre: np.ndarray, errors: np.ndarray) -> np.ndarray:
+    """A wider gap than the measured one would most easily hide in the small cells, so the shape leans their way."""
     # It hides best toward a rate of 50, where the noise is greatest, unless the cell clearly lies the other way.
     hidden = np.sign(shape + 1.5 * errors * np.sign(50 - centre)) * errors * (np.abs(shape) + errors)
     return shape + _LEANING * errors * hidden / np.sqrt(np.nansum(hidden**2))

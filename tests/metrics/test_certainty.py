@@ -27,6 +27,11 @@ def test_the_interval_holds_the_true_fairness_and_a_model_under_the_bound_rarely
     assert abs(found["corrected"] - found["true gap"]) < abs(found["measured"] - found["true gap"]) + 0.5
 
 
+@pytest.mark.parametrize("measure", ["tpr_gap", "fpr_gap"])
+def test_it_also_holds_for_many_groups_in_two_camps_where_noise_pulls_hardest(measure):
+    assert simulate(28, 7, measure, 15, tables=15, shapes=("two camps",))["coverage"] >= 80
+
+
 def test_the_interval_of_a_paired_difference_holds_the_true_one():
     assert differences(6, 2, 0, 10, tables=25) >= 88
 
