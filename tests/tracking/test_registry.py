@@ -71,6 +71,7 @@ import json, mlflow, pandas
 rows = pandas.read_csv("test.csv", converters={"embedding": json.loads})[["embedding", "job"]]
 model = mlflow.pyfunc.load_model("models:/jobs/2")
 assert len(model.predict(model.input_example)) == 1
+mlflow.set_experiment("fairsearch")
 found = mlflow.models.evaluate(model, rows, targets="job", model_type="classifier", evaluators="classifier")
 print(json.dumps([found.metrics["accuracy_score"], model.metadata.run_id]))"""
     env = os.environ | {"MLFLOW_TRACKING_URI": Store(moved).uri}
