@@ -15,7 +15,8 @@ def present_predictions(file: ClassifySettings, dataset: Dataset) -> tuple[str, 
         return None
     column = file.search.baseline.column
     rows = Rows(file.data.sources, [column, file.data.label])
-    labels, first = label_column(rows, file.data.target), 0 if file.search.folds else dataset.rows_of("validation").start
+    labels = label_column(rows, file.data.target)
+    first = 0 if file.search.folds else dataset.rows_of("validation").start
     try:
         cells = labels.cells(column, optional_in=["train"])
         held_out = labels.predictions(cells, column, dataset.source_rows[first:], dataset.answers)
