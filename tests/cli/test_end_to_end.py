@@ -16,6 +16,8 @@ from support import ROOT, Command, can_isolate, free_port, listens, mlflow_runs,
 
 from fairsearch.data.synthetic import generate
 
+pytestmark = pytest.mark.slow
+
 ISOLATED = ["unshare", "--net", "bash", "-c", 'ip link set lo up && exec "$@"', "-"]
 SMALL = """
 name: bios
@@ -213,7 +215,6 @@ def test_predict_then_audit_gives_the_recorded_scores_with_no_hub(searched, mode
     assert "Not met: fairness>100" in cli(*audit, "--require", "fairness>100", status=1).stderr
 
 
-@pytest.mark.slow
 def test_the_model_answers_under_mlflow_models_serve(model):
     port, texts = (
         free_port(),
@@ -245,7 +246,6 @@ def test_the_model_answers_under_mlflow_models_serve(model):
             assert [row["prediction"] for row in answer] == ["nurse", "engineer"]
 
 
-@pytest.mark.slow
 def test_a_copied_folder_whose_store_was_deleted_reports_exports_and_shows(searched, cli, tmp_path):
     shutil.copytree(searched[0].folder / "runs", tmp_path / "moved", ignore=shutil.ignore_patterns("mlflow.db*"))
     assert cli("export", "moved/bios", "--model", "model").stdout == searched[0]("export", "runs/bios").stdout
