@@ -2,6 +2,7 @@
 
 import html
 from collections.abc import Callable, Sequence
+from copy import copy
 from dataclasses import dataclass, field, fields, replace
 from importlib import import_module
 from pathlib import Path
@@ -11,6 +12,7 @@ from fairsearch.config.constraints import Constraint
 from fairsearch.errors import FairsearchError, InputError, Status, counted, listed, suggest
 from fairsearch.search.ledger import Ledger
 from fairsearch.search.records import Header, MlflowNote, Params, Scores, Training, kind_of
+from fairsearch.search.views import PlainView
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -61,15 +63,15 @@ class Configuration(Generic[T]):
     error: str | None = None
     search: str | None = None
     """Which search it is from, when several are ranked together."""
+    details: PlainView[dict[str, Any]] = field(default=PlainView(), repr=False)
+    """The task's further fields as plain values, such as `std`, `intervals` and `leakage`."""
     trainings: list[T] = field(default_factory=list, repr=False)
 
-    @property
-    def details(self) -> dict[str, Any]:
-        """The task's further fields as plain values, such as `std`, `intervals` and `leakage`."""
+    def _details(self) -> dict[str, Any]:
         return {} if self.search is None else {"search": self.search}
 
     def to_json(self) -> dict[str, Any]:
-        names = [each.name for each in fields(Configuration) if each.name not in ("search", "trainings")]
+        names = [each.name for each in fields(Configuration) if each.name not in ("search", "details", "trainings")]
         return {name: getattr(self, name) for name in names} | self.details
 
 
@@ -85,7 +87,16 @@ class Results(Generic[C]):
     baseline: C | None = None
     utopia: dict[str, float] | None = None
     cautions: list[Caution] = field(default_factory=list)
-    header: Header = field(repr=False)
+    header: Header = field(default=None, repr=False)  # type: ignore[assignment]
+    """Missing only where a caller builds results from `settings`, `facts` and `uid`."""
+    warnings: PlainView[list[str]] = field(default=PlainView())
+    details: PlainView[dict[str, Any]] = field(default=PlainView())
+    """The task's further fields as plain values, such as `noise_floor`."""
+    settings: PlainView[dict[str, Any]] = field(default=PlainView())
+    """The search file with its defaults, as plain values."""
+    facts: PlainView[dict[str, Any]] = field(default=PlainView())
+    """About the data, the demonic models and the versions, as plain values."""
+    uid: PlainView[str] = field(default=PlainView())
     mlflow_run_id: str | None = None
     partial: bool = False
     """A step other than a configuration has failed."""
@@ -103,7 +114,7 @@ class Results(Generic[C]):
             scores = {name: self.best.validation.get(name) for name in ("performance", "fairness", "f1")}
             shown = " and ".join(f"{name} {value:.1f}" for name, value in scores.items() if value is not None)
             parts.append(f"best {self.best.id} ({kind_of(self.best.params)}) with {shown} on validation")
-        parts += [counted(len(self.cautions), "warning")] if self.cautions else []
+        parts += [counted(len(self.warnings), "warning")] if self.warnings else []
         return f"<Results of {self.name}: {', '.join(parts)}>"
 
     def _repr_html_(self) -> str:
@@ -125,27 +136,19 @@ class Results(Generic[C]):
         ]
         return pd.DataFrame(rows or {"id": [], "rank": []}).astype({"rank": "Int64"}).set_index("id")
 
-    @property
-    def warnings(self) -> list[str]:
+    def _warnings(self) -> list[str]:
         return [caution.text for caution in self.cautions]
 
-    @property
-    def settings(self) -> dict[str, Any]:
-        """The search file with its defaults, as plain values."""
+    def _settings(self) -> dict[str, Any]:
         return self.header.settings.model_dump(mode="json")
 
-    @property
-    def facts(self) -> dict[str, Any]:
-        """About the data, the demonic models and the versions, as plain values."""
+    def _facts(self) -> dict[str, Any]:
         return self.header.facts.to_json()
 
-    @property
-    def uid(self) -> str:
+    def _uid(self) -> str:
         return self.header.uid
 
-    @property
-    def details(self) -> dict[str, Any]:
-        """The task's further fields as plain values, such as `noise_floor`."""
+    def _details(self) -> dict[str, Any]:
         if not self.searches:
             return {}
         return {"best_search": self.best_search, "searches": [vars(part) for part in self.searches]}
@@ -261,18 +264,15 @@ def merge(searches: list[R], order: Callable[[Configuration], Any]) -> R:
     for position, entry in enumerate((entry for entry in entries if entry.rank is not None), 1):
         entry.rank = position
     leading = min(searches, key=lambda results: results.best.rank or 0 if results.best else len(entries) + 1)
-    parts = [
+    merged = copy(leading)
+    merged.name, merged.best_search = " + ".join(results.name for results in searches), leading.name
+    merged.finished = all(results.finished for results in searches)
+    merged.configurations = entries
+    merged.baseline = leading.baseline or next((each.baseline for each in searches if each.baseline), None)
+    merged.cautions = [
+        replace(each, text=f"{results.name}: {each.text}") for results in searches for each in results.cautions
+    ]
+    merged.searches = [
         Part(name=each.name, finished=each.finished, best=each.best.id if each.best else None) for each in searches
     ]
-    return replace(
-        leading,
-        name=" + ".join(results.name for results in searches),
-        finished=all(results.finished for results in searches),
-        configurations=entries,
-        baseline=leading.baseline or next((each.baseline for each in searches if each.baseline), None),
-        cautions=[
-            replace(each, text=f"{results.name}: {each.text}") for results in searches for each in results.cautions
-        ],
-        searches=parts,
-        best_search=leading.name,
-    )
+    return merged

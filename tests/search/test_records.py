@@ -124,3 +124,10 @@ for folder in ("runs/toy", "runs/policies"):
 assert not {"torch", "ray"} & set(sys.modules)"""
     done = subprocess.run([sys.executable, "-c", code], cwd=stored, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
+
+
+def test_a_plain_view_follows_the_records_after_it_was_read():
+    entry = fairsearch.load_results(STORED / "runs/toy").best
+    assert "search" not in entry.details
+    entry.search = "toy"
+    assert entry.details["search"] == "toy"

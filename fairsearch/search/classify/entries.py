@@ -43,8 +43,7 @@ class ClassifyConfiguration(Configuration[ClassifyTraining]):
     verdict: Verdict | None = None
     """On validation; only the leader's, and that of a configuration that is exported."""
 
-    @property
-    def details(self) -> dict[str, Any]:
+    def _details(self) -> dict[str, Any]:
         found: dict[str, Any] = {"std": self.std, "needs_groups": self.needs_groups}
         if self.confirmation:
             found["confirmation"] = vars(self.confirmation)
@@ -52,7 +51,7 @@ class ClassifyConfiguration(Configuration[ClassifyTraining]):
             found["confirmation_error"] = self.confirmation_error
         if self.assessment:
             found |= {name: value for name, value in self.assessment.to_json().items() if name != "corrections"}
-        return found | (self.verdict.to_json() if self.verdict else {}) | super().details
+        return found | (self.verdict.to_json() if self.verdict else {}) | super()._details()
 
 
 @dataclass(kw_only=True)
@@ -63,10 +62,9 @@ class ClassifyResults(Results[ClassifyConfiguration]):
     verdict: Verdict = field(default_factory=Verdict)
     """On validation: the winner's, or that of whatever came closest."""
 
-    @property
-    def details(self) -> dict[str, Any]:
+    def _details(self) -> dict[str, Any]:
         found = self.verdict.to_json() | {"estimated": self.rule.estimated}
-        return found | (self.assessment.to_json() if self.assessment else {}) | super().details
+        return found | (self.assessment.to_json() if self.assessment else {}) | super()._details()
 
     @property
     def params(self) -> dict[str, Params]:

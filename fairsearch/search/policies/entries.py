@@ -24,9 +24,8 @@ class PoliciesConfiguration(Configuration[PoliciesTraining]):
     intervals: dict[str, Interval]
     """Of the test scores."""
 
-    @property
-    def details(self) -> dict[str, Any]:
-        return ({"intervals": {"test": self.intervals}} if self.trainings else {}) | super().details
+    def _details(self) -> dict[str, Any]:
+        return ({"intervals": {"test": self.intervals}} if self.trainings else {}) | super()._details()
 
 
 @dataclass(kw_only=True)
@@ -34,6 +33,5 @@ class PoliciesResults(Results[PoliciesConfiguration]):
     header: PoliciesHeader = field(repr=False)
     selected: Selected | None = None
 
-    @property
-    def details(self) -> dict[str, Any]:
-        return ({"selected": vars(self.selected)} if self.selected else {}) | super().details
+    def _details(self) -> dict[str, Any]:
+        return ({"selected": vars(self.selected)} if self.selected else {}) | super()._details()
