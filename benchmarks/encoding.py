@@ -19,10 +19,10 @@ from transformers import AutoModel, AutoTokenizer
 
 from fairsearch.cluster.machine import keep_freed_memory
 from fairsearch.config.data import DEFAULT_ENCODER
-from fairsearch.data.encoder import Encoder
-from fairsearch.data.hub import fetch_model
-from fairsearch.data.rows import Rows
-from fairsearch.data.top_layers import TopLayers, trains_in_bfloat16
+from fairsearch.encoders.encoder import Encoder
+from fairsearch.encoders.hub import fetch_model
+from fairsearch.encoders.top_layers import TopLayers, trains_in_bfloat16
+from fairsearch.tables.rows import TableRows
 from fairsearch.training.methods import METHODS
 from fairsearch.training.problem import Placed, Problem, Split
 from fairsearch.training.settings import Settings
@@ -84,7 +84,7 @@ def main() -> None:
     torch.set_num_threads(1)
     keep_freed_memory()
     texts, folder = (
-        Rows({"path": arguments.table}, [arguments.text]).texts(arguments.text),
+        TableRows({"path": arguments.table}, [arguments.text]).texts(arguments.text),
         fetch_model(DEFAULT_ENCODER),
     )
     texts = texts[:: max(1, len(texts) // arguments.texts)][: arguments.texts]

@@ -14,10 +14,10 @@ from sklearn.model_selection import StratifiedKFold
 from sklearn.preprocessing import scale
 
 from fairsearch.config.data import DEFAULT_ENCODER, DataSection
-from fairsearch.data.cache import Embeddings, model_fingerprint
 from fairsearch.data.dataset import Dataset, load_dataset
-from fairsearch.data.encoder import Encoder
-from fairsearch.data.hub import fetch_model
+from fairsearch.encoders.cache import Embeddings, model_fingerprint
+from fairsearch.encoders.encoder import Encoder
+from fairsearch.encoders.hub import fetch_model
 from fairsearch.metrics.intervals import bootstrap
 from fairsearch.metrics.measures import Measures
 

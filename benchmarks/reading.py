@@ -14,8 +14,8 @@ from pathlib import Path
 
 from fairsearch.config.data import DataSection
 from fairsearch.data.dataset import load_dataset
-from fairsearch.data.synthetic import generate
 from fairsearch.policies.documents import read_document
+from fairsearch.tables.synthetic import generate
 
 
 def measure(read: Callable[[], object]) -> str:

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from fairsearch.config.data import DEFAULT_ENCODER
-from fairsearch.data.cache import Embeddings, model_fingerprint
-from fairsearch.data.encoder import Encoder
-from fairsearch.data.hub import fetch_model
 from fairsearch.data.splits import deal, find_units
+from fairsearch.encoders.cache import Embeddings, model_fingerprint
+from fairsearch.encoders.encoder import Encoder
+from fairsearch.encoders.hub import fetch_model
 from fairsearch.metrics.counts import UNKNOWN
 from fairsearch.metrics.measures import Measures
 

@@ -9,6 +9,7 @@ import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from fairsearch.errors import FairsearchError
 
@@ -73,6 +74,12 @@ def build_once(folder: Path, build: Callable[[Path], None]) -> None:
 def fingerprint(value: object, *, length: int = 16) -> str:
     """A stable hash of anything that JSON can hold."""
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:length]
+
+
+def digests(inputs: Iterable[Any]) -> list[bytes]:
+    """Of each text or vector."""
+    contents = (item.encode(errors="replace") if isinstance(item, str) else item.tobytes() for item in inputs)
+    return [hashlib.sha256(content).digest()[:16] for content in contents]
 
 
 def fingerprint_files(files: Iterable[Path]) -> str:

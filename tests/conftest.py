@@ -6,7 +6,7 @@ from hypothesis import settings
 from support import Command, write_search
 
 from fairsearch.config.data import DEFAULT_ENCODER
-from fairsearch.data.hub import fetch_model
+from fairsearch.encoders.hub import fetch_model
 from fairsearch.storage import cache_folder
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)

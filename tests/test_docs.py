@@ -15,11 +15,11 @@ from fairsearch import limits
 from fairsearch.cli.main import app
 from fairsearch.config import classify, cluster, data, policies, selection
 from fairsearch.config.document import Document, parse_value
-from fairsearch.data.synthetic import generate
 from fairsearch.policies.combined import CombinedSettings
 from fairsearch.policies.scorers import SCORERS
 from fairsearch.policies.variants import ScorersFile
 from fairsearch.search.strategies import STRATEGIES
+from fairsearch.tables.synthetic import generate
 from fairsearch.training.methods import METHODS
 
 PAGES = {path.name: path.read_text() for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]}

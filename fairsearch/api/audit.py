@@ -11,16 +11,16 @@ from fairsearch.config.document import Document
 from fairsearch.config.section import KeyedError
 from fairsearch.config.selection import MeasureChoice
 from fairsearch.data.predicted import read_predictions
-from fairsearch.data.rows import Rows
 from fairsearch.data.splits import SPELLINGS, TRAIN
-from fairsearch.data.table import plain_name
-from fairsearch.data.values import key_of
 from fairsearch.errors import InputError, counted
 from fairsearch.metrics.audit import Audit
 from fairsearch.metrics.auditor import Auditor
 from fairsearch.metrics.targets import TARGETS, target_of
 from fairsearch.notices import keeping_warnings, warn
 from fairsearch.progress import Progress, silent
+from fairsearch.tables.rows import TableRows
+from fairsearch.tables.table import plain_name
+from fairsearch.tables.values import key_of
 
 if TYPE_CHECKING:
     from fairsearch.serving.model import Model
@@ -93,7 +93,7 @@ def audit(
         raise InputError("auc needs scores, not classes. Name their column with --score.")
 
     with keeping_warnings() as logged:
-        rows = Rows({"path": table}, columns.used)
+        rows = TableRows({"path": table}, columns.used)
         for name in columns.used:  # Predicting may take minutes, so a wrong name must show first.
             rows.tables[0].column(name)
         predicted = {}
@@ -142,7 +142,7 @@ def _attributes(
     return [dict(each) if isinstance(each, Mapping) else each for each in attributes], not trained_on
 
 
-def _warn_of_training_rows(rows: Rows, split: str | None, by: str | None) -> None:
+def _warn_of_training_rows(rows: TableRows, split: str | None, by: str | None) -> None:
     if split is None or plain_name(split) == plain_name(by or ""):
         return
     texts = rows.named(rows.texts(split, optional_in=["path"]), split)

@@ -6,20 +6,20 @@ import numpy as np
 
 from fairsearch.config.audit import AuditColumns
 from fairsearch.config.data import EncoderSection
-from fairsearch.data.encoder import Encoder
-from fairsearch.data.hub import fetch_model
-from fairsearch.data.rows import Rows
+from fairsearch.encoders.encoder import Encoder
+from fairsearch.encoders.hub import fetch_model
 from fairsearch.errors import InputError
 from fairsearch.metrics.counts import UNKNOWN
 from fairsearch.metrics.guessed import LEAST_LABELS
 from fairsearch.metrics.sample import Sample
 from fairsearch.progress import Progress
 from fairsearch.search.classify.proxy_fit import fit_proxy
+from fairsearch.tables.rows import TableRows
 from fairsearch.training.problem import Split
 
 
 def with_guessed_groups(
-    sample: Sample, rows: Rows, kept: np.ndarray, columns: AuditColumns, progress: Progress
+    sample: Sample, rows: TableRows, kept: np.ndarray, columns: AuditColumns, progress: Progress
 ) -> Sample:
     """`kept` says which of `rows` the sample has. Texts are read by the default encoder."""
     if (labelled := int((sample.groups != UNKNOWN).sum())) == len(kept):

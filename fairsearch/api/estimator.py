@@ -22,7 +22,6 @@ from fairsearch.config.document import Document, parse_value
 from fairsearch.config.files import open_search
 from fairsearch.config.overrides import parse_overrides
 from fairsearch.data.dataset import load_dataset
-from fairsearch.data.values import key_of
 from fairsearch.errors import InputError
 from fairsearch.search.classify.task import open_task
 from fairsearch.search.driver import Driver
@@ -30,6 +29,7 @@ from fairsearch.search.ledger import Ledger
 from fairsearch.search.results import Results
 from fairsearch.search.task import Watcher
 from fairsearch.serving.model import Model
+from fairsearch.tables.values import key_of
 
 
 class FairClassifier(ClassifierMixin, BaseEstimator):

@@ -16,13 +16,13 @@ from fairsearch.config.document import Document
 from fairsearch.config.naming import name_from
 from fairsearch.data.dataset import Dataset, load_dataset
 from fairsearch.data.guessing import CONTINUOUS, guess_columns
-from fairsearch.data.rows import Rows
 from fairsearch.errors import InputError
 from fairsearch.metrics.counts import ROWS
 from fairsearch.policies.protection import match_duties
 from fairsearch.report.escaping import one_line
 from fairsearch.report.grid import Grid
 from fairsearch.storage import write_atomically
+from fairsearch.tables.rows import TableRows
 
 _START = """\
 # A search for a fair classifier. Run it with `fairsearch tune`; add --dry-run to see how long it takes.
@@ -67,7 +67,7 @@ def init(
     ):
         raise InputError(f"{path} exists already. Choose another name with -o{'' if force else ', or add --force'}.")
     sensitive = [sensitive] if isinstance(sensitive, str) else sensitive
-    rows = Rows({"path": table}, [text, label, *(name.removesuffix(CONTINUOUS) for name in sensitive or ())])
+    rows = TableRows({"path": table}, [text, label, *(name.removesuffix(CONTINUOUS) for name in sensitive or ())])
     protection = match_duties(duties, rows.names()) if duties else None
     if protection and not sensitive:
         check_has_column(protection, rows.name, str(duties))

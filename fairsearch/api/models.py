@@ -11,8 +11,8 @@ from fairsearch.api.export import choose, rule_for
 from fairsearch.api.results import Search, load_results
 from fairsearch.config.constraints import parse_constraints
 from fairsearch.config.selection import CONSTRAINABLE
-from fairsearch.data.encoder_files import encoder_fingerprint, former_fingerprint
-from fairsearch.data.hub import fetch_model
+from fairsearch.encoders.files import encoder_fingerprint, former_fingerprint
+from fairsearch.encoders.hub import fetch_model
 from fairsearch.errors import FairsearchError, InputError
 from fairsearch.progress import Progress, silent
 from fairsearch.report.card import model_card

@@ -5,15 +5,15 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from fairsearch.data.codes import UNLABELLED, are_codes, with_names
-from fairsearch.data.nested import single
-from fairsearch.data.reading import stream_tables
-from fairsearch.data.rows import Rows, is_vector_file
-from fairsearch.data.table import Table, cell_text, plain_name, values_of
 from fairsearch.errors import counted, listed
 from fairsearch.progress import Progress, silent
 from fairsearch.serving.model import Model, load_model
 from fairsearch.serving.tables import group_names, predict_rows
+from fairsearch.tables.codes import UNLABELLED, are_codes, with_names
+from fairsearch.tables.nested import single
+from fairsearch.tables.reading import stream_tables
+from fairsearch.tables.rows import TableRows, is_vector_file
+from fairsearch.tables.table import Table, cell_text, plain_name, values_of
 
 log = logging.getLogger(__name__)
 
@@ -52,13 +52,13 @@ def predict(
         log.info("%s of %s texts were cut at the encoder's limit.", f"{truncated:,}", f"{total:,}")
 
 
-def _parts(model: Model, table: Any, column: str) -> tuple[int, Iterable[Rows]]:
+def _parts(model: Model, table: Any, column: str) -> tuple[int, Iterable[TableRows]]:
     # The spellings of groups and a file of vectors are both checked against all the rows.
     if model.needs_groups or is_vector_file(column):
-        rows = Rows({"path": table}, [column])
+        rows = TableRows({"path": table}, [column])
         return len(rows), [rows]
     total, tables = stream_tables(table, [column], size=_CHUNK)
-    return total, (Rows({"path": part}, []) for part in tables)
+    return total, (TableRows({"path": part}, []) for part in tables)
 
 
 class _Carried:

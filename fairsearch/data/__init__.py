@@ -1,1 +1,1 @@
-"""Tables, splits, the frozen encoder and the embedding cache."""
+"""What a table's columns mean: labels, predictions, groups and splits."""

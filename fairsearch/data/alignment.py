@@ -7,9 +7,9 @@ from functools import cached_property
 
 import numpy as np
 
-from fairsearch.data.codes import codes_by_key
-from fairsearch.data.values import key_of, number_meant
 from fairsearch.errors import InputError, listed
+from fairsearch.tables.codes import codes_by_key
+from fairsearch.tables.values import key_of, number_meant
 
 _STRAY_FRACTIONS, _MANY, _SCALE = 0.05, 0.1, 0.25
 """Shares of the rows."""

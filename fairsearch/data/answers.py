@@ -9,11 +9,11 @@ import numpy as np
 
 from fairsearch.config.data import Attribute
 from fairsearch.data.groups import name_groups
-from fairsearch.data.rows import Rows
-from fairsearch.data.values import key_of, parse_number
 from fairsearch.errors import InputError, counted, listed
 from fairsearch.metrics.counts import UNKNOWN
 from fairsearch.notices import warn
+from fairsearch.tables.rows import TableRows
+from fairsearch.tables.values import key_of, parse_number
 
 KEY, CHANCE = "fairsearch_key", "fairsearch_chance"
 _KEY = re.compile(r"sheet(\d+)-of(\d+)-row(\d+)-(\w+)")
@@ -45,7 +45,7 @@ def read_answers(
     found: dict[int, tuple[int, int, float]] = {}
     sizes: dict[int, int] = {}
     for path in paths:
-        rows = Rows({"path": path}, [KEY, CHANCE, *(attribute.column for attribute in attributes)])
+        rows = TableRows({"path": path}, [KEY, CHANCE, *(attribute.column for attribute in attributes)])
         groups = _groups(rows, attributes, names)
         for index, (key, chance) in enumerate(zip(rows.texts(KEY), rows.texts(CHANCE), strict=True)):
             if not key and groups[index] == UNKNOWN:
@@ -65,7 +65,7 @@ def read_answers(
     return Answers(np.array(order, int), groups.astype(int), draws.astype(int), chances, max(sizes, default=0))
 
 
-def _groups(rows: Rows, attributes: Sequence[Attribute], names: Sequence[str]) -> np.ndarray:
+def _groups(rows: TableRows, attributes: Sequence[Attribute], names: Sequence[str]) -> np.ndarray:
     groups, spelt = name_groups(rows, attributes, known=names)
     known = {key_of(name): group for group, name in enumerate(names)}
     for group, name in enumerate(spelt):

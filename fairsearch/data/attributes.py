@@ -7,11 +7,11 @@ import numpy as np
 
 from fairsearch.config.data import Attribute
 from fairsearch.data.groups import read_groups, read_groups_if_any, read_numbers
-from fairsearch.data.rows import Rows
-from fairsearch.data.values import used_first
 from fairsearch.errors import InputError
 from fairsearch.metrics.attributes import ANCHORS, Continuous, Groups, nearest_anchor
 from fairsearch.metrics.counts import UNKNOWN
+from fairsearch.tables.rows import TableRows
+from fairsearch.tables.values import used_first
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class _Placing(Grouping):
 
 
 def read_grouping(
-    rows: Rows,
+    rows: TableRows,
     attributes: Sequence[Attribute],
     kept: np.ndarray,
     *,

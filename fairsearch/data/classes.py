@@ -6,15 +6,15 @@ from collections.abc import Sequence
 import numpy as np
 
 from fairsearch import limits
-from fairsearch.data.codes import codes_by_key
 from fairsearch.data.missing import is_label_mark
-from fairsearch.data.rows import Rows
-from fairsearch.data.values import categories, number_meant
 from fairsearch.errors import InputError, listed
 from fairsearch.notices import warn
+from fairsearch.tables.codes import codes_by_key
+from fairsearch.tables.rows import TableRows
+from fairsearch.tables.values import categories, number_meant
 
 
-def read_classes(texts: Sequence[str], column: str, rows: Rows, *, advice: str) -> tuple[np.ndarray, list[str]]:
+def read_classes(texts: Sequence[str], column: str, rows: TableRows, *, advice: str) -> tuple[np.ndarray, list[str]]:
     """Each text's class, and the classes' names.
 
     `advice` says how to leave out a value that is no class. It may name `{column}` and `{value}`.

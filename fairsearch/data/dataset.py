@@ -1,7 +1,6 @@
 """A classification table as the search needs it: inputs, labels, groups and splits, checked."""
 
 import hashlib
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -12,14 +11,15 @@ from fairsearch.config.data import DataSection, Inputs, OtherDomain
 from fairsearch.data.attributes import read_grouping
 from fairsearch.data.groups import read_groups
 from fairsearch.data.labels import Answers, label_column
-from fairsearch.data.rows import Rows
 from fairsearch.data.splits import SPLITS, TEST, carve, find_units, given_splits, warn_of_overlap
-from fairsearch.data.values import key_of
 from fairsearch.errors import InputError
 from fairsearch.metrics.attributes import Groups
 from fairsearch.metrics.counts import UNKNOWN, cell_sizes
 from fairsearch.metrics.targets import Classes, Target
 from fairsearch.metrics.truth import Truth
+from fairsearch.storage import digests
+from fairsearch.tables.rows import TableRows
+from fairsearch.tables.values import key_of
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,7 +55,7 @@ class Dataset(Examples):
     units: np.ndarray
     """Rows with the same number share an input or an author, and must stay together."""
     source_rows: np.ndarray
-    """Each row's index among the `Rows` that were read."""
+    """Each row's index among the `TableRows` that were read."""
     target: Target = field(default_factory=Classes)
     targets: np.ndarray | None = None
     attribute: Groups = field(default_factory=Groups)
@@ -88,14 +88,9 @@ class Dataset(Examples):
         return [self.groups, self.labels, self.splits, *exact]
 
 
-def digests(inputs: Iterable[str | np.ndarray]) -> list[bytes]:
-    contents = (item.encode(errors="replace") if isinstance(item, str) else item.tobytes() for item in inputs)
-    return [hashlib.sha256(content).digest()[:16] for content in contents]
-
-
 def load_dataset(data: DataSection, *, needs_groups: bool = True) -> Dataset:
     """Without `needs_groups`, rows that have no two groups to compare are all of unknown group."""
-    rows = Rows(data.sources, [*_input_columns(data), data.label, data.split, data.group])
+    rows = TableRows(data.sources, [*_input_columns(data), data.label, data.split, data.group])
     column = label_column(rows, data.target)
     inputs, kept = _read_inputs(rows, data, column.required)
     splits = given_splits(rows, data, kept)
@@ -140,7 +135,7 @@ def load_dataset(data: DataSection, *, needs_groups: bool = True) -> Dataset:
 
 def load_other_domain(data: OtherDomain) -> Examples:
     """The rows of another table that have a sensitive label."""
-    rows = Rows({"path": data.path}, _input_columns(data))
+    rows = TableRows({"path": data.path}, _input_columns(data))
     inputs, kept = _read_inputs(rows, data, {})
     groups, names = read_groups(rows, data.sensitive)
     kept = kept[groups[kept] != UNKNOWN]
@@ -151,7 +146,9 @@ def _input_columns(data: Inputs) -> list[str | None]:
     return [data.text, data.embedding, *(attribute.column for attribute in data.sensitive)]
 
 
-def _read_inputs(rows: Rows, data: Inputs, required: dict[str, list[str]]) -> tuple[list[str] | np.ndarray, np.ndarray]:
+def _read_inputs(
+    rows: TableRows, data: Inputs, required: dict[str, list[str]]
+) -> tuple[list[str] | np.ndarray, np.ndarray]:
     """Every row's text or vector, and the rows that have one and the other `required` values."""
     if data.text is None:
         return rows.vectors(data.embedding or ""), rows.filled(required)

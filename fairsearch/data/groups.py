@@ -8,13 +8,13 @@ import numpy as np
 
 from fairsearch import limits
 from fairsearch.config.data import Attribute
-from fairsearch.data.codes import are_codes, codes_by_key, with_names
 from fairsearch.data.missing import ask_about_none, blank_unknown, warn_of_codes
-from fairsearch.data.rows import Rows
-from fairsearch.data.values import bin_names, categories, key_of
 from fairsearch.errors import InputError, counted, listed, suggest
 from fairsearch.metrics.counts import UNKNOWN
 from fairsearch.notices import warn
+from fairsearch.tables.codes import are_codes, codes_by_key, with_names
+from fairsearch.tables.rows import TableRows
+from fairsearch.tables.values import bin_names, categories, key_of
 
 log = logging.getLogger(__name__)
 
@@ -23,7 +23,7 @@ AND = " & "
 
 
 def read_groups(
-    rows: Rows, attributes: Sequence[Attribute], known: Collection[str] = ()
+    rows: TableRows, attributes: Sequence[Attribute], known: Collection[str] = ()
 ) -> tuple[np.ndarray, list[str]]:
     """Like `name_groups`, but refuses what is ambiguous or cannot be compared."""
     groups, names = name_groups(rows, attributes, known=known, check=True)
@@ -34,7 +34,7 @@ def read_groups(
     return groups, names
 
 
-def read_groups_if_any(rows: Rows, attributes: Sequence[Attribute]) -> tuple[np.ndarray, list[str]]:
+def read_groups_if_any(rows: TableRows, attributes: Sequence[Attribute]) -> tuple[np.ndarray, list[str]]:
     """Like `read_groups`, but where there are no two groups, every row's is unknown."""
     groups, names = name_groups(rows, attributes, check=True, optional=True)
     if len(names) >= 2:
@@ -46,7 +46,7 @@ def read_groups_if_any(rows: Rows, attributes: Sequence[Attribute]) -> tuple[np.
 
 
 def name_groups(
-    rows: Rows,
+    rows: TableRows,
     attributes: Sequence[Attribute],
     *,
     known: Collection[str] = (),
@@ -78,7 +78,7 @@ def name_groups(
     return groups, [AND.join(part[1][code] for part, code in zip(parts, row, strict=True)) for row in combinations]
 
 
-def read_numbers(rows: Rows, attribute: Attribute) -> np.ndarray:
+def read_numbers(rows: TableRows, attribute: Attribute) -> np.ndarray:
     """A continuous attribute's values; NaN where unknown."""
     texts = rows.texts(attribute.column, optional_in={"train"} if len(set(rows.source_keys)) > 1 else ())
     renamed = {key_of(old): new for old, new in attribute.map.items()}
@@ -92,7 +92,7 @@ def _columns(attributes: Sequence[Attribute]) -> str:
 
 
 def _read_attribute(
-    texts: list[str], rows: Rows, attribute: Attribute, real: list[str], *, check: bool, optional: bool
+    texts: list[str], rows: TableRows, attribute: Attribute, real: list[str], *, check: bool, optional: bool
 ) -> tuple[np.ndarray, list[str]]:
     code_names = [] if attribute.bins else rows.names_of_codes(attribute.column)
     # A value that `map` gives is sorted by its spelling, as it is where the codes have no names.
@@ -132,12 +132,12 @@ def _with_names(attribute: Attribute, names: list[str]) -> Attribute:
     )
 
 
-def _bin(texts: Sequence[str], attribute: Attribute, rows: Rows) -> tuple[np.ndarray, list[str]]:
+def _bin(texts: Sequence[str], attribute: Attribute, rows: TableRows) -> tuple[np.ndarray, list[str]]:
     edges, numbers = attribute.bins or [], _numbers(texts, attribute, rows)
     return np.where(np.isnan(numbers), UNKNOWN, np.searchsorted(edges, numbers, side="right")), bin_names(edges)
 
 
-def _numbers(texts: Sequence[str], attribute: Attribute, rows: Rows) -> np.ndarray:
+def _numbers(texts: Sequence[str], attribute: Attribute, rows: TableRows) -> np.ndarray:
     numbers = rows.numbers(texts, attribute.column)
     if unread := [row for row in np.flatnonzero(np.isnan(numbers)).tolist() if texts[row]]:
         warn(

@@ -12,11 +12,11 @@ from fairsearch.config.data import Attribute
 from fairsearch.data.label_kind import guess_kind
 from fairsearch.data.missing import groups_beside_none, is_no_answer, some_have_none
 from fairsearch.data.profiles import Profile, profile
-from fairsearch.data.rows import Rows
 from fairsearch.data.splits import SPELLINGS
-from fairsearch.data.table import plain_name, words_of
-from fairsearch.data.values import key_of, parse_number
 from fairsearch.errors import InputError, listed
+from fairsearch.tables.rows import TableRows
+from fairsearch.tables.table import plain_name, words_of
+from fairsearch.tables.values import key_of, parse_number
 
 _TEXTS = "text sentence content body comment review tweet message bio biography".split()
 _VECTORS = "embedding embeddings vector vectors features".split()
@@ -48,7 +48,7 @@ class Guess:
 
 
 def guess_columns(
-    rows: Rows,
+    rows: TableRows,
     *,
     text: str | None,
     label: str | None,
@@ -96,7 +96,7 @@ def guess_columns(
     return guess
 
 
-def _source(profiles: list[Profile], rows: Rows, guess: Guess) -> Profile:
+def _source(profiles: list[Profile], rows: TableRows, guess: Guess) -> Profile:
     """Embeddings, else texts."""
     vectors = [each for each in profiles if each.is_vector and not each.fault]
     broken = [each.fault for each in profiles if each.is_vector and each.fault]
@@ -129,7 +129,7 @@ def _split(profiles: list[Profile], guess: Guess) -> Profile | None:
     return chosen
 
 
-def _label(profiles: list[Profile], rows: Rows) -> Profile:
+def _label(profiles: list[Profile], rows: TableRows) -> Profile:
     if lists := _exact([each for each in profiles if each.fault], [*_LABELS[:2], "tags"]):
         return lists[0]
     classes = [each for each in profiles if 1 < len(each.values) <= min(limits.CLASSES, len(rows) / 2)]
@@ -140,7 +140,7 @@ def _label(profiles: list[Profile], rows: Rows) -> Profile:
     return _only(found or own, "label", rows)
 
 
-def _sensitive(profiles: list[Profile], rows: Rows, guess: Guess) -> Profile:
+def _sensitive(profiles: list[Profile], rows: TableRows, guess: Guess) -> Profile:
     """One attribute. Two columns for the same one are a doubt, but two attributes are a choice."""
     own = [each for each in _having(profiles, _SENSITIVE) if not words_of(each.name) & _OF_OTHERS]
     own = [each for each in own if len(each.answers) > 1]
@@ -214,14 +214,14 @@ def _having(profiles: list[Profile], words: Collection[str]) -> list[Profile]:
     return [each for each in profiles if words_of(each.name).intersection(words)]
 
 
-def _only(candidates: list[Profile], role: str, rows: Rows) -> Profile:
+def _only(candidates: list[Profile], role: str, rows: TableRows) -> Profile:
     """Copies of one column are no doubt."""
     if any(each.is_vector or each.texts != candidates[0].texts for each in candidates[1:]):
         raise _cannot_tell(role, candidates, rows)
     return candidates[0]
 
 
-def _cannot_tell(role: str, profiles: list[Profile], rows: Rows) -> InputError:
+def _cannot_tell(role: str, profiles: list[Profile], rows: TableRows) -> InputError:
     candidates = f" It could be {listed((repr(each.name) for each in profiles), most=10)}." if profiles else ""
     if role == "sensitive" and rows.tables[0].has("document"):
         candidates += " Labelled policies need none: run `fairsearch tune policies.yaml --set data.path=FILE`."

@@ -3,16 +3,16 @@
 from fairsearch import limits
 from fairsearch.data.labels import separator_of, tags_in
 from fairsearch.data.missing import MARKS
-from fairsearch.data.rows import Rows
-from fairsearch.data.table import cell_text, values_of
-from fairsearch.data.values import key_of, parse_number
+from fairsearch.tables.rows import TableRows
+from fairsearch.tables.table import cell_text, values_of
+from fairsearch.tables.values import key_of, parse_number
 
 _LEAST_STEPS = 5
 """Fewer distinct numbers are classes, without a doubt."""
 _MOST_FRACTIONS = 20
 
 
-def guess_kind(rows: Rows, column: str) -> tuple[str, list[str]]:
+def guess_kind(rows: TableRows, column: str) -> tuple[str, list[str]]:
     """The kind, and what to tell the user."""
     cells = [cell for table in rows.tables for cell in values_of(table.column(column))]
     values = {text for text in map(cell_text, cells) if text and key_of(text) not in MARKS}

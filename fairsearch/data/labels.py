@@ -12,13 +12,13 @@ from fairsearch.config.data import Label
 from fairsearch.data.alignment import Labels
 from fairsearch.data.classes import read_classes
 from fairsearch.data.missing import MARKS, is_label_mark
-from fairsearch.data.rows import Rows
 from fairsearch.data.splits import TEST, TRAIN
-from fairsearch.data.table import cell_text, values_of
-from fairsearch.data.values import bin_names, categories, key_of, used_first
 from fairsearch.errors import InputError, counted, listed
 from fairsearch.metrics.targets import Classes, Number, Tags, Target
 from fairsearch.notices import warn
+from fairsearch.tables.rows import TableRows
+from fairsearch.tables.table import cell_text, values_of
+from fairsearch.tables.values import bin_names, categories, key_of, used_first
 
 SEPARATORS = "|;,"
 _QUOTED = re.compile(r"""'((?:[^'\\]|\\.)*)'|"((?:[^"\\]|\\.)*)"|([^\s,'"\[\]]+)""")
@@ -38,7 +38,7 @@ class Answers:
 class LabelColumn:
     """`kept` are the rows in use, and `splits` theirs."""
 
-    def __init__(self, rows: Rows, label: Label) -> None:
+    def __init__(self, rows: TableRows, label: Label) -> None:
         self.rows, self.label, self.name = rows, label, label.column
         self.required = {self.name: self.cells(self.name)}
         """Blank for a row without a label."""
@@ -131,7 +131,7 @@ class NumberColumn(LabelColumn):
 class TagColumn(LabelColumn):
     """A cell is a list, or text with a separator. An empty one has no tag."""
 
-    def __init__(self, rows: Rows, label: Label) -> None:
+    def __init__(self, rows: TableRows, label: Label) -> None:
         self.rows, self.label, self.name, self.required = rows, label, label.column, {}
         texts = [text for table in rows.tables for text in values_of(table.column(self.name)) if isinstance(text, str)]
         self.separator = label.separator or separator_of(texts)
@@ -190,11 +190,11 @@ class TagColumn(LabelColumn):
         return found
 
 
-def label_column(rows: Rows, label: Label) -> LabelColumn:
+def label_column(rows: TableRows, label: Label) -> LabelColumn:
     return {"class": ClassColumn, "number": NumberColumn, "tags": TagColumn}[label.kind](rows, label)
 
 
-def required_numbers(rows: Rows, texts: list[str], column: str, kept: np.ndarray) -> np.ndarray:
+def required_numbers(rows: TableRows, texts: list[str], column: str, kept: np.ndarray) -> np.ndarray:
     numbers = rows.numbers(texts, column)[kept]
     if np.isnan(numbers).any():
         row = int(kept[np.isnan(numbers).argmax()])

@@ -5,10 +5,10 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 
 from fairsearch.config.data import Attribute
-from fairsearch.data.table import plain_name, words_of
-from fairsearch.data.values import key_of, parse_number
 from fairsearch.errors import InputError, counted, listed
 from fairsearch.notices import warn
+from fairsearch.tables.table import plain_name, words_of
+from fairsearch.tables.values import key_of, parse_number
 
 MARKS = {
     *("na", "n/a", "n.a.", "n.a", "#n/a", "<na>", "nan", "null", "nil", "\\n", "?", "-", "--", "–", "—", "."),

@@ -10,15 +10,15 @@ from fairsearch import limits
 from fairsearch.config.audit import AuditColumns
 from fairsearch.data.alignment import Labels
 from fairsearch.data.classes import read_classes
-from fairsearch.data.codes import with_names
 from fairsearch.data.labels import label_column, required_numbers
 from fairsearch.data.predictions import PredictionTable
-from fairsearch.data.rows import Rows
-from fairsearch.data.values import key_of, number_meant
 from fairsearch.errors import InputError, suggest
 from fairsearch.metrics.sample import Sample, Scores
 from fairsearch.metrics.targets import Classes, Target, target_of
 from fairsearch.notices import warn
+from fairsearch.tables.codes import with_names
+from fairsearch.tables.rows import TableRows
+from fairsearch.tables.values import key_of, number_meant
 
 
 class ClassPredictions(PredictionTable):
@@ -126,6 +126,6 @@ class ValuePredictions(PredictionTable):
 
 
 def read_predictions(
-    rows: Rows, columns: AuditColumns, predicted: Mapping[str, list[str]], model: Mapping[str, Any]
+    rows: TableRows, columns: AuditColumns, predicted: Mapping[str, list[str]], model: Mapping[str, Any]
 ) -> PredictionTable:
     return {"class": ClassPredictions}.get(columns.label.kind, ValuePredictions)(rows, columns, predicted, model)

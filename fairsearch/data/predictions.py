@@ -10,19 +10,19 @@ from fairsearch import limits
 from fairsearch.config.audit import AuditColumns
 from fairsearch.data.alignment import Labels
 from fairsearch.data.attributes import read_grouping
-from fairsearch.data.codes import with_names
 from fairsearch.data.groups import AND
 from fairsearch.data.labels import required_numbers
 from fairsearch.data.missing import MARKS
-from fairsearch.data.rows import Rows
-from fairsearch.data.table import cell_text, plain_name, values_of
-from fairsearch.data.values import categories, key_of, parse_number
 from fairsearch.errors import InputError, counted, suggest
 from fairsearch.metrics.attributes import attribute_of
 from fairsearch.metrics.blind_spots import Names
 from fairsearch.metrics.sample import Sample
 from fairsearch.metrics.targets import Target
 from fairsearch.notices import warn
+from fairsearch.tables.codes import with_names
+from fairsearch.tables.rows import TableRows
+from fairsearch.tables.table import cell_text, plain_name, values_of
+from fairsearch.tables.values import categories, key_of, parse_number
 
 _WEIGHT = re.compile(r"(sample|sampling|survey|row|instance|case|person|final)? ?(weights?|wt|wgt)|fnlwgt|pwgtp|perwt")
 _RUN = re.compile(r"(model|run|experiment|trial|checkpoint|classifier)( ?(id|name|version|number))?|seed")
@@ -35,7 +35,7 @@ class PredictionTable:
     """
 
     def __init__(
-        self, rows: Rows, columns: AuditColumns, predicted: Mapping[str, list[str]], model: Mapping[str, Any]
+        self, rows: TableRows, columns: AuditColumns, predicted: Mapping[str, list[str]], model: Mapping[str, Any]
     ) -> None:
         self.rows, self.columns, self.model = rows, columns, model
         self.kept = rows.filled(self._read_cells(predicted))

@@ -7,10 +7,10 @@ from functools import cached_property
 import numpy as np
 
 from fairsearch.data.missing import is_no_answer
-from fairsearch.data.rows import Rows
-from fairsearch.data.table import Table, cell_text, values_of
-from fairsearch.data.values import key_of
 from fairsearch.errors import InputError
+from fairsearch.tables.rows import TableRows
+from fairsearch.tables.table import Table, cell_text, values_of
+from fairsearch.tables.values import key_of
 
 _SAMPLE = 1000
 _LEAST_WIDTH = 4
@@ -55,7 +55,7 @@ class Profile:
         return [text[:2000] for text in self.texts[:: max(1, len(self.texts) // _SAMPLE)]]
 
 
-def profile(rows: Rows, name: str) -> Profile:
+def profile(rows: TableRows, name: str) -> Profile:
     try:
         start = Table(rows.tables[0].name, [name], [rows.tables[0].column(name)[:20]], rows.tables[0].lines)
         return _as_vectors(start, name) or Profile(name, rows.named(rows.texts(name, optional_in={"train"}), name))

@@ -9,10 +9,10 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from fairsearch.config.data import Splitting
-from fairsearch.data.rows import Rows
-from fairsearch.data.values import key_of
 from fairsearch.errors import InputError, counted
 from fairsearch.notices import warn
+from fairsearch.tables.rows import TableRows
+from fairsearch.tables.values import key_of
 
 SPLITS = ("train", "validation", "test")
 TRAIN, VALIDATION, TEST = range(3)
@@ -23,7 +23,7 @@ SPELLINGS = {
 }
 
 
-def given_splits(rows: Rows, data: Splitting, kept: np.ndarray) -> np.ndarray:
+def given_splits(rows: TableRows, data: Splitting, kept: np.ndarray) -> np.ndarray:
     """The split that the user gave each kept row, by its file or a column; `TRAIN` if neither says."""
     if data.split is None:
         return np.array([SPELLINGS.get(rows.source_keys[row], TRAIN) for row in kept])

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from fairsearch.config.policies import LabelledData
-from fairsearch.data.rows import Rows
 from fairsearch.data.splits import TEST, deal, find_units, given_splits
-from fairsearch.data.values import key_of
 from fairsearch.errors import InputError, listed
 from fairsearch.storage import fingerprint
+from fairsearch.tables.rows import TableRows
+from fairsearch.tables.values import key_of
 
 YES = {"1", "true", "yes", "y", "x", "policy", "positive"}
 NO = {"0", "false", "no", "n", "other", "negative", "not policy"}
@@ -33,7 +33,7 @@ class Labelled:
 
 
 def load_labelled(data: LabelledData) -> Labelled:
-    rows = Rows(data.sources, [data.text, data.label, data.split, data.group])
+    rows = TableRows(data.sources, [data.text, data.label, data.split, data.group])
     texts, names = rows.texts(data.text), rows.texts(data.label)
     kept = rows.filled({data.text: texts, data.label: names})
     labels = _read_labels([key_of(names[row]) for row in kept], data, rows, kept)
@@ -64,7 +64,7 @@ def load_labelled(data: LabelledData) -> Labelled:
     return Labelled(texts=texts, labels=labels, rows=kept + 1, units=units, held_out=held_out)
 
 
-def _read_labels(keys: list[str], data: LabelledData, rows: Rows, kept: np.ndarray) -> np.ndarray:
+def _read_labels(keys: list[str], data: LabelledData, rows: TableRows, kept: np.ndarray) -> np.ndarray:
     if data.positive is None:
         for row, key in zip(kept, keys, strict=True):
             if key not in YES | NO:

@@ -5,17 +5,17 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from fairsearch.data.rows import Rows
-from fairsearch.data.values import key_of
 from fairsearch.errors import InputError, counted
 from fairsearch.policies.labelled import NO, YES
+from fairsearch.tables.rows import TableRows
+from fairsearch.tables.values import key_of
 
 log = logging.getLogger(__name__)
 
 
 def read_verdicts(path: Path, texts: Iterable[str]) -> dict[str, bool]:
     """For those of `texts` that the sheet labels, whether each is a duty. An empty label is no verdict."""
-    rows = Rows({"path": str(path)}, ["text", "label"])
+    rows = TableRows({"path": str(path)}, ["text", "label"])
     sheet: dict[str, tuple[bool, int]] = {}
     for row, (text, label) in enumerate(zip(rows.texts("text"), map(key_of, rows.texts("label")), strict=True)):
         if not label or not _key(text):

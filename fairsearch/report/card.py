@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from fairsearch.data.table import plain_name
 from fairsearch.metrics.counts import ROWS, number
 from fairsearch.metrics.targets import target_of
 from fairsearch.report.escaping import markdown
 from fairsearch.report.grid import Grid, points, setting, span
 from fairsearch.report.terms import MEANINGS, RATE_NAMES
+from fairsearch.tables.table import plain_name
 
 
 def model_card(model: dict[str, Any]) -> str:

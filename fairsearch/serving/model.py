@@ -11,13 +11,13 @@ import torch
 from safetensors import SafetensorError
 from safetensors.numpy import load_file
 
-from fairsearch.data.encoder import Encoder
-from fairsearch.data.values import key_of
+from fairsearch.encoders.encoder import Encoder
 from fairsearch.errors import InputError
 from fairsearch.metrics.counts import UNKNOWN
 from fairsearch.metrics.targets import target_of
 from fairsearch.registry import Registry
 from fairsearch.serving.scores import Network, Scores
+from fairsearch.tables.values import key_of
 from fairsearch.training.devices import best_device
 from fairsearch.training.evaluation import predict
 from fairsearch.training.methods.gate import GatedClassifier

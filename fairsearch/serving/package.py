@@ -12,14 +12,14 @@ from typing import Any
 from safetensors.torch import save_file
 
 from fairsearch.config.document import to_yaml
-from fairsearch.data.encoder_files import used_files
-from fairsearch.data.pooling import load_weights
+from fairsearch.encoders.files import used_files
+from fairsearch.encoders.pooling import load_weights
 from fairsearch.errors import FairsearchError, InputError
 from fairsearch.serving.model import DESCRIPTION, ENCODER
 
 # What the copy of fairsearch in the model imports in order to predict.
 _LIBRARIES = ("mlflow", "numpy", "pandas", "pyarrow", "pydantic", "safetensors", "torch", "transformers")
-_PACKAGES = ("config", "data", "metrics", "serving", "training")
+_PACKAGES = ("config", "data", "encoders", "metrics", "serving", "tables", "training")
 
 
 def check_destination(folder: Path) -> None:

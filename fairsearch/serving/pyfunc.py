@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fairsearch.data.rows import Rows
 from fairsearch.errors import InputError
 from fairsearch.serving.model import Model, load_model
 from fairsearch.serving.tables import group_names, predict_rows
+from fairsearch.tables.rows import TableRows
 
 
 class Pyfunc:
@@ -40,7 +40,7 @@ class Pyfunc:
             model_input = model_input.set_axis([column], axis=1)
         if model_input.empty:
             return pd.DataFrame(model.columns(model.predict([])))
-        rows = Rows({"path": model_input}, [])
+        rows = TableRows({"path": model_input}, [])
         inputs = rows.texts(column) if model.takes_texts else rows.vectors(column)
         if model.takes_texts and not any(inputs):
             raise InputError("Every text is empty.")

@@ -8,8 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from fairsearch.data.encoder import Encoder
-from fairsearch.data.top_layers import TopLayers
+from fairsearch.encoders.encoder import Encoder
+from fairsearch.encoders.top_layers import TopLayers
 from fairsearch.training.evaluation import logits_of
 from fairsearch.training.problem import to_tensor
 from fairsearch.training.proxy import Proxy

@@ -7,14 +7,14 @@ import numpy as np
 
 from fairsearch.config.data import Attribute
 from fairsearch.data.groups import name_groups
-from fairsearch.data.rows import Rows
 from fairsearch.progress import Progress
 from fairsearch.serving.model import Model
+from fairsearch.tables.rows import TableRows
 
 _CHUNK = 2048
 
 
-def group_names(model: Model, rows: Rows) -> list[str] | None:
+def group_names(model: Model, rows: TableRows) -> list[str] | None:
     """Each row's group, read as in training, if the model needs it."""
     if not model.needs_groups:
         return None
@@ -40,7 +40,7 @@ def predict_rows(
     return columns, prediction.truncated
 
 
-def predict_labels(model: Model, rows: Rows, column: str, progress: Progress) -> list[str]:
+def predict_labels(model: Model, rows: TableRows, column: str, progress: Progress) -> list[str]:
     """Each row's prediction as text, or a blank where its text is empty."""
     inputs, groups = rows.texts(column) if model.takes_texts else rows.vectors(column), group_names(model, rows)
     labels: list[str] = []

@@ -14,7 +14,7 @@ import pandas as pd
 import pytest
 from support import ROOT, Command, can_isolate, free_port, listens, mlflow_runs, running, wait_for
 
-from fairsearch.data.synthetic import generate
+from fairsearch.tables.synthetic import generate
 
 pytestmark = pytest.mark.slow
 

@@ -9,9 +9,9 @@ from support import write_csv
 from fairsearch.config.data import Attribute, DataSection
 from fairsearch.data.dataset import load_dataset
 from fairsearch.data.groups import read_groups
-from fairsearch.data.rows import Rows
 from fairsearch.data.splits import SPLITS
 from fairsearch.errors import InputError
+from fairsearch.tables.rows import TableRows
 
 
 def frame(rows=400, **columns):
@@ -31,7 +31,9 @@ def load(table, **options):
 
 
 def groups_of(values, **options):
-    groups, names = read_groups(Rows({"path": pd.DataFrame({"x": values})}, []), [Attribute(column="x", **options)])
+    groups, names = read_groups(
+        TableRows({"path": pd.DataFrame({"x": values})}, []), [Attribute(column="x", **options)]
+    )
     return [names[group] if group >= 0 else None for group in groups]
 
 

@@ -16,11 +16,11 @@ from support import SEARCH, search
 
 import fairsearch
 from fairsearch.config.data import DEFAULT_ENCODER, EncoderSection
-from fairsearch.data.cache import model_fingerprint
-from fairsearch.data.encoder import Encoder
-from fairsearch.data.encoder_files import encoder_fingerprint, former_fingerprint, warn_of_other_settings
-from fairsearch.data.hub import cached_model, fetch_model
-from fairsearch.data.top_layers import TopLayers
+from fairsearch.encoders.cache import model_fingerprint
+from fairsearch.encoders.encoder import Encoder
+from fairsearch.encoders.files import encoder_fingerprint, former_fingerprint, warn_of_other_settings
+from fairsearch.encoders.hub import cached_model, fetch_model
+from fairsearch.encoders.top_layers import TopLayers
 from fairsearch.errors import InputError
 from fairsearch.notices import keeping_warnings
 from fairsearch.serving.pyfunc import Pyfunc

@@ -15,10 +15,10 @@ from support import ROOT, Command
 
 from fairsearch.config.classify import ClassifyFile
 from fairsearch.config.files import open_search
-from fairsearch.data import cache
 from fairsearch.data.dataset import load_dataset
-from fairsearch.data.encoder import Encoded, Encoder
-from fairsearch.data.top_layers import TopLayers
+from fairsearch.encoders import cache
+from fairsearch.encoders.encoder import Encoded, Encoder
+from fairsearch.encoders.top_layers import TopLayers
 
 TEXTS = ["She is a nurse.", "word " * 30, "Hi", "He operates on knees and hips every day of the week."] * 3
 
@@ -56,7 +56,7 @@ def test_a_lower_precision_stays_near_and_is_the_same_on_any_hardware(encoder_fo
         np.testing.assert_allclose(top(np.arange(1)), encoder.encode(TEXTS[:1]).vectors, atol=1e-5)
     top(np.arange(1)).square().sum().backward()
     assert all(weights.grad is not None for weights in top.layers.parameters())
-    with mock.patch("fairsearch.data.precision.has_instructions", return_value=False):
+    with mock.patch("fairsearch.encoders.precision.has_instructions", return_value=False):
         assert cosines(Encoder(encoder_folder, precision=precision).encode(TEXTS[:4]).vectors, vectors) > least
 
 

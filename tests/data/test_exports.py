@@ -16,15 +16,15 @@ from pyarrow import feather
 
 from fairsearch.config.data import DataSection
 from fairsearch.data.dataset import load_dataset
-from fairsearch.data.reading import read_tables, stream_tables
-from fairsearch.data.rows import Rows
 from fairsearch.errors import InputError
+from fairsearch.tables.reading import read_tables, stream_tables
+from fairsearch.tables.rows import TableRows
 
 FRAME = pd.DataFrame({"text": ['She said "hi" twice', "a, b", "c"], "job": ["x", "y", "x"], "gender": ["F", "M", "M"]})
 
 
 def frame_of(source, names=tuple(FRAME)):
-    rows = Rows({"path": source}, [])
+    rows = TableRows({"path": source}, [])
     return pd.DataFrame({name: rows.texts(name) for name in names})
 
 
@@ -134,7 +134,7 @@ def test_a_saved_dataset_dict_keeps_its_splits(tmp_path):
     (tmp_path / "dataset_dict.json").write_text('{"splits": ["train", "test"]}')
     assert splits_of(str(tmp_path))[1] == many(8, 40)["text"] == list(frame_of(tmp_path / "test")["text"])
     with pytest.raises(InputError, match=r"data\.train has several splits"):
-        Rows({"train": tmp_path}, [])
+        TableRows({"train": tmp_path}, [])
     (tmp_path / "dataset_dict.json").write_text('{"splits": ["train", "extra"]}')
     with pytest.raises(InputError, match="has the split 'extra'"):
         read_tables(tmp_path)
@@ -143,9 +143,9 @@ def test_a_saved_dataset_dict_keeps_its_splits(tmp_path):
 def test_hugging_faces_own_objects_and_folders(tmp_path):
     whole = datasets.Dataset.from_dict(many(48)).cast_column("job", datasets.ClassLabel(names=["nurse", "judge"]))
     both = datasets.DatasetDict(train=whole.select(range(40)), test=whole.select([47, 41, 42, 40]).with_format("numpy"))
-    rows = Rows({"path": both["test"]}, [])
+    rows = TableRows({"path": both["test"]}, [])
     assert rows.named(rows.texts("job"), "job") == ["judge", "judge", "nurse", "nurse"]
-    assert Rows({"path": both}, []).texts("split") == ["train"] * 40 + ["test"] * 4
+    assert TableRows({"path": both}, []).texts("split") == ["train"] * 40 + ["test"] * 4
     both.save_to_disk(tmp_path)
     assert splits_of(str(tmp_path)) == (["nurse", "judge"], ["row 47", "row 41", "row 42", "row 40"])
     with pytest.raises(InputError, match="streaming"):

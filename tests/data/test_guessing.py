@@ -9,8 +9,8 @@ import fairsearch
 from fairsearch.config.classify import ClassifyFile
 from fairsearch.config.files import open_search
 from fairsearch.data.guessing import guess_columns
-from fairsearch.data.rows import Rows
 from fairsearch.errors import InputError
+from fairsearch.tables.rows import TableRows
 
 N = np.arange(240)
 TEXTS = [f"ticket {n} is about a thing" for n in N]
@@ -20,7 +20,7 @@ CUT_OFF = [str(np.linspace(n, 0.5, 1536)) for n in N]
 
 
 def guess(columns, **given):
-    rows = Rows({"path": pd.DataFrame(columns)}, [])
+    rows = TableRows({"path": pd.DataFrame(columns)}, [])
     return guess_columns(rows, **{"text": None, "label": None, "sensitive": None} | given)
 
 

@@ -11,10 +11,10 @@ import pytest
 from fairsearch.config.data import Attribute, DataSection
 from fairsearch.data.dataset import load_dataset
 from fairsearch.data.groups import read_groups
-from fairsearch.data.rows import Rows
 from fairsearch.errors import InputError
 from fairsearch.notices import keeping_warnings
 from fairsearch.serving.tables import group_names
+from fairsearch.tables.rows import TableRows
 
 
 def table(rows=120, start=0, names=None, **columns):
@@ -33,7 +33,9 @@ def load(needs_groups=True, **options):
 
 def groups_in(column, values, **options):
     with keeping_warnings() as warnings:
-        _, names = read_groups(Rows({"path": pa.table({column: values})}, []), [Attribute(column=column, **options)])
+        _, names = read_groups(
+            TableRows({"path": pa.table({column: values})}, []), [Attribute(column=column, **options)]
+        )
     return names, " ".join(warnings)
 
 
@@ -136,7 +138,7 @@ def test_each_file_has_its_own_codes_or_else_those_of_the_first(tmp_path):
 )
 def test_a_gated_model_finds_the_groups_that_it_was_trained_on(groups, rows):
     model = SimpleNamespace(needs_groups=True, description={"sensitive": [{"column": "gender"}], "groups": groups})
-    assert group_names(model, Rows({"path": rows}, [])) == np.repeat(groups, 2).tolist()
+    assert group_names(model, TableRows({"path": rows}, [])) == np.repeat(groups, 2).tolist()
 
 
 @pytest.mark.parametrize(("mark", "names"), [(-1, NAMES), (-1, {}), ("NA", {})])

@@ -15,10 +15,10 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from fairsearch import decoding
-from fairsearch.data.reading import read_tables, stream_tables
-from fairsearch.data.rows import Rows
-from fairsearch.data.table import Table
 from fairsearch.errors import InputError
+from fairsearch.tables.reading import read_tables, stream_tables
+from fairsearch.tables.rows import TableRows
+from fairsearch.tables.table import Table
 
 HEADER = ["text", "job", "gender"]
 ROWS = [["Zoë’s café, open; late", "NA", "F"], ['He said "no"\nand left', "no", "M"], ["a|b\tc", "1", "F"]]
@@ -36,7 +36,7 @@ def test_vectors_read_in_batches_and_moved_in_place_are_those_written(kind, tmp_
     vectors, order = rng.normal(size=(2500, 40)).astype(np.float32), rng.permutation(2500)[:2000]
     pq.write_table(pa.table({"id": range(2500), "Vector": pa.array(vectors.tolist(), kind)}), tmp_path / "rows")
     for source in (tmp_path / "rows", Table("given", ["vector"], [callers := vectors.copy()])):
-        rows = Rows({"path": source}, ["vector"])
+        rows = TableRows({"path": source}, ["vector"])
         np.testing.assert_array_equal(rows.rearranged(rows.vectors("vector"), order), vectors[order])
     np.testing.assert_array_equal(callers, vectors)
 
@@ -45,14 +45,14 @@ def test_vectors_read_in_batches_and_moved_in_place_are_those_written(kind, tmp_
 def test_a_broken_vector_in_a_later_batch_is_named(last, message, tmp_path):
     pq.write_table(pa.table({"vector": [[0.0, 1.0]] * 2100 + [last]}), tmp_path / "rows")
     with pytest.raises(InputError, match=f"row 2101.*{message}"):
-        Rows({"path": tmp_path / "rows"}, ["vector"]).vectors("vector")
+        TableRows({"path": tmp_path / "rows"}, ["vector"]).vectors("vector")
 
 
 def test_vectors_that_cannot_fit_are_refused_unread(tmp_path, monkeypatch):
     pq.write_table(pa.table({"vector": [[0.0, 1.0]] * 100}), tmp_path / "rows")
     monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(total=799))
     with pytest.raises(InputError, match="GB of memory"):
-        Rows({"path": tmp_path / "rows"}, ["vector"])
+        TableRows({"path": tmp_path / "rows"}, ["vector"])
 
 
 def workbook():
@@ -246,7 +246,7 @@ def test_embeddings_in_every_form(tmp_path):
         ("a.csv", "a.npy"),
         ("a.csv", "a.npz"),
     ]:
-        rows = Rows({"path": tmp_path / name}, [])
+        rows = TableRows({"path": tmp_path / name}, [])
         assert np.array_equal(rows.vectors(column if column == "vector" else str(tmp_path / column)), vectors)
     np.save(tmp_path / "short.npy", vectors[:1])
     with pytest.raises(InputError, match=r"has 1 vectors, but .* has 2 rows"):

@@ -14,12 +14,12 @@ import fairsearch
 from fairsearch.config.cluster import ClusterFile
 from fairsearch.config.document import parse_value
 from fairsearch.config.files import open_search
-from fairsearch.data.synthetic import generate
 from fairsearch.errors import InputError
 from fairsearch.report.audit_page import audit_page
 from fairsearch.search.classify.jobs import Encode
 from fairsearch.search.classify.task import ClassifyTask
 from fairsearch.serving.pyfunc import Pyfunc
+from fairsearch.tables.synthetic import generate
 
 LINEAR = {"hidden_layers": 0, "standardise": True, "lr": 0.03, "epochs": 8, "eval_every": 8, "n_d": 8}
 SECTIONS = {

@@ -12,11 +12,11 @@ from support import Spy, ranking, search, toy_rows, write_search
 import fairsearch
 from fairsearch import limits
 from fairsearch.config.document import parse_value
-from fairsearch.data.encoder import Encoder
-from fairsearch.data.synthetic import generate
-from fairsearch.data.top_layers import TopLayers
+from fairsearch.encoders.encoder import Encoder
+from fairsearch.encoders.top_layers import TopLayers
 from fairsearch.errors import InputError
 from fairsearch.search.classify.later_jobs import FineTune
+from fairsearch.tables.synthetic import generate
 from fairsearch.training.evaluation import logits_of
 from fairsearch.training.methods import METHODS
 from fairsearch.training.problem import Placed, Problem, Split

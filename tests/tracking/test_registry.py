@@ -15,7 +15,7 @@ from mlflow import MlflowClient
 from support import Command, free_port, listens, mlflow_runs, running, search, toy_rows, wait_for, write_search
 
 import fairsearch
-from fairsearch.data.synthetic import generate
+from fairsearch.tables.synthetic import generate
 from fairsearch.tracking.store import Store
 
 

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from fairsearch.config.data import EncoderSection
-from fairsearch.data.hub import fetch_model
+from fairsearch.encoders.hub import fetch_model
 from fairsearch.policies.scorers.by_sentence import SentenceScorer, SentenceSettings
 from fairsearch.progress import Progress
 
 if TYPE_CHECKING:
-    from fairsearch.data.encoder import Encoder
+    from fairsearch.encoders.encoder import Encoder
 
 
 class TransformerSettings(SentenceSettings, EncoderSection):
@@ -30,12 +30,12 @@ class Transformer(SentenceScorer):
 
     @cached_property
     def encoder(self) -> "Encoder":
-        from fairsearch.data.encoder import Encoder
+        from fairsearch.encoders.encoder import Encoder
 
         return Encoder(self.supplies.files["model"], device=self.supplies.device, **self.settings.options)
 
     def embed(self, sentences: Sequence[str]) -> np.ndarray:
-        from fairsearch.data.cache import Embeddings, model_fingerprint
+        from fairsearch.encoders.cache import Embeddings, model_fingerprint
 
         fingerprint = model_fingerprint(self.supplies.files["model"], self.settings.pooling)
         embeddings = Embeddings(sentences, model=fingerprint, **self.settings.options)

@@ -9,13 +9,13 @@ from safetensors.numpy import save
 from fairsearch.config.classify import ClassifyFile
 from fairsearch.config.data import DemonicSource, OtherDomain
 from fairsearch.data.dataset import Dataset, Examples, load_other_domain
-from fairsearch.data.synthetic import SCHEME
 from fairsearch.errors import InputError, listed
 from fairsearch.metrics.counts import UNKNOWN
 from fairsearch.search.arrays import demonic_models_of
 from fairsearch.search.classify.entries import ClassifyLedger
 from fairsearch.search.classify.records import DemonicFacts
 from fairsearch.storage import fingerprint
+from fairsearch.tables.synthetic import SCHEME
 from fairsearch.training.demonic import choose_rows, guess_accuracy, majority_rate, run_demonic, train_demonic
 from fairsearch.training.kernels import one_thread
 from fairsearch.training.problem import DemonicOutput, Split, to_tensor

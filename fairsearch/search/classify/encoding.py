@@ -8,10 +8,10 @@ import numpy as np
 
 from fairsearch.cluster.jobs import Pool, Shared, run_all
 from fairsearch.config.data import EncoderSection
-from fairsearch.data.cache import Embeddings, model_fingerprint
-from fairsearch.data.encoder import Encoded
-from fairsearch.data.encoder_files import encoder_fingerprint
-from fairsearch.data.hub import fetch_model
+from fairsearch.encoders.cache import Embeddings, model_fingerprint
+from fairsearch.encoders.encoder import Encoded
+from fairsearch.encoders.files import encoder_fingerprint
+from fairsearch.encoders.hub import fetch_model
 from fairsearch.errors import InputError, UnavailableError
 from fairsearch.progress import Progress
 from fairsearch.search.classify.jobs import Encode

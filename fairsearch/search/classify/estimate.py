@@ -10,8 +10,8 @@ import torch
 
 from fairsearch.config.space import settings_of
 from fairsearch.data.dataset import Dataset
-from fairsearch.data.encoder import Encoder
-from fairsearch.data.top_layers import trains_in_bfloat16
+from fairsearch.encoders.encoder import Encoder
+from fairsearch.encoders.top_layers import trains_in_bfloat16
 from fairsearch.search.classify.encoding import Encoding
 from fairsearch.search.classify.packing import cost_of
 from fairsearch.search.classify.preparation import Preparation

@@ -13,7 +13,7 @@ from safetensors.numpy import load, save
 
 from fairsearch.cluster.jobs import Shared, Worker
 from fairsearch.config.data import EncoderSection
-from fairsearch.data.encoder import Encoded, Encoder
+from fairsearch.encoders.encoder import Encoded, Encoder
 from fairsearch.errors import FairsearchError
 from fairsearch.search.classify.lineage import Stage
 from fairsearch.search.classify.records import HELD_OUT, ClassifyMeasured, ClassifyTraining, NeedsGroups

@@ -12,8 +12,8 @@ from safetensors.numpy import load, save
 
 from fairsearch.cluster.jobs import Shared, Worker
 from fairsearch.config.data import EncoderSection
-from fairsearch.data.encoder import Encoder
-from fairsearch.data.top_layers import TopLayers, trains_in_bfloat16
+from fairsearch.encoders.encoder import Encoder
+from fairsearch.encoders.top_layers import TopLayers, trains_in_bfloat16
 from fairsearch.metrics.dto import dto
 from fairsearch.search.classify.jobs import described, needs_groups_of, place, whole
 from fairsearch.search.classify.lineage import AIMED

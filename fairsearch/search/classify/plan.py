@@ -7,7 +7,7 @@ import numpy as np
 
 from fairsearch.cluster.jobs import Hardware
 from fairsearch.config.cluster import ClusterFile
-from fairsearch.data.hub import cached_model
+from fairsearch.encoders.hub import cached_model
 from fairsearch.errors import listed
 from fairsearch.search.classify.encoding import Encoding
 from fairsearch.search.classify.entries import ClassifyLedger

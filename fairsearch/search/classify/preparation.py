@@ -9,9 +9,8 @@ from fairsearch.cluster.jobs import InProcess, Pool
 from fairsearch.config.classify import ClassifyFile
 from fairsearch.data.alignment import Labels
 from fairsearch.data.dataset import Dataset, Examples, load_dataset
-from fairsearch.data.encoder_files import warn_of_other_settings
 from fairsearch.data.splits import SPLITS, deal
-from fairsearch.data.synthetic import SCHEME
+from fairsearch.encoders.files import warn_of_other_settings
 from fairsearch.errors import InputError, suggest
 from fairsearch.metrics.counts import ROWS, UNKNOWN, cell_sizes
 from fairsearch.metrics.measures import MEASURES, Measures
@@ -27,6 +26,7 @@ from fairsearch.search.classify.lineage import encoder_of
 from fairsearch.search.classify.present import present_predictions
 from fairsearch.search.classify.records import HELD_OUT, ClassifyFacts, PresentFacts
 from fairsearch.search.ledger import Ledger
+from fairsearch.tables.synthetic import SCHEME
 from fairsearch.training.methods import METHODS
 from fairsearch.training.problem import Problem, Split
 

@@ -5,8 +5,8 @@ import numpy as np
 from fairsearch.config.search import ClassifySettings, PresentModel
 from fairsearch.data.dataset import Dataset
 from fairsearch.data.labels import label_column
-from fairsearch.data.rows import Rows
 from fairsearch.errors import InputError
+from fairsearch.tables.rows import TableRows
 
 
 def present_predictions(file: ClassifySettings, dataset: Dataset) -> tuple[str, np.ndarray] | None:
@@ -14,7 +14,7 @@ def present_predictions(file: ClassifySettings, dataset: Dataset) -> tuple[str, 
     if not isinstance(file.search.baseline, PresentModel):
         return None
     column = file.search.baseline.column
-    rows = Rows(file.data.sources, [column, file.data.label])
+    rows = TableRows(file.data.sources, [column, file.data.label])
     labels = label_column(rows, file.data.target)
     first = 0 if file.search.folds else dataset.rows_of("validation").start
     try:

@@ -16,7 +16,7 @@ from fairsearch.config.cluster import ClusterFile
 from fairsearch.config.data import DemonicSection
 from fairsearch.config.document import Document
 from fairsearch.config.search import ClassifySettings
-from fairsearch.data.encoder_files import former_fingerprint
+from fairsearch.encoders.files import former_fingerprint
 from fairsearch.errors import FairsearchError, InputError
 from fairsearch.metrics.measures import MEASURES
 from fairsearch.progress import Progress

@@ -6,9 +6,9 @@ import zipfile
 from collections.abc import Collection
 from typing import Any
 
-from fairsearch.data.sheets import from_records
-from fairsearch.data.table import Table, cell_text
 from fairsearch.errors import InputError
+from fairsearch.tables.sheets import from_records
+from fairsearch.tables.table import Table, cell_text
 
 WORKBOOK = "xl/workbook.xml"
 _STRICT = b"purl.oclc.org/ooxml/spreadsheetml"

@@ -11,9 +11,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from fairsearch.data.formulas import unguarded
 from fairsearch.errors import listed
 from fairsearch.notices import warn
+from fairsearch.tables.formulas import unguarded
 
 _DECIMAL = re.compile(r"[+-]?(0|[1-9]\d{0,17})(\.\d{1,18}|,0{1,2})?")
 

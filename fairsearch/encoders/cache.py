@@ -9,11 +9,10 @@ import numpy as np
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
-from fairsearch.data.dataset import digests
-from fairsearch.data.encoder import Encoded
-from fairsearch.data.encoder_files import plain_files, used_files
+from fairsearch.encoders.encoder import Encoded
+from fairsearch.encoders.files import plain_files, used_files
 from fairsearch.errors import FairsearchError
-from fairsearch.storage import cache_folder, fingerprint, fingerprint_files, write_atomically
+from fairsearch.storage import cache_folder, digests, fingerprint, fingerprint_files, write_atomically
 
 log = logging.getLogger(__name__)
 

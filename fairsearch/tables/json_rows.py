@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any
 
-from fairsearch.data.table import Table, plain_name
 from fairsearch.decoding import BLOCK, Text
 from fairsearch.errors import InputError
+from fairsearch.tables.table import Table, plain_name
 
 Row = tuple[int, dict[str, Any]]
 """The line on which an object starts, and the object."""

@@ -18,17 +18,17 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from fairsearch.config.data import IN_MEMORY
-from fairsearch.data import synthetic
-from fairsearch.data.folders import files_in, partition_of
-from fairsearch.data.frames import NAME, from_arrow, read_frames
-from fairsearch.data.hub import HUB_DATASETS, fetch_dataset_files
-from fairsearch.data.json_rows import read_json
-from fairsearch.data.parquet import read_whole
-from fairsearch.data.sheets import read_delimited
-from fairsearch.data.table import Table
-from fairsearch.data.workbooks import WORKBOOK, read_workbook
 from fairsearch.decoding import BLOCK, Text
+from fairsearch.encoders.hub import HUB_DATASETS, fetch_dataset_files
 from fairsearch.errors import InputError, suggest
+from fairsearch.tables import synthetic
+from fairsearch.tables.folders import files_in, partition_of
+from fairsearch.tables.frames import NAME, from_arrow, read_frames
+from fairsearch.tables.json_rows import read_json
+from fairsearch.tables.parquet import read_whole
+from fairsearch.tables.sheets import read_delimited
+from fairsearch.tables.table import Table
+from fairsearch.tables.workbooks import WORKBOOK, read_workbook
 
 _DAMAGED = (OSError, EOFError, zlib.error, zipfile.BadZipFile, pa.ArrowException, ValueError, KeyError)
 _JSON = re.compile(r'\s*(\[\s*)?\{\s*"')

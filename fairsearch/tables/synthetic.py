@@ -8,8 +8,8 @@ import random
 import re
 from collections.abc import Callable
 
-from fairsearch.data.table import Table
 from fairsearch.errors import InputError, suggest
+from fairsearch.tables.table import Table
 
 SCHEME = "synthetic:"
 

@@ -6,10 +6,10 @@ from typing import Any
 
 import pyarrow as pa
 
-from fairsearch.data.codes import code_names_in
-from fairsearch.data.folders import check_split_names
-from fairsearch.data.table import Column, Table
 from fairsearch.errors import InputError
+from fairsearch.tables.codes import code_names_in
+from fairsearch.tables.folders import check_split_names
+from fairsearch.tables.table import Column, Table
 
 NAME = "the table"
 

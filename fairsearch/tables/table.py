@@ -11,9 +11,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fairsearch.data.formulas import unguarded
-from fairsearch.data.nested import field_at, fields_of, single
 from fairsearch.errors import InputError, suggest
+from fairsearch.tables.formulas import unguarded
+from fairsearch.tables.nested import field_at, fields_of, single
 
 Column: TypeAlias = list[Any] | np.ndarray | pa.ChunkedArray
 

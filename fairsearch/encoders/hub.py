@@ -4,7 +4,7 @@ import logging
 import os
 from pathlib import Path
 
-from fairsearch.data.encoder_files import lacks_modules, weight_files
+from fairsearch.encoders.files import lacks_modules, weight_files
 from fairsearch.errors import InputError, UnavailableError
 
 log = logging.getLogger(__name__)

@@ -9,8 +9,8 @@ import torch
 from torch import Tensor, nn
 
 from fairsearch import limits
-from fairsearch.data.encoder import Encoder
-from fairsearch.data.precision import has_instructions, set_precision
+from fairsearch.encoders.encoder import Encoder
+from fairsearch.encoders.precision import has_instructions, set_precision
 from fairsearch.errors import InputError
 
 

@@ -8,9 +8,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from fairsearch.data.frames import from_arrow
-from fairsearch.data.table import Table, plain_name
 from fairsearch.errors import InputError
+from fairsearch.tables.frames import from_arrow
+from fairsearch.tables.table import Table, plain_name
 
 _ROWS = 2048
 

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from fairsearch.data.codes import UNLABELLED, with_names
-from fairsearch.data.reading import read_tables
-from fairsearch.data.table import Table
-from fairsearch.data.values import is_ambiguous_number, parse_number
 from fairsearch.errors import InputError, listed
 from fairsearch.notices import warn
+from fairsearch.tables.codes import UNLABELLED, with_names
+from fairsearch.tables.reading import read_tables
+from fairsearch.tables.table import Table
+from fairsearch.tables.values import is_ambiguous_number, parse_number
 
 _COLUMNS_AT_A_TIME = 32
 
@@ -22,7 +22,7 @@ def is_vector_file(column: str) -> bool:
     return column.endswith((".npy", ".npz"))
 
 
-class Rows:
+class TableRows:
     def __init__(self, sources: Mapping[str, Any], wanted: Sequence[str | None]) -> None:
         """Read each source, in order, unless it is a `Table`. `wanted` names the columns that will be asked for."""
         names = [name for name in wanted if name]

@@ -6,7 +6,7 @@ import torch
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
-from fairsearch.data.encoder_files import Recipe, read_json, weight_files
+from fairsearch.encoders.files import Recipe, read_json, weight_files
 from fairsearch.errors import InputError
 
 

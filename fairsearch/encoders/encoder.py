@@ -9,9 +9,9 @@ import numpy as np
 import torch
 from safetensors import SafetensorError
 
-from fairsearch.data.encoder_files import Recipe, read_recipe
-from fairsearch.data.pooling import Pooler
-from fairsearch.data.precision import Precision, set_precision
+from fairsearch.encoders.files import Recipe, read_recipe
+from fairsearch.encoders.pooling import Pooler
+from fairsearch.encoders.precision import Precision, set_precision
 from fairsearch.errors import InputError, listed
 from fairsearch.progress import Progress, silent
 

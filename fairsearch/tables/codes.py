@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 import pyarrow as pa
 
-from fairsearch.data.values import key_of, number_meant
+from fairsearch.tables.values import key_of, number_meant
 
 UNLABELLED = "-1"
 

@@ -8,10 +8,10 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from itertools import chain, islice
 
-from fairsearch.data.table import Table, plain_name
 from fairsearch.decoding import Text
 from fairsearch.errors import InputError, listed
 from fairsearch.notices import warn
+from fairsearch.tables.table import Table, plain_name
 
 log = logging.getLogger(__name__)
 

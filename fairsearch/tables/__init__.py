@@ -1,0 +1,1 @@
+"""Users' tables, from any file or frame, as columns of cells."""
