@@ -7,7 +7,7 @@ import numpy as np
 
 from fairsearch.config.classify import ClassifyFile
 from fairsearch.metrics.dto import checkpoint, dto, has_gained, utopia
-from fairsearch.search.classify.ranking import point
+from fairsearch.search.classify.selection.ranking import point
 from fairsearch.search.ledger import Ledger
 
 

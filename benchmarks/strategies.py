@@ -13,8 +13,8 @@ import numpy as np
 from benchmarks.record import Record, with_interval
 from fairsearch.config.space import configuration_id
 from fairsearch.metrics.dto import dto
-from fairsearch.search.classify.packing import cost_of
 from fairsearch.search.classify.planner import Planner
+from fairsearch.search.classify.planning.packing import cost_of
 from fairsearch.search.strategies.strategy import Observation
 
 

@@ -10,7 +10,7 @@ from fairsearch.config.data import DEFAULT_ENCODER, Finetuning
 from fairsearch.data.dataset import Dataset
 from fairsearch.metrics.counts import UNKNOWN
 from fairsearch.report.grid import duration
-from fairsearch.search.classify.estimate import finetuning_seconds
+from fairsearch.search.classify.planning.timing import finetuning_seconds
 from fairsearch.training.methods import METHODS
 
 _TEMPLATE = """\

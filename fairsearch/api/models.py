@@ -21,7 +21,7 @@ from fairsearch.search.classify.demonic_sources import stored_key
 from fairsearch.search.classify.entries import ClassifyResults
 from fairsearch.search.classify.lineage import Stage, encoder_of
 from fairsearch.search.classify.saved import Saved
-from fairsearch.search.classify.shipping import Shipped, choose_training
+from fairsearch.search.classify.selection.shipping import Shipped, choose_training
 from fairsearch.search.rule import Rule
 from fairsearch.serving.model import CLASSIFIER, CLASSIFIERS, DEMONIC, FORMAT, SHIFTS
 from fairsearch.serving.package import check_destination, write_model

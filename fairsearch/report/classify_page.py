@@ -16,7 +16,7 @@ from fairsearch.report.view import describe, place
 from fairsearch.search.classify.entries import ClassifyConfiguration, ClassifyResults
 from fairsearch.search.classify.judging import counts_of
 from fairsearch.search.classify.lineage import Stage, stage_of
-from fairsearch.search.classify.ranking import point
+from fairsearch.search.classify.selection.ranking import point
 
 _MOST_MARKS = 4000
 _MOST_RATE_ROWS = 600

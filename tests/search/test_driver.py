@@ -14,8 +14,8 @@ from fairsearch.cluster.jobs import Failure, Hardware
 from fairsearch.config.space import complete
 from fairsearch.errors import FairsearchError, InputError, Status
 from fairsearch.search.arrays import ArrayFolder
-from fairsearch.search.classify import finalists
-from fairsearch.search.classify.packing import Packer
+from fairsearch.search.classify.planning.packing import Packer
+from fairsearch.search.classify.selection import finalists
 from fairsearch.search.ledger import Ledger
 
 

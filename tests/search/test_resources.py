@@ -14,8 +14,8 @@ from fairsearch.cluster.jobs import Hardware
 from fairsearch.config.space import complete, configuration_id
 from fairsearch.errors import InputError
 from fairsearch.search.arrays import ArrayFolder
-from fairsearch.search.classify.memory import Footprint
-from fairsearch.search.classify.packing import Packer
+from fairsearch.search.classify.planning.memory import Footprint
+from fairsearch.search.classify.planning.packing import Packer
 from fairsearch.training import devices
 from fairsearch.training.graphs import Epochs
 from fairsearch.training.methods import METHODS
@@ -67,7 +67,7 @@ def test_the_estimate_covers_four_copies_of_a_methods_largest_part(settings, flo
 def test_a_training_too_large_to_time_is_planned_and_one_too_large_to_run_is_refused(search_file, monkeypatch):
     options = {"runs": search_file.parent, "overrides": {"model.hidden": 16384, "search.baseline": False}}
     monkeypatch.setattr(machine, "memory", lambda: 10**12)
-    monkeypatch.setattr("fairsearch.search.classify.plan.training_seconds", None)
+    monkeypatch.setattr("fairsearch.search.classify.planning.plan.training_seconds", None)
     assert "too large to try (8 of 8)" in fairsearch.plan(search_file, **options).lines["memory"]
     monkeypatch.setattr(machine, "memory", lambda: 4 * 10**9)
     with pytest.raises(InputError, match=r"hidden 16384.* needs about 11 GB of memory, and this machine allows 4 GB"):

@@ -13,7 +13,6 @@ from fairsearch.metrics.intervals import bootstrap, chance_gaps, difference, int
 from fairsearch.progress import Progress
 from fairsearch.search.arrays import weights_of
 from fairsearch.search.classify.entries import ClassifyConfiguration, ClassifyResults
-from fairsearch.search.classify.finalists import assessment_key, finalists, with_estimates
 from fairsearch.search.classify.jobs import Examine, Examined
 from fairsearch.search.classify.judging import evidence_of
 from fairsearch.search.classify.lineage import encoder_of
@@ -25,6 +24,7 @@ from fairsearch.search.classify.records import (
     SearchAssessment,
 )
 from fairsearch.search.classify.saved import Saved
+from fairsearch.search.classify.selection.finalists import assessment_key, finalists, with_estimates
 from fairsearch.search.records import Interval
 from fairsearch.training.demonic import majority_rate
 from fairsearch.training.problem import Problem

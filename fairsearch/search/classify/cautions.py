@@ -10,8 +10,8 @@ from fairsearch.metrics.rates import recalls, true_positive_rates
 from fairsearch.search.classify.entries import ClassifyResults
 from fairsearch.search.classify.judging import counts_of, evidence_of, refusal, unmeasurable
 from fairsearch.search.classify.lineage import Stage, stage_of
-from fairsearch.search.classify.ranking import point
 from fairsearch.search.classify.records import HELD_OUT
+from fairsearch.search.classify.selection.ranking import point
 from fairsearch.search.results import Caution
 
 

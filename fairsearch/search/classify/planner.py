@@ -12,9 +12,9 @@ from fairsearch.config.space import BASELINE_METHOD, configuration_id
 from fairsearch.errors import InputError
 from fairsearch.search.classify.entries import ClassifyLedger
 from fairsearch.search.classify.lineage import Stage, stage_of
-from fairsearch.search.classify.packing import cost_of
-from fairsearch.search.classify.ranking import FRESH_SEEDS, mean_scores, point, to_confirm
+from fairsearch.search.classify.planning.packing import cost_of
 from fairsearch.search.classify.records import ClassifyTraining
+from fairsearch.search.classify.selection.ranking import FRESH_SEEDS, mean_scores, point, to_confirm
 from fairsearch.search.classify.stages import later_rounds
 from fairsearch.search.records import Key, Params
 from fairsearch.search.rule import Point, Rule

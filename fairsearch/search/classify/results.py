@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from fairsearch.search.classify.cautions import cautions, left_undone
 from fairsearch.search.classify.entries import ClassifyLedger, ClassifyResults
-from fairsearch.search.classify.finalists import assessment_key, with_estimates
 from fairsearch.search.classify.judging import evidence_of, first_to_pass
-from fairsearch.search.classify.ranking import places, rank
 from fairsearch.search.classify.records import AssessmentNote
+from fairsearch.search.classify.selection.finalists import assessment_key, with_estimates
+from fairsearch.search.classify.selection.ranking import places, rank
 from fairsearch.search.results import add_ledger_notes, merge
 
 

@@ -8,9 +8,9 @@ from itertools import product
 
 from fairsearch.config.search import ClassifySettings
 from fairsearch.search.classify.entries import ClassifyConfiguration, ClassifyLedger
-from fairsearch.search.classify.finalists import KEPT_LEADERS
 from fairsearch.search.classify.lineage import AIMED, ENSEMBLE, Stage, encoder_of, stage_of
-from fairsearch.search.classify.ranking import rank
+from fairsearch.search.classify.selection.finalists import KEPT_LEADERS
+from fairsearch.search.classify.selection.ranking import rank
 from fairsearch.search.records import Params
 from fairsearch.storage import fingerprint
 from fairsearch.training.methods import METHODS

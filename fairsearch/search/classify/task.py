@@ -24,19 +24,19 @@ from fairsearch.search.arrays import weights_of
 from fairsearch.search.classify.assessment import assess
 from fairsearch.search.classify.encoder_identity import EncoderIdentity
 from fairsearch.search.classify.entries import ClassifyLedger, ClassifyResults
-from fairsearch.search.classify.finalists import assessment_key, worth_keeping
 from fairsearch.search.classify.jobs import Train
 from fairsearch.search.classify.later_jobs import Adjust, Average, FineTune
 from fairsearch.search.classify.lineage import ENSEMBLE, Stage, encoder_of, stage_of
-from fairsearch.search.classify.memory import Footprint
-from fairsearch.search.classify.packing import Packer, cost_of
-from fairsearch.search.classify.plan import make_plan
 from fairsearch.search.classify.planner import Planner
+from fairsearch.search.classify.planning.memory import Footprint
+from fairsearch.search.classify.planning.packing import Packer, cost_of
+from fairsearch.search.classify.planning.plan import make_plan
 from fairsearch.search.classify.preparation import Preparation
-from fairsearch.search.classify.ranking import point, rank
 from fairsearch.search.classify.records import AssessmentNote
 from fairsearch.search.classify.results import read_results
 from fairsearch.search.classify.saved import Saved
+from fairsearch.search.classify.selection.finalists import assessment_key, worth_keeping
+from fairsearch.search.classify.selection.ranking import point, rank
 from fairsearch.search.identity import Identity
 from fairsearch.search.provenance import versions
 from fairsearch.search.records import Pack, Params, Round

@@ -11,10 +11,10 @@ from fairsearch.encoders.hub import cached_model
 from fairsearch.errors import listed
 from fairsearch.search.classify.encoding import Encoding
 from fairsearch.search.classify.entries import ClassifyLedger
-from fairsearch.search.classify.estimate import encoding_seconds, finetuning_seconds, training_seconds
 from fairsearch.search.classify.lineage import Stage, stage_of
-from fairsearch.search.classify.packing import Packer, cost_of
 from fairsearch.search.classify.planner import Planner
+from fairsearch.search.classify.planning.packing import Packer, cost_of
+from fairsearch.search.classify.planning.timing import encoding_seconds, finetuning_seconds, training_seconds
 from fairsearch.search.classify.preparation import Preparation
 from fairsearch.search.task import Plan
 

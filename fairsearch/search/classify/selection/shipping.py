@@ -15,9 +15,9 @@ from fairsearch.search.classify.jobs import retrain
 from fairsearch.search.classify.judging import evidence_of
 from fairsearch.search.classify.lineage import Stage, encoder_of
 from fairsearch.search.classify.preparation import prepare_again
-from fairsearch.search.classify.ranking import point
 from fairsearch.search.classify.records import HELD_OUT, ClassifyTraining
 from fairsearch.search.classify.saved import Saved
+from fairsearch.search.classify.selection.ranking import point
 from fairsearch.search.rule import Rule
 from fairsearch.training.kernels import one_thread
 

@@ -10,7 +10,7 @@ from itertools import pairwise
 from fairsearch.cluster.jobs import Hardware
 from fairsearch.config.space import BASELINE_METHOD, settings_of
 from fairsearch.search.classify.lineage import Stage, stage_of
-from fairsearch.search.classify.memory import LINEAR_WIDTH, Footprint
+from fairsearch.search.classify.planning.memory import LINEAR_WIDTH, Footprint
 from fairsearch.search.records import Key, Pack, Params
 
 log = logging.getLogger(__name__)

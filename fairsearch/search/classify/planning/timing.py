@@ -13,7 +13,7 @@ from fairsearch.data.dataset import Dataset
 from fairsearch.encoders.encoder import Encoder
 from fairsearch.encoders.top_layers import trains_in_bfloat16
 from fairsearch.search.classify.encoding import Encoding
-from fairsearch.search.classify.packing import cost_of
+from fairsearch.search.classify.planning.packing import cost_of
 from fairsearch.search.classify.preparation import Preparation
 from fairsearch.search.records import Pack, Params
 from fairsearch.training.evaluation import evaluate

@@ -1,0 +1,1 @@
+"""What a search will cost: its packs, their memory and their time."""
