@@ -72,7 +72,8 @@ def start_local(*, warm: bool = False, **resources: int) -> None:
     """
     config: dict[str, Any] = {"enable_metrics_collection": False, "task_events_report_interval_ms": 0}
     if warm:
-        config["preload_python_modules"] = ["fairsearch.cluster.warm"]
+        # Ray ends idle workers once all cores are reserved, which Tune does just before it asks for them.
+        config |= {"preload_python_modules": ["fairsearch.cluster.warm"], "kill_idle_workers_interval_ms": 0}
     else:
         config |= {"enable_worker_prestart": False, "prestart_worker_first_driver": False}
     # Tune's actors ask for an environment of their own, for which Ray would start other workers, by way of one

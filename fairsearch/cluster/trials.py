@@ -29,6 +29,7 @@ _SETTINGS = {
     "TUNE_MAX_PENDING_TRIALS_PG": "4096",
 }
 _SECONDS_FOR_A_NEW_ACTOR = 10
+_SECONDS_TO_WAIT_FOR_A_JOB = 1
 _MOST_DEATHS_IN_A_ROW = 100
 
 
@@ -92,7 +93,8 @@ _now: Experiment  # Tune pickles and copies the classes below, so they keep thei
 class _Supply(tune.search.Searcher):
     def suggest(self, trial_id: str) -> Any:
         """The next job's config, if there is an actor for it. Idle actors are passed on one at a time."""
-        while not _now.closed and _now.line.poll():
+        # Tune waits only for its trials' events. With no job under way there are none, and its loop would spin.
+        while not _now.closed and _now.line.poll(0 if _now.jobs or _now.queue else _SECONDS_TO_WAIT_FOR_A_JOB):
             _now.closed = (job := _now.line.recv()) is None
             _now.queue.append(job)
         if _now.closed:

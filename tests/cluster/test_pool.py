@@ -5,6 +5,7 @@ import os
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from importlib import import_module
@@ -13,6 +14,7 @@ from unittest import mock
 
 import numpy as np
 import pandas as pd
+import psutil
 import pytest
 import ray
 from ray import tune
@@ -67,7 +69,19 @@ def joined(cluster, **settings):
     return RayPool(ClusterFile(address=cluster.address, **settings))
 
 
-def test_actors_are_reused_failures_come_back_and_the_cluster_outlives_the_pool(cluster, tmp_path):
+def cpu_seconds_of_host(while_waiting):
+    (host,) = (each for keeper in psutil.Process().children() for each in keeper.children() if is_host(each))
+    before = sum(host.cpu_times()[:2])
+    time.sleep(while_waiting)
+    return sum(host.cpu_times()[:2]) - before
+
+
+def is_host(process):
+    with suppress(psutil.Error):
+        return "cluster.host" in "".join(process.cmdline())
+
+
+def test_actors_are_reused_failures_come_back_waiting_is_free_and_the_cluster_outlives_the_pool(cluster, tmp_path):
     def die_once(worker):
         if not (tmp_path / "died").exists():
             (tmp_path / "died").touch()
@@ -92,6 +106,7 @@ def test_actors_are_reused_failures_come_back_and_the_cluster_outlives_the_pool(
         while not ended:
             ended = pool.collect()
         assert ended == [(ticket, Failure("ZeroDivisionError: division by zero"))]
+        assert cpu_seconds_of_host(while_waiting=2) < 0.2
         assert list(run_all(pool, [lambda worker: os.getpid()])) == [(0, pid)]
     errors = tune.ResultGrid(tune.ExperimentAnalysis(tmp_path / "tune")).errors
     assert sorted("ZeroDivisionError" in str(error) for error in errors) == [False, True]
