@@ -1,23 +1,23 @@
 """The frozen `transformers` model that turns texts into vectors."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+import sys
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import torch
-from safetensors import SafetensorError
+from torch import Tensor, nn
 
 from fairsearch.encoders.files import Recipe, read_recipe
+from fairsearch.encoders.loading import find_output_layer, load_classifier, load_encoder
 from fairsearch.encoders.pooling import Pooler
 from fairsearch.encoders.precision import Precision, set_precision
-from fairsearch.errors import InputError, listed
+from fairsearch.errors import InputError
 from fairsearch.progress import Progress, silent
 
-Pooling = Literal["mean", "cls", "model"]
-
-_HALVES = ("T5EncoderModel", "DPRContextEncoder")
+Pooling = Literal["mean", "cls", "model", "head"]
+"""With `head`, the model is a sequence classifier, and a text's vector is what its output layer reads."""
 
 # Small batches stay in a CPU's cache; a GPU wants large ones.
 _BATCH_TOKENS = {"cpu": 2048, "cuda": 32768}
@@ -43,17 +43,16 @@ class Encoder:
         precision: Precision = "float32",
         device: str = "cpu",
     ) -> None:
-        recipe = read_recipe(folder) if pooling == "model" else Recipe(modes=(pooling,))
-        self.tokenizer, model = _load(folder)
-        if self.tokenizer.pad_token is None:
-            self.tokenizer.pad_token = self.tokenizer.eos_token
+        recipe = read_recipe(folder) if pooling == "model" else Recipe(modes=("mean" if pooling == "mean" else "cls",))
+        self.tokenizer, model = (load_classifier if pooling == "head" else load_encoder)(folder)
+        if pooling == "head":
+            model.set_submodule(find_output_layer(model)[0], nn.Identity())
         self.tokenizer.padding_side = "right"
         self.model = model.float().eval().to(device)
         set_precision(self.model, precision, device)
         self.pooling, self.precision = pooling, precision
         self.device = device
-        positions = getattr(model.config, "max_position_embeddings", -1)  # XLNet has -1, for no limit.
-        self.max_length = min(max_length, positions if positions > 0 else max_length, self.tokenizer.model_max_length)
+        self.max_length = min(max_length, _positions(model), self.tokenizer.model_max_length)
         self.prefix, self.lower_case = recipe.prompt if prefix is None else prefix, recipe.lower_case
         try:
             self.pool = Pooler(recipe, skipped=0 if recipe.pools_prompt else self._prefix_tokens()).to(device)
@@ -87,6 +86,11 @@ class Encoder:
         whole = [(self.prefix + text).lower() if self.lower_case else self.prefix + text for text in texts]
         return self.tokenizer(whole, truncation=True, max_length=max_length, **options)
 
+    def states(self, batch: Mapping[str, Tensor]) -> Tensor:
+        """[texts, tokens, width], for `pool`. A classifier has pooled them itself, which leaves one a text."""
+        outputs = self.model(**batch)
+        return outputs.logits.unsqueeze(1) if self.pooling == "head" else outputs.last_hidden_state
+
     def _prefix_tokens(self) -> int:
         if not self.prefix:
             return 0
@@ -96,42 +100,14 @@ class Encoder:
     def _encode_batch(self, texts: list[str]) -> np.ndarray:
         batch = self.tokenize(texts, self.max_length, padding=True, return_tensors="pt").to(self.device)
         with torch.inference_mode():
-            return self.pool(self.model(**batch).last_hidden_state, batch["attention_mask"]).cpu().numpy()
+            return self.pool(self.states(batch), batch["attention_mask"]).cpu().numpy()
 
 
-def _load(folder: Path) -> tuple[Any, Any]:
-    """transformers makes up what it does not find: random weights, and a tokenizer that knows no word."""
-    import transformers  # Slow to import, and only those who encode need it.
-
-    local: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False}
-    try:
-        with _quietly():
-            saved_as = (transformers.AutoConfig.from_pretrained(folder, **local).architectures or [""])[0]
-            tokenizer: Any = transformers.AutoTokenizer.from_pretrained(folder, **local)
-            # AutoModel would give T5's encoder a random decoder, and read DPR's context encoder as its other half.
-            kind = getattr(transformers, saved_as) if saved_as.endswith(_HALVES) else transformers.AutoModel
-            model, loaded = kind.from_pretrained(folder, output_loading_info=True, **local)
-    except (OSError, ValueError, RuntimeError, SafetensorError) as error:
-        cause = "it needs its own code, which is never run" if "trust_remote_code" in str(error) else error
-        raise InputError(f"Cannot load the encoder in {folder}: {cause}") from error
-    if missing := sorted(name for name in loaded["missing_keys"] if not {"pooler", "decoder"} & set(name.split("."))):
-        raise InputError(f"The encoder in {folder} has no weights for {listed(missing, most=3)}; they would be random.")
-    if len(tokenizer.get_vocab().keys() - tokenizer.all_special_tokens) < 2:
-        raise InputError(f"The encoder in {folder} has no tokenizer. Save it there with `tokenizer.save_pretrained`.")
-    if model.config.model_type == "dpr":
-        return tokenizer, next(model.children()).bert_model
-    return tokenizer, model.get_encoder() if model.config.is_encoder_decoder else model
-
-
-@contextmanager
-def _quietly() -> Iterator[None]:
-    """Loading draws a progress bar and reports on unused weights. The caller's settings come back afterwards."""
-    from transformers.utils import logging
-
-    with ExitStack() as stack:
-        stack.callback(logging.set_verbosity, logging.get_verbosity())
-        if logging.is_progress_bar_enabled():
-            stack.callback(logging.enable_progress_bar)
-        logging.set_verbosity_error()
-        logging.disable_progress_bar()
-        yield
+def _positions(model: Any) -> int:
+    """The most tokens that the model has positions for. RoBERTa's family numbers them from after its padding's id."""
+    positions = getattr(model.config, "max_position_embeddings", -1)
+    if positions <= 0:  # XLNet has -1, for no limit.
+        return sys.maxsize
+    table = getattr(getattr(model.base_model, "embeddings", None), "position_embeddings", None)
+    padding = getattr(table, "padding_idx", None)
+    return positions if padding is None else positions - padding - 1

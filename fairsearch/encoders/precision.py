@@ -29,19 +29,29 @@ def set_precision(model: nn.Module, precision: Precision, device: str) -> None:
     """The float32 weights stay beside the rounded ones, for fine-tuning to start from."""
     kind = {"float32": _Linear, "bfloat16": _Bfloat16, "int8": _Int8}[precision]
     for module in model.modules():
+        if type(module).__name__ == "Conv1D":  # GPT-2's name for a linear layer.
+            module.in_features, module.out_features = module.weight.shape  # type: ignore[assignment, misc]
+            module.__class__, module.is_transposed = _Linear, True  # type: ignore[assignment]
         if type(module) is nn.Linear or isinstance(module, _Linear):
             module.__class__ = kind
             module.prepare(native=has_instructions(precision, device))  # type: ignore[operator]
 
 
 class _Linear(nn.Linear):
+    is_transposed = False
+
+    @property
+    def matrix(self) -> Tensor:
+        """[outputs, inputs]"""
+        return self.weight.T if self.is_transposed else self.weight
+
     def prepare(self, *, native: bool) -> None:
         self.rounded, self.scale = torch.empty(0), torch.empty(0)
 
     def forward(self, input: Tensor) -> Tensor:
         """Rounding has no gradient, so a layer above those that are being trained does without it."""
         is_rounded = self.rounded.numel() and not input.requires_grad
-        return self.forward_rounded(input) if is_rounded else linear(input, self.weight, self.bias)
+        return self.forward_rounded(input) if is_rounded else linear(input, self.matrix, self.bias)
 
     def forward_rounded(self, input: Tensor) -> Tensor:
         raise NotImplementedError
@@ -49,7 +59,7 @@ class _Linear(nn.Linear):
 
 class _Bfloat16(_Linear):
     def prepare(self, *, native: bool) -> None:
-        self.rounded = self.weight.detach().bfloat16().to(torch.bfloat16 if native else torch.float32)
+        self.rounded = self.matrix.detach().contiguous().bfloat16().to(torch.bfloat16 if native else torch.float32)
 
     def forward_rounded(self, input: Tensor) -> Tensor:
         outputs = linear(input.bfloat16().to(self.rounded.dtype), self.rounded).bfloat16().float()
@@ -60,7 +70,7 @@ class _Int8(_Linear):
     """Each token and each output has a scale of its own, so a text's vector does not depend on its batch."""
 
     def prepare(self, *, native: bool) -> None:
-        rounded, scale = _in_steps(self.weight.detach())
+        rounded, scale = _in_steps(self.matrix.detach().contiguous())
         self.rounded, self.scale = rounded.to(torch.int8) if native else rounded, scale.flatten()
 
     def forward_rounded(self, input: Tensor) -> Tensor:

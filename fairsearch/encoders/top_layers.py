@@ -1,8 +1,9 @@
 """An encoder cut in two: frozen lower layers, whose outputs are kept, and top layers that can be trained."""
 
 import copy
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
 import torch
@@ -19,17 +20,25 @@ def trains_in_bfloat16(device: str) -> bool:
     return has_instructions("bfloat16", device)
 
 
+def check_tunable(encoder: Encoder, counts: Iterable[int]) -> None:
+    """Try each number of top layers on a short text and on one of full length, which shows a sliding window."""
+    texts = ["A first text.", "One more text, and a longer one. " * encoder.max_length]
+    for count in counts:
+        TopLayers(encoder, texts, count).check(texts)
+
+
 class TopLayers:
     """The vectors of some texts as a function of the encoder's last layers. See `training.tuning.Top`."""
 
     def __init__(self, encoder: Encoder, texts: Sequence[str], count: int, *, bfloat16: bool = False) -> None:
-        self.encoder, self.bfloat16 = encoder, bfloat16
+        self.encoder, self.bfloat16 = encoder, bfloat16 and _runs_in_bfloat16(encoder)
         self.tokens = encoder.tokenize(texts, encoder.max_length)["input_ids"]
         self.lengths = np.array([len(ids) for ids in self.tokens])
-        if bfloat16 and encoder.device == "cpu":  # There, torch's fused attention is slow to give its gradient.
+        if self.bfloat16 and encoder.device == "cpu":  # There, torch's fused attention is slow to give its gradient.
             encoder.model.set_attn_implementation("eager")
         self.path, self.all = _find_layers(encoder.model)
         self.cut = max(0, len(self.all) - count)
+        self.rest_of_output: list[None] | None = None
         encoder.model.requires_grad_(False)
         self.kept: dict[int, Tensor] = {}
         self.room = limits.LOWER_LAYER_BYTES
@@ -50,44 +59,58 @@ class TopLayers:
     def __call__(self, rows: np.ndarray) -> Tensor:
         self.runs_rounded &= not torch.is_grad_enabled()
         layers = self.all[self.cut :] if self.runs_rounded else self.layers
+        batch = self._batch(rows.tolist())
         with torch.autocast(self.encoder.device, torch.bfloat16, enabled=self.bfloat16):
-            below = nn.utils.rnn.pad_sequence(self._below(rows.tolist()), batch_first=True).float()
-            # The model runs as usual, with its own masks and positions, but starts at the cut.
+            below = nn.utils.rnn.pad_sequence(self._below(rows.tolist()), batch_first=True)
+            below = below.to(self.encoder.device).float()
+            # The model runs as usual, with its own masks and positions, but its lower layers do nothing.
             start = layers[0].register_forward_pre_hook(lambda _, inputs: (below, *inputs[1:]))
-            with start, self._only(layers):
-                batch = self._batch(rows.tolist())
-                states = self.encoder.model(**batch).last_hidden_state
+            with start, self._in_place(nn.ModuleList([*map(self._idle, self.all[: self.cut]), *layers])):
+                states = self.encoder.states(batch)
         return self.encoder.pool(states.float(), batch["attention_mask"])
 
+    @torch.no_grad()
     def check(self, texts: Sequence[str]) -> None:
         """Refuse a model that gives other vectors when it is cut. `texts` are the first of those given."""
+        kind, rows = self.encoder.model.config.model_type, np.arange(len(texts))
+        refusal = InputError(
+            f"encoder.finetune: the top layers of a {kind} model cannot be trained apart from the rest. "
+            "Remove that key, or take an encoder such as BERT, RoBERTa, DeBERTa or ModernBERT."
+        )
+        batch = self._batch(rows.tolist())
+        whole = self.encoder.pool(self.encoder.states(batch), batch["attention_mask"])
         try:
-            with torch.no_grad():
-                found = self(np.arange(len(texts))).cpu().numpy()
-            whole = self.encoder.encode(texts).vectors
-            # Another padding moves the last bits, and rounding can make a whole step of that.
-            tolerance = 1e-3 if self.encoder.precision == "float32" else 0.1
-            if np.abs(found - whole).max() <= tolerance * np.abs(whole).max():
-                return
-        except (IndexError, TypeError, RuntimeError):
-            pass
-        kind = self.encoder.model.config.model_type
-        raise InputError(f"encoder.finetune: a {kind} model's top layers cannot run apart. BERT's family can.")
+            error = (self(rows) - whole).abs().max()
+        except Exception as cause:  # Each architecture fails in a way of its own.
+            raise refusal from cause
+        if not error <= 1e-3 * whole.abs().max():
+            raise refusal
 
     def _below(self, rows: list[int]) -> list[Tensor]:
-        """For each text, the input [tokens, width] of the first trained layer."""
+        """For each text, the input [tokens, width] of the first trained layer. It is kept off the GPU."""
         found = {row: self.kept[row] for row in rows if row in self.kept}
         if missing := [row for row in rows if row not in found]:
-            with torch.no_grad(), self._only(nn.ModuleList([*self.all[: self.cut], _Stop()])):
+            stop = self.all[self.cut].register_forward_pre_hook(_stop)
+            with torch.no_grad(), stop, self.all[0].register_forward_hook(self._note_form):
                 try:
-                    self.encoder.model(**self._batch(missing))
+                    self.encoder.states(self._batch(missing))
                 except _Reached as reached:
-                    states = reached.args[0].to(torch.bfloat16 if self.bfloat16 else torch.float32)
+                    states = reached.args[0].to(torch.bfloat16 if self.bfloat16 else torch.float32).cpu()
             for row, own in zip(missing, states, strict=True):
                 found[row] = own[: self.lengths[row]].clone()
                 if found[row].nbytes <= self.room:
                     self.kept[row], self.room = found[row], self.room - found[row].nbytes
         return [found[row] for row in rows]
+
+    def _note_form(self, layer: nn.Module, inputs: object, output: Any) -> None:
+        """Some architectures' layers give a tuple that starts with the states."""
+        self.rest_of_output = None if isinstance(output, Tensor) else [None] * (len(output) - 1)
+
+    def _idle(self, layer: nn.Module) -> nn.Module:
+        """It hands on its input. It keeps the layer's place and attributes, by which a model may pick the masks."""
+        idle, rest = copy.copy(layer), self.rest_of_output
+        idle.forward = lambda states, *_, **__: states if rest is None else (states, *rest)
+        return idle
 
     def _batch(self, rows: list[int]) -> dict[str, Tensor]:
         tokens, filler = [torch.tensor(self.tokens[row]) for row in rows], self.encoder.tokenizer.pad_token_id
@@ -96,7 +119,7 @@ class TopLayers:
         return {"input_ids": ids.to(self.encoder.device), "attention_mask": mask.long().to(self.encoder.device)}
 
     @contextmanager
-    def _only(self, layers: nn.ModuleList) -> Iterator[None]:
+    def _in_place(self, layers: nn.ModuleList) -> Iterator[None]:
         self.encoder.model.set_submodule(self.path, layers)
         try:
             yield
@@ -108,11 +131,19 @@ class _Reached(Exception):
     pass
 
 
-class _Stop(nn.Module):
-    """Ends a pass at the cut, before whatever the model does after its last layer."""
+def _stop(layer: nn.Module, inputs: tuple[Any, ...]) -> None:
+    """Ends a pass at the cut."""
+    raise _Reached(inputs[0])
 
-    def forward(self, states: Tensor, *_: object, **__: object) -> None:
-        raise _Reached(states)
+
+def _runs_in_bfloat16(encoder: Encoder) -> bool:
+    """DeBERTa masks with a number that bfloat16 cannot hold."""
+    batch = encoder.tokenize(["A first text."], encoder.max_length, return_tensors="pt").to(encoder.device)
+    try:
+        with torch.no_grad(), torch.autocast(encoder.device, torch.bfloat16):
+            return bool(encoder.states(batch).isfinite().all())
+    except RuntimeError:
+        return False
 
 
 def _find_layers(model: nn.Module) -> tuple[str, nn.ModuleList]:

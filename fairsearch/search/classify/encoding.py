@@ -7,11 +7,12 @@ from pathlib import Path
 import numpy as np
 
 from fairsearch.cluster.jobs import Pool, Shared, run_all
-from fairsearch.config.data import EncoderSection
+from fairsearch.config.data import TunableEncoder
 from fairsearch.encoders.cache import Embeddings, model_fingerprint
-from fairsearch.encoders.encoder import Encoded
+from fairsearch.encoders.encoder import Encoded, Encoder
 from fairsearch.encoders.files import encoder_fingerprint
 from fairsearch.encoders.hub import fetch_model
+from fairsearch.encoders.top_layers import check_tunable
 from fairsearch.errors import InputError, UnavailableError
 from fairsearch.progress import Progress
 from fairsearch.search.classify.jobs import Encode
@@ -23,9 +24,10 @@ log = logging.getLogger(__name__)
 class Encoding:
     """`key` is where the search file names the encoder."""
 
-    def __init__(self, settings: EncoderSection, key: str) -> None:
+    def __init__(self, settings: TunableEncoder, key: str) -> None:
         self.settings, self.key = settings, key
         self._shared: Shared[Path] | None = None
+        self._unchecked = settings.finetune
 
     @cached_property
     def folder(self) -> Path:
@@ -47,7 +49,10 @@ class Encoding:
         return Embeddings(texts, model=model_fingerprint(self.folder, self.settings.pooling), **self.settings.options)
 
     def encode(self, texts: list[str], pool: Pool, progress: Progress) -> Encoded:
-        """What the cache lacks is encoded on the cluster."""
+        """What the cache lacks is encoded on the cluster, once the encoder is known to bear any fine-tuning."""
+        if self._unchecked:
+            check_tunable(Encoder(self.folder, **self.settings.options), self._unchecked.layers)
+            self._unchecked = None
         embeddings = self.embeddings(texts)
         if shards := embeddings.missing_shards():
             folder, done, total = self.shared(pool), 0, sum(map(len, shards))
