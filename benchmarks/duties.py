@@ -18,8 +18,8 @@ from sklearn.metrics import average_precision_score
 
 import fairsearch
 from fairsearch.policies.documents import read_document
+from fairsearch.policies.reading.sentences import split_sentences
 from fairsearch.policies.scorers import SCORERS
-from fairsearch.policies.sentences import split_sentences
 from fairsearch.policies.variants import build_scorer
 from fairsearch.progress import silent
 

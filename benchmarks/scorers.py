@@ -13,8 +13,8 @@ import tempfile
 import time
 from pathlib import Path
 
+from fairsearch.policies.reading.sentences import split_sentences
 from fairsearch.policies.scorers import SCORERS
-from fairsearch.policies.sentences import split_sentences
 from fairsearch.policies.variants import build_scorer
 from fairsearch.progress import silent
 

@@ -3,7 +3,7 @@
 import json
 
 from fairsearch.errors import InputError, listed
-from fairsearch.policies.protection import Protection
+from fairsearch.policies.duties.protection import Protection
 
 
 def check_has_column(protection: Protection, table: str, duties: str) -> None:

@@ -13,14 +13,14 @@ from fairsearch.config.document import Document
 from fairsearch.config.overrides import Overrides, apply_overrides, parse_overrides
 from fairsearch.errors import InputError, suggest
 from fairsearch.policies.documents import find_documents, read_document
+from fairsearch.policies.duties.verdicts import read_verdicts
+from fairsearch.policies.duties.vocabulary import load_vocabulary
 from fairsearch.policies.examples import are_terms, read_examples
 from fairsearch.policies.extraction import Extraction, summary_line
-from fairsearch.policies.language import MULTILINGUAL_ENCODER
+from fairsearch.policies.reading.language import MULTILINGUAL_ENCODER
 from fairsearch.policies.scorers import SCORERS
 from fairsearch.policies.scorers.duties import Duties
 from fairsearch.policies.variants import build_scorer
-from fairsearch.policies.verdicts import read_verdicts
-from fairsearch.policies.vocabulary import load_vocabulary
 from fairsearch.progress import Progress, silent
 from fairsearch.search.policies.winner import scoring_of
 

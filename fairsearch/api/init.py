@@ -18,7 +18,7 @@ from fairsearch.data.dataset import Dataset, load_dataset
 from fairsearch.data.guessing import CONTINUOUS, guess_columns
 from fairsearch.errors import InputError
 from fairsearch.metrics.counts import ROWS
-from fairsearch.policies.protection import match_duties
+from fairsearch.policies.duties.protection import match_duties
 from fairsearch.report.escaping import one_line
 from fairsearch.report.grid import Grid
 from fairsearch.storage import write_atomically

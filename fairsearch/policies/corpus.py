@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from fairsearch.errors import InputError
 from fairsearch.policies.documents import find_documents, read_document
-from fairsearch.policies.sentences import split_sentences
+from fairsearch.policies.reading.sentences import split_sentences
 
 
 def training_text(paths: Sequence[str], otherwise: Iterable[str]) -> list[str]:

@@ -13,13 +13,13 @@ from pathlib import Path
 from fairsearch import limits
 from fairsearch.decoding import decode
 from fairsearch.errors import InputError, counted
-from fairsearch.policies.blocks import Block, from_pages
-from fairsearch.policies.language import is_foreign
-from fairsearch.policies.legislation import from_xml
-from fairsearch.policies.markup import from_docx, from_html, from_markdown
-from fairsearch.policies.outline import Outline
-from fairsearch.policies.provisions import provisions_of
-from fairsearch.policies.sentences import Sentence, sentences_of
+from fairsearch.policies.reading.blocks import Block, from_pages
+from fairsearch.policies.reading.language import is_foreign
+from fairsearch.policies.reading.legislation import from_xml
+from fairsearch.policies.reading.markup import from_docx, from_html, from_markdown
+from fairsearch.policies.reading.outline import Outline
+from fairsearch.policies.reading.provisions import provisions_of
+from fairsearch.policies.reading.sentences import Sentence, sentences_of
 
 # A scan often carries a stamp or a page number as text.
 _LEAST_LETTERS_ON_A_PAGE = 20

@@ -4,8 +4,8 @@ from pathlib import Path
 
 from fairsearch.decoding import decode
 from fairsearch.errors import InputError
-from fairsearch.policies.blocks import tidy
-from fairsearch.policies.language import count_words
+from fairsearch.policies.reading.blocks import tidy
+from fairsearch.policies.reading.language import count_words
 
 _MOST_WORDS_IN_A_TERM = 4
 

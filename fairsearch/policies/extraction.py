@@ -6,13 +6,13 @@ from statistics import median_low
 from typing import Any
 
 from fairsearch.errors import Status, counted, listed
-from fairsearch.policies.cues import KINDS, read_cues
 from fairsearch.policies.documents import LegalText
-from fairsearch.policies.grounds import Grounds
-from fairsearch.policies.language import LEAST_WORDS, count_words, is_foreign
+from fairsearch.policies.duties.cues import KINDS, read_cues
+from fairsearch.policies.duties.grounds import Grounds
+from fairsearch.policies.duties.vocabulary import Vocabulary, shipped_vocabulary
+from fairsearch.policies.reading.language import LEAST_WORDS, count_words, is_foreign
+from fairsearch.policies.reading.sentences import Sentence
 from fairsearch.policies.scorers.scorer import Match
-from fairsearch.policies.sentences import Sentence
-from fairsearch.policies.vocabulary import Vocabulary, shipped_vocabulary
 
 FORMAT = 1
 ANY_ACTIVITY = "general"

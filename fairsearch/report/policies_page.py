@@ -4,8 +4,8 @@ from typing import Any
 
 from fairsearch.errors import InputError
 from fairsearch.policies.labelled import load_labelled
+from fairsearch.policies.reading.sentences import split_sentences
 from fairsearch.policies.scorers.scorer import Match
-from fairsearch.policies.sentences import split_sentences
 from fairsearch.report.grid import BLANK, Grid
 from fairsearch.report.plots import Line, Plot, Scale
 from fairsearch.report.policies import outcome

@@ -13,10 +13,10 @@ from support import write_csv
 
 import fairsearch
 from fairsearch.errors import InputError
-from fairsearch.policies.protection import match_duties
+from fairsearch.policies.duties.protection import match_duties
+from fairsearch.policies.duties.vocabulary import shipped_vocabulary
 from fairsearch.policies.resources import nltk_resource
 from fairsearch.policies.scorers.duties import examples
-from fairsearch.policies.vocabulary import shipped_vocabulary
 from fairsearch.progress import silent
 from fairsearch.report.extraction import labelling_sheet, render_extraction
 

@@ -9,13 +9,13 @@ from docx.oxml import parse_xml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fairsearch.policies.blocks import from_pages
 from fairsearch.policies.documents import Document, LegalText, read_document
 from fairsearch.policies.extraction import can_be_hit
-from fairsearch.policies.markup import from_markdown
-from fairsearch.policies.outline import Outline
-from fairsearch.policies.provisions import provisions_of
-from fairsearch.policies.sentences import sentences_of
+from fairsearch.policies.reading.blocks import from_pages
+from fairsearch.policies.reading.markup import from_markdown
+from fairsearch.policies.reading.outline import Outline
+from fairsearch.policies.reading.provisions import provisions_of
+from fairsearch.policies.reading.sentences import sentences_of
 
 RULE = "A pilot must not refuse a ship because of its flag."
 

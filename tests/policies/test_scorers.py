@@ -10,9 +10,9 @@ from gensim.models import KeyedVectors
 from fairsearch.contracts.scorers import TEXTS, ScorerContract
 from fairsearch.errors import InputError, UnavailableError
 from fairsearch.policies.scorers import SCORERS
+from fairsearch.policies.scorers.vectors import load_vectors, locate_vectors
 from fairsearch.policies.scorers.wordnet import MOST_SENSES, similarity
-from fairsearch.policies.vectors import load_vectors, locate_vectors
-from fairsearch.policies.words import Tagger, locate_tagger
+from fairsearch.policies.scorers.words import Tagger, locate_tagger
 from fairsearch.progress import silent
 
 CONTRACTS = {

@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fairsearch.policies.blocks import Block, from_pages, tidy
-from fairsearch.policies.markup import from_html, from_markdown
-from fairsearch.policies.sentences import LONGEST_LIST, sentences_of, split_sentences
+from fairsearch.policies.reading.blocks import Block, from_pages, tidy
+from fairsearch.policies.reading.markup import from_html, from_markdown
+from fairsearch.policies.reading.sentences import LONGEST_LIST, sentences_of, split_sentences
 
 WHOLE = [
     "This is governed by the Act [29 U.S.C. 151 et seq.], as amended.",

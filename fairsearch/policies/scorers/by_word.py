@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Literal, Self
 
 from fairsearch.policies.scorers.scorer import Match, Scorer, ScorerSettings, Supplies
-from fairsearch.policies.words import Tagger, Word, default_tagger, locate_tagger, words_of
+from fairsearch.policies.scorers.words import Tagger, Word, default_tagger, locate_tagger, words_of
 from fairsearch.progress import Progress
 
 Key = tuple[str, str]

@@ -8,7 +8,7 @@ import numpy as np
 from fairsearch.errors import UnavailableError
 from fairsearch.policies.scorers.by_sentence import SentenceScorer, SentenceSettings
 from fairsearch.policies.scorers.scorer import Supplies, TrainedSettings
-from fairsearch.policies.words import WORD
+from fairsearch.policies.scorers.words import WORD
 
 _INFERENCE_STEPS = 40
 

@@ -1,7 +1,7 @@
 """A classifier that tells a duty from an exception, a definition and a procedure.
 
 It is a logistic regression on a sentence's vector and its cues. It is fitted at each use, to the examples in
-`policies/kinds`, whose vectors are cached like any others.
+`policies/duties/examples`, whose vectors are cached like any others.
 """
 
 from collections.abc import Sequence
@@ -12,14 +12,14 @@ from typing import Any
 import numpy as np
 
 from fairsearch.config.data import DEFAULT_ENCODER
-from fairsearch.policies.cues import KINDS, gist, read_cues
-from fairsearch.policies.language import is_foreign
+from fairsearch.policies.duties.cues import KINDS, gist, read_cues
+from fairsearch.policies.reading.language import is_foreign
 from fairsearch.policies.scorers.by_sentence import SEED_SENTENCES, unit_vectors
 from fairsearch.policies.scorers.keyword import STEMS, Keyword, KeywordSettings
 from fairsearch.policies.scorers.scorer import Match, Seeds
 from fairsearch.policies.scorers.transformer import Transformer, TransformerSettings
 
-_EXAMPLES = Path(__file__).parents[1] / "kinds"
+_EXAMPLES = Path(__file__).parents[1] / "duties" / "examples"
 _VECTOR_WEIGHT = 3.0
 """The length of a sentence's vector, beside cues that are 0 or 1."""
 _INVERSE_PENALTY = 2.0

@@ -11,7 +11,7 @@ from fairsearch.errors import UnavailableError, listed
 from fairsearch.policies.resources import SPACY_PIPELINE, has_spacy, spacy_pipeline
 from fairsearch.policies.scorers.by_word import Key, WordScorer, WordSettings
 from fairsearch.policies.scorers.scorer import Seeds, Supplies
-from fairsearch.policies.vectors import Lookup, load_vectors, locate_vectors
+from fairsearch.policies.scorers.vectors import Lookup, load_vectors, locate_vectors
 from fairsearch.progress import Progress
 
 log = logging.getLogger(__name__)

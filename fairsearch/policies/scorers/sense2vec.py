@@ -6,7 +6,7 @@ from pathlib import Path
 from fairsearch.policies.scorers.by_word import Key, TaggedScorer, TaggedSettings
 from fairsearch.policies.scorers.glove import SeedVectors
 from fairsearch.policies.scorers.scorer import Seeds, Supplies, TrainedSettings
-from fairsearch.policies.vectors import Lookup, keyed, load_vectors, locate_vectors
+from fairsearch.policies.scorers.vectors import Lookup, keyed, load_vectors, locate_vectors
 from fairsearch.progress import Progress
 
 

@@ -14,9 +14,9 @@ import numpy as np
 from fairsearch.cluster.jobs import Shared, Worker
 from fairsearch.errors import UnavailableError
 from fairsearch.policies.combined import Combination, cross_validated
+from fairsearch.policies.reading.sentences import split_sentences
 from fairsearch.policies.scorers import SCORERS
 from fairsearch.policies.scorers.scorer import Supplies
-from fairsearch.policies.sentences import split_sentences
 from fairsearch.policies.sweep import Sweep
 from fairsearch.policies.variants import settings_of
 from fairsearch.search.policies.records import PoliciesMeasured, PoliciesTraining

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
-from fairsearch.policies.cues import read_cues
-from fairsearch.policies.sentences import Sentence
-from fairsearch.policies.vocabulary import Terms
+from fairsearch.policies.duties.cues import read_cues
+from fairsearch.policies.duties.vocabulary import Terms
+from fairsearch.policies.reading.sentences import Sentence
 
 _GROUND = r"ground|characteristic|trait|class|attribute|basis|base|categor(?:y|ie)|status|group"
 _TERM = re.compile(rf"\b((?:relevant )?\w+ed|\w+ory|relevant|sensitive|personal|unlawful) ({_GROUND})(?:e?s)?\b")

@@ -9,7 +9,7 @@ from functools import cache, lru_cache
 from pathlib import Path
 
 from fairsearch.config.document import read_document
-from fairsearch.policies.vocabulary import shipped_vocabulary
+from fairsearch.policies.duties.vocabulary import shipped_vocabulary
 
 KINDS = ("duty", "exception", "definition", "procedure")
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import accumulate
 from typing import Any
 
-from fairsearch.policies.blocks import MARKER, Block, looks_like_heading, tidy
+from fairsearch.policies.reading.blocks import MARKER, Block, looks_like_heading, tidy
 
 _HEADINGS = {"h1", "h2", "h3", "h4", "h5", "h6"}
 _HIDDEN = {"head", "script", "style", "template", "noscript", "nav", "svg"}

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
-from fairsearch.policies.blocks import ENDS_SENTENCE, INTRODUCES, Block, Layout, looks_like_heading, tail
-from fairsearch.policies.language import count_words
-from fairsearch.policies.numbering import VERB, read_division, read_items, read_section
+from fairsearch.policies.reading.blocks import ENDS_SENTENCE, INTRODUCES, Block, Layout, looks_like_heading, tail
+from fairsearch.policies.reading.language import count_words
+from fairsearch.policies.reading.numbering import VERB, read_division, read_items, read_section
 
 _ENDS_ITEM = re.compile(r"(?i)(?:[;；]|(?<!\)),|[;,] (?:and|or|nor|but)|^(?:and|or))[\"”\]]?(?: ?\d{1,2})?$")
 _INITIALS = re.compile(r"(?:\b[A-Z]\.){2}$")

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from fairsearch.policies.blocks import ENDS_SENTENCE, GOES_ON, INTRODUCES, MARKER, Block, Layout, tail, tidy
+from fairsearch.policies.reading.blocks import ENDS_SENTENCE, GOES_ON, INTRODUCES, MARKER, Block, Layout, tail, tidy
 
 LONGEST_LIST = 1200
 """In characters. A longer list is cut between items, and each part repeats the lead-in."""

@@ -7,10 +7,10 @@
 import re
 from collections.abc import Iterator
 
-from fairsearch.policies.language import count_words
-from fairsearch.policies.outline import Outline, Unit
-from fairsearch.policies.paragraphs import ends_sentence
-from fairsearch.policies.sentences import LONGEST_LIST, Sentence, split_sentences
+from fairsearch.policies.reading.language import count_words
+from fairsearch.policies.reading.outline import Outline, Unit
+from fairsearch.policies.reading.paragraphs import ends_sentence
+from fairsearch.policies.reading.sentences import LONGEST_LIST, Sentence, split_sentences
 
 _END = r"[ ,]*(?:[—–:-]|--)?$"
 _AWAITS_ACTS = re.compile(rf"(?i)\b(?:(?:shall|must|may|will|should)(?: not)?(?:,[^,]*,)?|not|to(?<!\S{{3}})){_END}")

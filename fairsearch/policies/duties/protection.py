@@ -10,8 +10,8 @@ from pydantic import BaseModel, Field, ValidationError
 from fairsearch import limits
 from fairsearch.decoding import decode
 from fairsearch.errors import InputError
+from fairsearch.policies.duties.vocabulary import shipped_vocabulary
 from fairsearch.policies.extraction import FORMAT
-from fairsearch.policies.vocabulary import shipped_vocabulary
 
 _HOW = "Write one with `fairsearch extract DOCUMENT -o duties.json`."
 # How tables name an attribute, where statutes do not.

@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from fairsearch.errors import InputError
-from fairsearch.policies.blocks import Block, tidy
-from fairsearch.policies.numbering import read_division, read_section
+from fairsearch.policies.reading.blocks import Block, tidy
+from fairsearch.policies.reading.numbering import read_division, read_section
 
 _NUMBERS = set("label num pnumber number enum no.parag no.p ti.art sectno enbez".split())
 _HEADINGS = set("heading header title titletext marginalnote sti.art subject titel".split())

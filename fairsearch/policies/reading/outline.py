@@ -5,11 +5,11 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from fairsearch.policies.blocks import MARKER, Block, Layout
-from fairsearch.policies.language import LEAST_WORDS, count_words
-from fairsearch.policies.numbering import VERB, Count, place_item, read_division, read_items, read_section
-from fairsearch.policies.paragraphs import Paragraph, ends_item, ends_sentence, introduces, paragraphs_of
-from fairsearch.policies.sentences import Sentence
+from fairsearch.policies.reading.blocks import MARKER, Block, Layout
+from fairsearch.policies.reading.language import LEAST_WORDS, count_words
+from fairsearch.policies.reading.numbering import VERB, Count, place_item, read_division, read_items, read_section
+from fairsearch.policies.reading.paragraphs import Paragraph, ends_item, ends_sentence, introduces, paragraphs_of
+from fairsearch.policies.reading.sentences import Sentence
 
 _DEEPEST = 24
 _LONGEST_TITLE = 120
