@@ -1,8 +1,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
+PYTEST := $(BIN)/pytest --numprocesses=2 --dist=loadfile --no-loadscope-reorder
 
-.PHONY: install demo test test-slow lint resources
+# The tests start hundreds of processes, each of which would compile the package again.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: install demo test test-slow test-all lint resources
 
 install: $(INSTALLED)
 
@@ -16,10 +20,13 @@ demo: install
 	$(BIN)/fairsearch tune quick.yaml
 
 test: install
-	$(BIN)/pytest --numprocesses=2 --dist=loadfile
+	$(PYTEST)
 
 test-slow: install
-	$(BIN)/pytest -m slow
+	$(PYTEST) -m slow
+
+test-all: resources
+	$(PYTEST) -m 'slow or not slow' --durations=20
 
 lint: install
 	$(BIN)/ruff check .

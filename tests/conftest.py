@@ -16,6 +16,12 @@ torch.set_num_threads(1)
 RESOURCES = cache_folder("resources")
 
 
+def pytest_collection_modifyitems(items):
+    """Files with slow tests go first, so that no process is left to run one of them alone at the end."""
+    slow = {item.path for item in items if item.get_closest_marker("slow")}
+    items.sort(key=lambda item: item.path not in slow)
+
+
 @pytest.fixture(scope="session", autouse=True)
 def private_environment(tmp_path_factory):
     """A cache of the tests' own, which sees the resources of `make resources`, and no outside cluster or store."""

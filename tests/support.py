@@ -14,6 +14,7 @@ from functools import cache
 from pathlib import Path
 
 import psutil
+from forked import run_forked
 from safetensors.numpy import load
 
 from fairsearch.cluster.jobs import InProcess
@@ -126,20 +127,18 @@ def ranking(results):
 
 
 class Command:
-    """`fairsearch` as a user runs it."""
+    """`fairsearch` as a user runs it. With a `prefix` or an `env` it starts a new Python, which is slower."""
 
     def __init__(self, folder, prefix=()):
-        self.folder, self.prefix = folder, [*prefix, sys.executable, "-m", "fairsearch"]
+        self.folder, self.is_plain, self.prefix = folder, not prefix, [*prefix, sys.executable, "-m", "fairsearch"]
 
     def __call__(self, *arguments, status=0, env=None):
-        done = subprocess.run(
-            [*self.prefix, *map(str, arguments)],
-            cwd=self.folder,
-            env=os.environ | (env or {}),
-            capture_output=True,
-            text=True,
-            timeout=600,
-        )
+        words = list(map(str, arguments))
+        if self.is_plain and not env:
+            done = run_forked(words, self.folder)
+        else:
+            options = {"cwd": self.folder, "env": os.environ | (env or {}), "timeout": 600}
+            done = subprocess.run([*self.prefix, *words], capture_output=True, text=True, **options)
         assert done.returncode == status, done.stdout + done.stderr
         return done
 

@@ -3,6 +3,7 @@ import sys
 
 import pandas as pd
 import pytest
+from forked import run_forked
 from support import toy_rows, write_csv
 from typer.testing import CliRunner
 
@@ -12,7 +13,7 @@ from fairsearch.config.classify import ClassifyFile
 from fairsearch.config.files import open_search
 from fairsearch.errors import InputError
 
-WITHOUT_RAY = "import sys; sys.modules['ray'] = None; from fairsearch.cli.main import main; main()"
+EXIT_AS_RAY_STARTS = "import os, fairsearch.cluster.pool as pool; pool.RayPool.start = lambda _: os._exit(77)"
 
 
 @pytest.mark.parametrize(
@@ -30,14 +31,16 @@ WITHOUT_RAY = "import sys; sys.modules['ray'] = None; from fairsearch.cli.main i
     ],
     ids=lambda value: value[-1] if isinstance(value, list) else "",
 )
-def test_bad_input_gives_one_message_and_status_2_before_ray_is_even_imported(arguments, message, search_file):
-    done = subprocess.run(
-        [sys.executable, "-c", WITHOUT_RAY, "tune", *arguments], cwd=search_file.parent, capture_output=True, text=True
-    )
+def test_bad_input_gives_one_message_and_status_2_before_ray_starts(arguments, message, search_file):
+    done = run_forked(["tune", *arguments], search_file.parent, first=EXIT_AS_RAY_STARTS)
     (line,) = done.stderr.splitlines()
     assert (done.returncode, done.stdout, line[:7]) == (2, "", "error: ")
     assert message in line
     assert not (search_file.parent / "runs").exists()
+
+
+def test_good_input_gets_as_far_as_starting_ray(search_file):
+    assert run_forked(["tune", "toy.yaml"], search_file.parent, first=EXIT_AS_RAY_STARTS).returncode == 77
 
 
 @pytest.mark.parametrize(

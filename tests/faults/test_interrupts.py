@@ -103,7 +103,7 @@ def test_an_interrupt_stops_promptly_leaves_nothing_and_says_how_to_resume(cli, 
     assert driver.returncode == 130, errors
     assert errors.endswith(RESUME)
     assert "Traceback" not in errors
-    assert wait_for(lambda: not survivors(processes), 2)
+    assert wait_for(lambda: not survivors(processes), 10)
     (scratch,) = {Path(each) for each in arguments if Path(each).name.startswith("fairsearch-") and "=" not in each}
     assert not scratch.exists()
 

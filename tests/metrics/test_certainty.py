@@ -28,8 +28,11 @@ def test_the_interval_holds_the_true_fairness_and_a_model_under_the_bound_rarely
 
 
 @pytest.mark.parametrize("measure", ["tpr_gap", "fpr_gap"])
-def test_it_also_holds_for_many_groups_in_two_camps_where_noise_pulls_hardest(measure):
-    assert simulate(28, 7, measure, 15, tables=15, shapes=("two camps",))["coverage"] >= 80
+def test_for_many_groups_in_two_camps_where_noise_pulls_hardest_it_errs_only_towards_caution(measure):
+    found = simulate(28, 7, measure, 15, tables=60, shapes=("two camps",))
+    assert found["coverage"] >= 80
+    assert found["false passes"] == 0
+    assert abs(found["corrected"] - found["true gap"]) < 0.6 * (found["measured"] - found["true gap"])
 
 
 def test_the_interval_of_a_paired_difference_holds_the_true_one():
