@@ -1,4 +1,8 @@
-"""A wrong argument to a public function raises `InputError`, not whatever it happens to break."""
+"""A wrong argument to a public function raises `InputError`, not whatever it happens to break.
+
+pydantic's `validate_call` would refuse what callers pass and works, such as any `os.PathLike`. It also needs the types
+of `audit` at once, which imports torch, and checks an iterable's items only when the function reads them.
+"""
 
 import inspect
 import numbers

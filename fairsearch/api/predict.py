@@ -10,10 +10,9 @@ from fairsearch.progress import Progress, silent
 from fairsearch.serving.model import Model, load_model
 from fairsearch.serving.tables import group_names, predict_rows
 from fairsearch.tables.codes import UNLABELLED, are_codes, with_names
-from fairsearch.tables.nested import single
 from fairsearch.tables.reading import stream_tables
 from fairsearch.tables.rows import TableRows, is_vector_file
-from fairsearch.tables.table import Table, cell_text, plain_name, values_of
+from fairsearch.tables.table import Table, cell_text, plain_name, single, values_of
 
 log = logging.getLogger(__name__)
 
@@ -90,6 +89,8 @@ class _Carried:
     def _as_read(self, values: list[Any], table: Table, title: str) -> list[Any]:
         """Labels and groups as training reads them, so that the output can be audited."""
         names, name = table.names_of_codes(title), plain_name(title)
+        if any(isinstance(single(value), list) for value in values):  # Tags, of which `[0, 0]` is not the tag 0.
+            return [with_names([*map(cell_text, tags or ())], names) for tags in values] if names else values
         if names and not (self.label in (name, None) and are_codes(self.classes, names)):
             return [None if text in ("", UNLABELLED) else text for text in with_names([*map(cell_text, values)], names)]
         return list(map(single, values)) if name in (self.label, *self.sensitive) else values

@@ -9,14 +9,14 @@ import numpy as np
 
 from fairsearch import limits
 from fairsearch.config.data import Attribute
-from fairsearch.data.label_kind import guess_kind
 from fairsearch.data.missing import groups_beside_none, is_no_answer, some_have_none
-from fairsearch.data.profiles import Profile, profile
+from fairsearch.data.profiles import Profile, guess_kind, profile
 from fairsearch.data.splits import SPELLINGS
 from fairsearch.errors import InputError, listed
+from fairsearch.tables.numbers import parse_number
 from fairsearch.tables.rows import TableRows
 from fairsearch.tables.table import plain_name, words_of
-from fairsearch.tables.values import key_of, parse_number
+from fairsearch.tables.values import key_of
 
 _TEXTS = "text sentence content body comment review tweet message bio biography".split()
 _VECTORS = "embedding embeddings vector vectors features".split()
@@ -130,7 +130,7 @@ def _split(profiles: list[Profile], guess: Guess) -> Profile | None:
 
 
 def _label(profiles: list[Profile], rows: TableRows) -> Profile:
-    if lists := _exact([each for each in profiles if each.fault], [*_LABELS[:2], "tags"]):
+    if lists := _exact([each for each in profiles if each.fault or each.is_vector], [*_LABELS[:2], "tags"]):
         return lists[0]
     classes = [each for each in profiles if 1 < len(each.values) <= min(limits.CLASSES, len(rows) / 2)]
     own = [each for each in classes if not words_of(each.name) & _OF_OTHERS]

@@ -1,9 +1,9 @@
 """Reading the column that is predicted, for each kind of target."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 
@@ -16,12 +16,13 @@ from fairsearch.data.splits import TEST, TRAIN
 from fairsearch.errors import InputError, counted, listed
 from fairsearch.metrics.targets import Classes, Number, Tags, Target
 from fairsearch.notices import warn
+from fairsearch.tables.codes import with_names
 from fairsearch.tables.rows import TableRows
-from fairsearch.tables.table import cell_text, values_of
+from fairsearch.tables.tags import SEPARATORS, TagReader, separator_for
 from fairsearch.tables.values import bin_names, categories, key_of, used_first
 
-SEPARATORS = "|;,"
-_QUOTED = re.compile(r"""'((?:[^'\\]|\\.)*)'|"((?:[^"\\]|\\.)*)"|([^\s,'"\[\]]+)""")
+_LEAST_ROWS, _FEW, _FAR = 30, 0.1, 5
+"""Of at least so many rows, such a share is extreme if it is that many times as far from the median as any other."""
 
 
 @dataclass(frozen=True)
@@ -107,6 +108,8 @@ class NumberColumn(LabelColumn):
     def read(self, kept: np.ndarray, learnt: Target | None = None) -> Answers:
         values = required_numbers(self.rows, self.required[self.name], self.name, kept)
         target = learnt if isinstance(learnt, Number) else self._described(values)
+        if target is not learnt:
+            _check_deviation(values, self.rows, self.name, kept)
         targets = target.standardised(values)
         return Answers(target, bin_names(target.edges), target.strata(targets), targets)
 
@@ -116,7 +119,13 @@ class NumberColumn(LabelColumn):
 
     def predictions(self, cells: list[str], column: str, kept: np.ndarray, like: Answers) -> np.ndarray:
         assert isinstance(like.target, Number)
-        return like.target.standardised(required_numbers(self.rows, cells, column, kept))
+        values, target = required_numbers(self.rows, cells, column, kept), like.target
+        if abs(np.median(values) - target.mean) > 2 * target.deviation:
+            warn(
+                f"{column!r} is usually {np.median(values):,.6g}, and {self.name!r} {target.mean:,.6g}. "
+                "If they are in different units, these figures mean nothing."
+            )
+        return target.standardised(values)
 
     def _described(self, values: np.ndarray) -> Number:
         if values.min() == values.max():
@@ -133,17 +142,19 @@ class TagColumn(LabelColumn):
 
     def __init__(self, rows: TableRows, label: Label) -> None:
         self.rows, self.label, self.name, self.required = rows, label, label.column, {}
-        texts = [text for table in rows.tables for text in values_of(table.column(self.name)) if isinstance(text, str)]
-        self.separator = label.separator or separator_of(texts)
-        self.own = self.cells(self.name)
+        reader = TagReader(rows, self.name)
+        self.cut_at = label.separator or reader.separator() or SEPARATORS[0]
+        reader.check(tags := reader.read(self.cut_at), None if label.separator else self.cut_at)
+        self.tags = set(chain(*tags))
+        self.separator = separator_for(self.tags, self.cut_at)
+        self.own = list(map(self.separator.join, tags))
 
     def cells(self, column: str, *, optional_in: Sequence[str] = ()) -> list[str]:
-        cells: list[str] = []
-        for table, start in zip(self.rows.tables, self.rows.starts, strict=False):
-            may_lack = self.rows.source_keys[start] in optional_in and not table.has(column)
-            values = [""] * len(table) if may_lack else values_of(table.column(column))
-            cells += [self.separator.join(tags_in(value, self.separator)) for value in values]
-        return cells
+        """Another program may have written this column, in a way of its own."""
+        reader = TagReader(self.rows, column, optional_in=optional_in)
+        tags = reader.read(reader.separator(self.tags, usual=self.cut_at) or self.cut_at, names_from=self.name)
+        reader.check(tags, None)
+        return list(map(self.separator.join, tags))
 
     def labelled(self, kept: np.ndarray, splits: np.ndarray) -> np.ndarray:
         """A split without any tag has had them hidden."""
@@ -160,7 +171,7 @@ class TagColumn(LabelColumn):
         codes, names = categories([tag for cell in taught for tag in cell.split(self.separator)], self.name)
         if not 2 <= len(names) <= limits.TAGS:
             raise InputError(
-                f"{self.rows.name}: {self.name!r} has {counted(len(names), 'tag')} when cut at {self.separator!r}; "
+                f"{self.rows.name}: {self.name!r} has {counted(len(names), 'tag')} when cut at {self.cut_at!r}; "
                 f"there must be from 2 to {limits.TAGS}."
             )
         by_size = np.argsort(-np.bincount(codes[codes >= 0]), kind="stable")
@@ -174,8 +185,10 @@ class TagColumn(LabelColumn):
     def predictions(self, cells: list[str], column: str, kept: np.ndarray, like: Answers) -> np.ndarray:
         found, others = np.zeros((len(kept), len(like.names)), np.float32), Counter[str]()
         places = {key_of(name): place for place, name in enumerate(like.names)}
+        codes = self.rows.names_of_codes(self.name)  # A model may have learnt them, and not their names.
         for index, row in enumerate(kept):
-            for tag in filter(None, cells[row].split(self.separator)):
+            given = list(filter(None, cells[row].split(self.separator)))
+            for tag in with_names(given, codes) if codes and not self.tags.issuperset(given) else given:
                 if key_of(tag) in places:
                     found[index, places[key_of(tag)]] = 1
                 else:
@@ -183,7 +196,7 @@ class TagColumn(LabelColumn):
         if others.total() > found.sum():
             raise InputError(
                 f"{self.rows.name}: most of {column!r} is none of the tags ({listed(like.names)}), such as "
-                f"{listed(others, most=3)}. Tags are cut at {self.separator!r}."
+                f"{listed(others, most=3)}. Tags are cut at {self.cut_at!r}."
             )
         if others:
             warn(f"In {column!r}, these tags are unknown and are left out: {listed(others)}.")
@@ -202,19 +215,21 @@ def required_numbers(rows: TableRows, texts: list[str], column: str, kept: np.nd
     return numbers
 
 
-def separator_of(texts: Sequence[str]) -> str:
-    """The first of the usual ones that some cell has, outside a printed list."""
-    plain = {text for text in texts if not text.lstrip().startswith("[")}
-    return next((mark for mark in SEPARATORS if any(mark in text for text in plain)), SEPARATORS[0])
+def _check_deviation(values: np.ndarray, rows: TableRows, column: str, kept: np.ndarray) -> None:
+    """Gaps are measured in deviations, so rows that make most of it would hide a gap among all the others.
 
-
-def tags_in(cell: object, separator: str) -> list[str]:
-    """From a list, a list as Python or JSON prints it, or text."""
-    text = cell_text(cell)
-    if isinstance(cell, list):
-        parts = list(map(cell_text, cell))
-    elif text.startswith("[") and text.endswith("]") and separator not in text:
-        parts = ["".join(groups) for groups in _QUOTED.findall(text)]
-    else:
-        parts = text.split(separator)
-    return [part.strip() for part in parts if part.strip() and key_of(part) not in MARKS]
+    Those are the row that is farthest from the median, or a few that lie far beyond the rest, as codes do.
+    """
+    if len(values) < _LEAST_ROWS:
+        return
+    order = np.argsort(-(distances := np.abs(values - np.median(values))), kind="stable")
+    farthest = distances[order[: int(_FEW * len(values)) + 1]]
+    for count in sorted({1, *(np.flatnonzero((farthest[:-1] > _FAR * farthest[1:]) & (farthest[1:] > 0)) + 1)}):
+        if (rest := values[order[count:]].std()) ** 2 < values.var() / 2:
+            whose = "This row makes" if count == 1 else f"{count:,} such rows make"
+            raise InputError(
+                f"{rows.where(int(kept[order[0]]))}: {column!r} is {values[order[0]]:,.10g}. {whose} its standard "
+                f"deviation {values.std():,.6g} where the others' is {rest:,.6g}. Gaps are measured in deviations, so "
+                "any model would look fair. Empty the cell if it is a total or a code for no answer. If it is true, "
+                "leave the row out, cap the values or take their logarithms."
+            )

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import pyarrow as pa
 
@@ -15,13 +16,19 @@ def code_names_in(schema: pa.Schema) -> dict[str, list[str]]:
     try:
         features = json.loads(schema.metadata[b"huggingface"])["info"]["features"]
         found = {
-            column.name: [str(name).strip() for name in features[column.name]["names"]]
+            column.name: [str(name).strip() for name in feature["names"]]
             for column in schema
-            if pa.types.is_integer(column.type) and features.get(column.name, {}).get("_type") == "ClassLabel"
+            if pa.types.is_integer(getattr(column.type, "value_type", column.type))
+            and (feature := _innermost(features.get(column.name, {}))).get("_type") == "ClassLabel"
         }
-    except (AttributeError, KeyError, TypeError, ValueError):  # Most files have no such metadata.
+    except (AttributeError, LookupError, TypeError, ValueError):  # Most files have no such metadata.
         return {}
     return {column: names for column, names in found.items() if len(set(map(key_of, names)) - {""}) == len(names)}
+
+
+def _innermost(feature: Any) -> Any:
+    """A list's feature is described in one of two ways, by the version of `datasets`."""
+    return feature[0] if isinstance(feature, list) else feature.get("feature", feature)
 
 
 def with_names(texts: Sequence[str], names: Sequence[str]) -> list[str]:

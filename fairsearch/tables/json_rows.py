@@ -3,29 +3,29 @@
 import json
 from collections.abc import Iterable, Iterator
 from itertools import islice
-from typing import Any
+from typing import IO, Any
 
-from fairsearch.decoding import BLOCK, Text
 from fairsearch.errors import InputError
-from fairsearch.tables.table import Table, plain_name
+from fairsearch.tables.table import LITTER, Table, plain_name
 
 Row = tuple[int, dict[str, Any]]
 """The line on which an object starts, and the object."""
 
+_BLOCK = 1 << 20
 _WRAPPERS = ("data", "rows", "records", "items", "examples")
 
 
-def read_json(text: Text, size: int | None) -> Iterator[Table]:
+def read_json(text: IO[str], name: str, size: int | None) -> Iterator[Table]:
     """Parts of `size` rows. Any row may bring a new key, so reading in parts takes two passes."""
-    first = list(islice(_rows(text), 2))
+    first = list(islice(_rows(text, name), 2))
     inner = _rows_inside(first[0][1]) if len(first) == 1 else None
-    held = [(0, row) for row in inner] if inner else None if size else list(_rows(text))
-    columns = _columns(row for _, row in (_rows(text) if held is None else held))
-    rows, rows_before = _rows(text) if held is None else iter(held), 0
+    held = [(0, row) for row in inner] if inner else None if size else list(_rows(text, name))
+    columns = _columns(row for _, row in (_rows(text, name) if held is None else held))
+    rows, rows_before = _rows(text, name) if held is None else iter(held), 0
     while part := list(islice(rows, size)):
         values = [[next((row[key] for key in keys if key in row), None) for _, row in part] for keys in columns]
         lines = None if inner else [line for line, _ in part]
-        yield Table(text.name, [keys[0] for keys in columns], list(values), lines, rows_before)
+        yield Table(name, [keys[0] for keys in columns], list(values), lines, rows_before)
         rows_before += len(part)
 
 
@@ -63,28 +63,28 @@ def _columns(rows: Iterable[dict[str, Any]]) -> list[list[str]]:
     return columns
 
 
-def _rows(text: Text) -> Iterator[Row]:
-    decoder, blocks = json.JSONDecoder(), text.blocks()
-    held, position, line = "", 0, 1
+def _rows(text: IO[str], name: str) -> Iterator[Row]:
+    text.seek(0)
+    decoder, held, position, line = json.JSONDecoder(), "", 0, 1
     while True:
         start = position
-        while start < len(held) and held[start] in " \t\n,[]":
+        while start < len(held) and held[start] in " \t\n,[]" + LITTER:
             start += 1
         line += held.count("\n", position, start)
         try:
             row, position = decoder.raw_decode(held, start)
         except json.JSONDecodeError as error:
-            # Blocks end with a line, which no value but a list or an object can cross. Taking as much again as
-            # is held keeps one huge object linear.
-            if error.pos >= len(held) and (more := list(islice(blocks, 1 + (len(held) - start) // BLOCK))):
+            # What is held ends with a line, which no value but a list or an object can cross. Taking as much again
+            # keeps one huge object linear.
+            if error.pos >= len(held) and (more := text.readlines(_BLOCK + len(held) - start)):
                 held, position = "".join([held[start:], *more]), 0
                 continue
             if start == len(held):
                 return
-            raise InputError(f"{text.name}, line {line}: not valid JSON ({error.msg}).") from error
+            raise InputError(f"{name}, line {line}: not valid JSON ({error.msg}).") from error
         except RecursionError as error:
-            raise InputError(f"{text.name}, line {line}: not valid JSON (too deep).") from error
+            raise InputError(f"{name}, line {line}: not valid JSON (too deep).") from error
         if not isinstance(row, dict):
-            raise InputError(f"{text.name}, line {line}: each row should be a JSON object.")
+            raise InputError(f"{name}, line {line}: each row should be a JSON object.")
         yield line, row
         line += held.count("\n", start, position)

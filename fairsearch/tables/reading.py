@@ -18,7 +18,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from fairsearch.config.data import IN_MEMORY
-from fairsearch.decoding import BLOCK, Text
+from fairsearch.decoding import open_text
 from fairsearch.encoders.hub import HUB_DATASETS, fetch_dataset_files
 from fairsearch.errors import InputError, suggest
 from fairsearch.tables import synthetic
@@ -140,9 +140,9 @@ def _read_file(path: Path, wanted: Collection[str], size: int | None) -> Iterato
         elif cause := next((cause for marks, cause in _NOT_READ.items() if _starts_with(file, *marks)), None):
             raise InputError(f"{name} is {cause}.")
         else:
-            text = Text(file, name)
-            is_json = {".jsonl", ".ndjson", ".json"} & set(path.suffixes) or _JSON.match(text.start())
-            yield from read_json(text, size) if is_json else read_delimited(text, wanted, size)
+            with open_text(file, name) as text:
+                is_json = {".jsonl", ".ndjson", ".json"} & set(path.suffixes) or _JSON.match(text.read(1000))
+                yield from read_json(text, name, size) if is_json else read_delimited(text, name, wanted, size)
 
 
 def _starts_with(file: IO[bytes], *marks: bytes) -> bool:
@@ -154,7 +154,7 @@ def _starts_with(file: IO[bytes], *marks: bytes) -> bool:
 def _read_parquet(file: IO[bytes], name: str, wanted: Collection[str], size: int | None) -> Iterator[Table]:
     # Parquet is read out of order, for which gzip would unpack it again and again.
     source = pa.BufferReader(file.read()) if isinstance(file, gzip.GzipFile) else file
-    parquet, rows_before = pq.ParquetFile(source, buffer_size=BLOCK, pre_buffer=False), 0
+    parquet, rows_before = pq.ParquetFile(source, buffer_size=1 << 20, pre_buffer=False), 0
     if not size:
         yield read_whole(parquet, name, wanted)
         return

@@ -11,9 +11,9 @@ import numpy as np
 from fairsearch.errors import InputError, listed
 from fairsearch.notices import warn
 from fairsearch.tables.codes import UNLABELLED, with_names
+from fairsearch.tables.numbers import read_numbers
 from fairsearch.tables.reading import read_tables
-from fairsearch.tables.table import Table
-from fairsearch.tables.values import is_ambiguous_number, parse_number
+from fairsearch.tables.table import Table, values_of
 
 _COLUMNS_AT_A_TIME = 32
 
@@ -58,34 +58,39 @@ class TableRows:
             texts += [""] * len(table) if may_lack and not table.has(column) else table.texts(column)
         return texts
 
+    def values(self, column: str, *, optional_in: Collection[str] = ()) -> list[Any]:
+        """The same, but with lists and numbers as the tables hold them."""
+        values: list[Any] = []
+        for table, start in zip(self.tables, self.starts, strict=False):
+            may_lack = self.source_keys[start] in optional_in
+            values += [""] * len(table) if may_lack and not table.has(column) else values_of(table.column(column))
+        return values
+
     def names_of_codes(self, column: str) -> list[str]:
         """What 0, 1, ... stand for in the first file that says so."""
         return next(filter(None, (table.names_of_codes(column) for table in self.tables)), [])
 
+    def names_of_codes_in(self, table: Table, *columns: str) -> list[str]:
+        """Each file may number the same names in its own order."""
+        found = (source.names_of_codes(column) for source in (table, self) for column in columns)
+        return next(filter(None, found), [])
+
     def named(self, texts: list[str], *columns: str) -> list[str]:
         """The `texts` of the first of `columns`, with names for codes. The other columns may lend it theirs."""
-        if not (usual := next(filter(None, map(self.names_of_codes, columns)), None)):
+        if not any(map(self.names_of_codes, columns)):
             return texts
         named: list[str] = []
         for table, start in zip(self.tables, self.starts, strict=False):
             part = texts[start : start + len(table)]
             if self.names_of_codes(columns[0]):
                 part = ["" if text == UNLABELLED else text for text in part]
-            named += with_names(part, next(filter(None, map(table.names_of_codes, columns)), usual))
+            named += with_names(part, self.names_of_codes_in(table, *columns))
         return named
 
     def numbers(self, texts: Sequence[str], column: str) -> np.ndarray:
         """The `texts` of a column as numbers; NaN for what is none."""
-        distinct = dict.fromkeys(texts)
-        ambiguous = [text for text in distinct if is_ambiguous_number(text)]
-        has_decimal_commas = any(text.count(",") == 1 and "." not in text for text in distinct.keys() - ambiguous)
-        if ambiguous and not has_decimal_commas:
-            raise InputError(
-                f"{self.where(texts.index(ambiguous[0]))}: the comma in {ambiguous[0]!r} may mark thousands or "
-                f"decimals. Save {column!r} without thousands marks, or with a decimal point."
-            )
-        numbers = {text: parse_number(text) for text in distinct}
-        return np.array([numbers[text] for text in texts], float)
+        by_semicolons = any(table.separator == ";" for table in self.tables)
+        return read_numbers(texts, column, self.where, by_semicolons=by_semicolons)
 
     def vectors(self, column: str) -> np.ndarray:
         """A column of vectors, or a .npy or .npz file with one vector for each row."""

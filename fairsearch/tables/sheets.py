@@ -6,12 +6,15 @@ import logging
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from itertools import chain, islice
+from dataclasses import replace
+from itertools import chain, islice, takewhile, zip_longest
+from typing import IO
 
-from fairsearch.decoding import Text
 from fairsearch.errors import InputError, listed
 from fairsearch.notices import warn
-from fairsearch.tables.table import Table, plain_name
+from fairsearch.tables.numbers import parse_number
+from fairsearch.tables.table import LITTER, Table, plain_name
+from fairsearch.tables.values import MARKS, key_of
 
 log = logging.getLogger(__name__)
 
@@ -23,25 +26,35 @@ _SAMPLE = 100
 _SPACED_HEADER = re.compile(r'"[^"\n]*"( "[^"\n]*")+\n')
 _QUOTED_START = re.compile(r'"[^\n]*"\n"')
 _LONGEST_CELL = 2**31 - 1
+_LITTER = re.compile(f"[{LITTER}]")
+_LETTERS = re.compile(r"[^\W\d_]{2}")
+_SUMMARY = re.compile(
+    r"((grand|overall) ?)?(totals?|sum|average|mean)|gesamt\w*|summe|totale|totaal|total général|合计|总计|合計"
+)
+_PATTERN_ROWS = 10
+"""From which on a column's cells show what it holds."""
 
 
-def read_delimited(text: Text, wanted: Collection[str], size: int | None) -> Iterator[Table]:
-    csv.field_size_limit(_LONGEST_CELL)
-    start = text.start()[:1_000_000]
-    if (records := _records_from_r(text, start)) is not None:
-        return from_records(records, text.name, wanted, size)
-    declared = re.match(r"\"?sep=(.)\"?\n", start, re.IGNORECASE)
-    separator = declared[1] if declared else max(SEPARATORS, key=lambda candidate: _fit(start, candidate, wanted))
-
+def read_delimited(text: IO[str], name: str, wanted: Collection[str], size: int | None) -> Iterator[Table]:
     def lines() -> Iterator[str]:
-        return chain(["\n"], islice(text.lines(), 1, None)) if declared else text.lines()
+        text.seek(0)
+        for number, line in enumerate(text):
+            yield "\n" if declared and not number else _LITTER.sub("", line)
 
+    csv.field_size_limit(_LONGEST_CELL)
+    text.seek(0)
+    start = _LITTER.sub("", text.read(1_000_000))
+    declared = re.match(r"\"?sep=(.)\"?\n", start, re.IGNORECASE)
+    if (records := _records_from_r(lines(), name, start)) is not None:
+        return from_records(records, name, wanted, size)
+    separator = declared[1] if declared else max(SEPARATORS, key=lambda candidate: _fit(start, candidate, wanted))
     quoting = csv.QUOTE_NONE if separator == "\t" and _quotes_are_text(lines) else csv.QUOTE_MINIMAL
-    return from_records(_records(lines(), text.name, separator, quoting), text.name, wanted, size)
+    tables = from_records(_records(lines(), name, separator, quoting), name, wanted, size)
+    return (replace(table, separator=separator) for table in tables)
 
 
 def from_records(records: Iterable[Record], name: str, wanted: Collection[str], size: int | None) -> Iterator[Table]:
-    """Parts of `size` rows. Skips titles and blank rows, and refuses a row whose cells do not fit the header."""
+    """Parts of `size` rows. Skips titles, totals and blank rows, and refuses a row that does not fit the header."""
     blank: list[int] = []
     filled = _filled(records, blank)
     sample = list(islice(filled, _SAMPLE))
@@ -56,7 +69,10 @@ def from_records(records: Iterable[Record], name: str, wanted: Collection[str], 
     columns: list[list[str]] = [[] for _ in header]
     lines: list[int] = []
     short, repeated = [], []
-    for line, cells in chain(sample[at + 1 :], filled):
+    if more := _further_headers([cells for _, cells in sample[at + 1 :]]):
+        skipped = listed(line for line, _ in sample[at + 1 : at + 1 + more])
+        warn(f"{name}: skipped line {skipped} as part of the header, since it describes the columns.")
+    for line, cells in _without_totals(chain(sample[at + 1 + more :], filled), name):
         if len(cells) > width and _width(cells) > width:
             raise InputError(
                 f"{name}, line {line}: {_width(cells)} cells, but the header has {width}. "
@@ -83,15 +99,57 @@ def from_records(records: Iterable[Record], name: str, wanted: Collection[str], 
     yield Table(name, header, list(columns), lines)
 
 
-def _records_from_r(text: Text, start: str) -> Iterable[Record] | None:
+def _further_headers(rows: Sequence[list[str]]) -> int:
+    """How many of the first rows hold a survey's questions, units or ids.
+
+    Such a row has words over every column of numbers or dates, and a value of its own over every column of few values.
+    """
+    for index, cells in enumerate(rows[:2]):
+        if any(cell.startswith('{"ImportId"') for cell in cells):  # The last of Qualtrics' three.
+            return index + 1
+    below = [[cell for cell in cells if _holds_value(cell)] for cells in zip_longest(*rows[2:], fillvalue="")]
+    shown = {at: cells for at, cells in enumerate(below) if len(cells) >= _PATTERN_ROWS}
+    figures = {at for at, cells in shown.items() if not any(map(_LETTERS.search, cells))}
+    few = {at: keys for at, cells in shown.items() if 4 * len(keys := set(map(key_of, cells))) <= len(cells)}
+
+    def describes(row: list[str]) -> bool:
+        own = {at: cell for at, cell in enumerate(row) if (at in figures or at in few) and _holds_value(cell)}
+        odd = all(_LETTERS.search(cell) if at in figures else key_of(cell) not in few[at] for at, cell in own.items())
+        return odd and len(own) > 1 and not figures.isdisjoint(own)
+
+    return len(list(takewhile(describes, rows[:2])))
+
+
+def _holds_value(cell: str) -> bool:
+    return bool(cell.strip()) and cell.strip().casefold() not in MARKS
+
+
+def _without_totals(records: Iterable[Record], name: str) -> Iterator[Record]:
+    """Without last rows that have a word such as `Total`, and otherwise only figures."""
+    held: list[Record] = []
+    for line, cells in records:
+        first = next(rest := filter(str.strip, cells))
+        held.append((line, cells))
+        if not (len(first) < 20 and _SUMMARY.fullmatch(plain_name(first).rstrip(":")) and _are_figures([*rest])):
+            yield from held
+            held = []
+    if held:
+        warn(f"{name}: skipped line {listed(line for line, _ in held)}, which sums up the rows above it.")
+
+
+def _are_figures(cells: list[str]) -> bool:
+    return bool(cells) and all(parse_number(cell) is not None or not _holds_value(cell) for cell in cells)
+
+
+def _records_from_r(lines: Iterable[str], name: str, start: str) -> Iterable[Record] | None:
     """If R's `write.table` wrote it. That may separate by spaces, and leaves the rows' names out of the header."""
     for separator in " " if _SPACED_HEADER.match(start) else SEPARATORS:
         sample = csv.reader(io.StringIO(start.replace('\\"', '""')), delimiter=separator)
         has_names = _has_row_names(list(islice(filter(None, sample), 20)), quoted=bool(_QUOTED_START.match(start)))
         if has_names or separator == " ":
             quoted = '"' in start.partition("\n")[0]
-            lines = (line.replace('\\"', '""') if quoted else line for line in text.lines())
-            records = _records(lines, text.name, separator, csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE)
+            lines = (line.replace('\\"', '""') if quoted else line for line in lines)
+            records = _records(lines, name, separator, csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE)
             return ((line, ["", *cells] if has_names and line == 1 else cells) for line, cells in records)
     return None
 

@@ -1,9 +1,9 @@
-"""A table in memory, whatever file it came from."""
+"""A table in memory, whatever file it came from. A field inside its cells is named as in `data.text`."""
 
 import math
 import re
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
@@ -12,12 +12,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fairsearch.errors import InputError, suggest
-from fairsearch.tables.formulas import unguarded
-from fairsearch.tables.nested import field_at, fields_of, single
+from fairsearch.tables.values import unguarded
 
 Column: TypeAlias = list[Any] | np.ndarray | pa.ChunkedArray
 
-_SAMPLE = 200
+LITTER = "\ufeff\0\x1a"
+"""No part of a table: the byte-order marks of files that were joined, padding, and DOS's end of file."""
+
+_SAMPLE, _DEEPEST = 200, 8
 _AROUND_NUMBERS = re.compile(r"np\.\w+|dtype=[\w.]+|array|tensor|[\[\](){},;]")
 """What Python, NumPy and torch print around a vector's numbers."""
 
@@ -54,6 +56,8 @@ class Table:
     """For a column of codes, by its title, what 0, 1, ... stand for."""
     split: str = ""
     """Which it is, if its source has several splits."""
+    separator: str = ""
+    """Between the cells, in a text file."""
 
     def __len__(self) -> int:
         return len(self.columns[0]) if self.columns else 0
@@ -76,7 +80,7 @@ class Table:
             name
             for title, column in zip(self.header, self.columns, strict=True)
             for cell in values_of(column[:_SAMPLE])
-            for name in fields_of(cell, title)
+            for name in _fields_of(cell, title)
         )
         return list(filter(None, dict.fromkeys([*self.header, *fields])))
 
@@ -105,7 +109,7 @@ class Table:
         values = list(map(single, values_of(self.column(name))))
         for row, value in enumerate(values):
             if isinstance(value, list | dict):
-                field = next(fields_of(value, name), None)
+                field = next(_fields_of(value, name), None)
                 advice = f"Name a field in it, such as {field!r}." if field else "Keep one value for each row."
                 raise InputError(
                     f"{self.where(row)}: the column {name!r} should hold single values, not {str(value)[:60]}. {advice}"
@@ -139,7 +143,7 @@ class Table:
         for title, column in zip(self.header, self.columns, strict=True):
             if name.startswith(f"{title}."):
                 path = name.removeprefix(f"{title}.").split(".")
-                values = [field_at(cell, path) for cell in values_of(column)]
+                values = [_field_at(cell, path) for cell in values_of(column)]
                 if any(value is not None for value in values):
                     return [values]
         return []
@@ -168,6 +172,35 @@ def values_of(column: Column) -> list[Any]:
     if isinstance(column, list):
         return column
     return column.tolist() if isinstance(column, np.ndarray) else column.to_pylist()
+
+
+def single(value: Any) -> Any:
+    """A list's value if it has just one, however often; None if it has none. Any other list is left as it is."""
+    if not isinstance(value, list) or any(isinstance(item, list | dict) or item != value[0] for item in value):
+        return value
+    return value[0] if value else None
+
+
+def _field_at(value: Any, path: Sequence[str]) -> Any:
+    """None where the field is absent. From a list of objects it is gathered into one list."""
+    if not path:
+        return value
+    if isinstance(value, dict):
+        return _field_at(value.get(path[0]), path[1:])
+    if not isinstance(value, list):
+        return None
+    found = [_field_at(item, path) for item in value if isinstance(item, dict)]
+    return [item for each in found if each is not None for item in (each if isinstance(each, list) else [each])] or None
+
+
+def _fields_of(value: Any, name: str, depth: int = 0) -> Iterator[str]:
+    """The dotted names of the innermost fields in a cell of the column `name`."""
+    objects = [item for item in (value if isinstance(value, list) else [value]) if isinstance(item, dict)]
+    if depth and not objects:
+        yield name
+    for item in objects if depth < _DEEPEST else ():
+        for key, inner in item.items():
+            yield from _fields_of(inner, f"{name}.{key}", depth + 1)
 
 
 def _holds_number_lists(column: pa.ChunkedArray) -> bool:

@@ -1,4 +1,4 @@
-"""Cells as categories and numbers, however they were typed."""
+"""Cells as categories, however they were typed."""
 
 import math
 import re
@@ -13,9 +13,27 @@ import numpy as np
 
 from fairsearch.errors import listed
 from fairsearch.notices import warn
-from fairsearch.tables.formulas import unguarded
+from fairsearch.tables.numbers import parse_number
 
+MARKS = {
+    *("na", "n/a", "n.a.", "n.a", "#n/a", "<na>", "nan", "null", "nil", "\\n", "?", "-", "--", "–", "—", "."),
+    *("#null!", "#value!", "#ref!", "(missing)", "(blank)", "(null)", "<null>", "missing", "unknown"),
+    *("unlabelled", "unlabeled"),
+}
+"""What programs and people write in any column that lacks a value."""
+
+_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _DECIMAL = re.compile(r"[+-]?(0|[1-9]\d{0,17})(\.\d{1,18}|,0{1,2})?")
+
+
+def guarded(text: str) -> str:
+    """With the apostrophe that keeps a spreadsheet from running a cell as a formula."""
+    return "'" + text if _FORMULA.match(text) and not re.fullmatch(r"[+-]\d+(\.\d+)?", text) else text
+
+
+def unguarded(text: str) -> str:
+    """For names and categories, so that the group `-` is the same one in what `predict` wrote."""
+    return text[1:] if text.startswith("'") and _FORMULA.match(text, 1) else text
 
 
 @lru_cache(maxsize=65536)
@@ -54,25 +72,7 @@ def bin_names(edges: Sequence[float]) -> list[str]:
     return [f"under {edges[0]:g}", *middle, f"{edges[-1]:g} and over"]
 
 
-def is_ambiguous_number(text: str) -> bool:
-    """`1,234` is over a thousand to some, and just over one to others."""
-    return bool(re.fullmatch(r"[+-]?[1-9]\d{0,2},\d{3}", unguarded(text)))
-
-
-def parse_number(text: str) -> float | None:
-    """A number with a decimal point or comma, and perhaps marks between thousands."""
-    text = re.sub(r"[\s']", "", unicodedata.normalize("NFKC", text)).replace("−", "-")
-    if re.fullmatch(r"[+-]?\d{1,3}((,\d{3})+\.\d*|(,\d{3}){2,})", text):
-        text = text.replace(",", "")
-    elif re.fullmatch(r"[+-]?\d{1,3}((\.\d{3})+,\d*|(\.\d{3}){2,})", text):
-        text = text.replace(".", "")
-    try:
-        value = float(text.replace(",", "."))
-    except ValueError:
-        return None
-    return value if math.isfinite(value) else None
-
-
+@lru_cache(maxsize=65536)
 def number_meant(text: str) -> float | None:
     """The number that a class may be written as: `1e0`, `01` and `True` are all 1."""
     return {"true": 1.0, "false": 0.0}.get(key_of(text), parse_number(text))

@@ -70,7 +70,8 @@ SAVED = {
     "plain": delimited().encode(),
     **{f"separator {separator!r}": delimited(delimiter=separator).encode() for separator in ";\t|"},
     **{encoding: delimited().encode(encoding) for encoding in ("utf-8-sig", "utf-16", "utf-16-be", "utf-32", "cp1252")},
-    "stray byte": delimited().encode().replace("é".encode(), b"\xe9"),
+    "joined files": delimited([HEADER, ROWS[0]]).encode("utf-8-sig")
+    + delimited([HEADER, *ROWS[1:]]).encode("utf-8-sig"),
     "crlf": delimited().replace("\n", "\r\n").encode(),
     "cr": delimited().replace("\n", "\r").encode(),
     "title": ("Staff, by job\n\n" + delimited()).encode(),
@@ -124,7 +125,7 @@ def test_a_file_in_parts_has_the_same_rows_places_and_notices(form, tmp_path, ca
 @pytest.mark.parametrize("block", [1, 2, 3, 7])
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-32", "cp1252"])
 def test_characters_line_ends_and_objects_may_lie_across_blocks(block, encoding, tmp_path, monkeypatch):
-    monkeypatch.setattr(decoding, "BLOCK", block)
+    monkeypatch.setattr("fairsearch.tables.json_rows._BLOCK", block)
     spread = json.dumps(RECORDS, indent=1, ensure_ascii=False)
     content = spread.replace("\n", "\r\n").encode(encoding)
     assert decoding.decode(content, "rows.json") == spread
@@ -186,7 +187,7 @@ def test_unquoted_tab_separated_text_may_start_with_a_quote(tmp_path):
         (SAVED["gzip"][:-20], "Cannot read"),
         (SAVED["xlsx"][:200], "Cannot read"),
         (b"\xd0\xcf\x11\xe0" + bytes(50), "old or encrypted Excel"),
-        (bytes(range(40)) * 9, "not a text file"),
+        (bytes(range(256)) * 9, "not a text file"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -196,10 +197,9 @@ def test_a_broken_file_is_named_with_its_cause(content, message, tmp_path):
     assert "rows.csv" in str(refusal.value)
 
 
-def test_a_short_text_may_have_two_stray_zero_bytes_but_no_more():
-    assert decoding.decode(b"a short\0 line, and\0 another\n", "short.txt") == "a short line, and another\n"
-    with pytest.raises(InputError, match="not a text file"):
-        decoding.decode(b"a short\0 line,\0 and\0 another\n", "short.txt")
+def test_a_stray_zero_byte_and_the_end_mark_of_dos_are_no_part_of_a_table(tmp_path):
+    content = delimited([HEADER, *ROWS * 9]).encode().replace(b"late", b"la\0te", 1) + b"\x1a"
+    assert cells(read(tmp_path / "rows.csv", content)) == ROWS * 9
 
 
 text = st.text(

@@ -12,7 +12,7 @@ from support import ROOT, toy_rows
 
 import fairsearch
 from fairsearch.cli.console import stream
-from fairsearch.report.escaping import csv_chunks
+from fairsearch.report.escaping import csv_chunks, csv_text
 
 VECTORS = [row["embedding"] for row in toy_rows()[:120]]
 
@@ -62,3 +62,8 @@ def test_a_killed_stream_leaves_only_what_was_there(tmp_path):
     )
     assert subprocess.run([sys.executable, "-c", code, tmp_path / "out.csv"]).returncode == -9
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"out.csv": "earlier"}
+
+
+def test_a_lone_carriage_return_stays_inside_its_cell():
+    written = csv_text([["note", "n"], ["ok\r=3+3", 1], ["two\r\n", 2]])
+    assert written == 'note,n\n"ok\r=3+3",1\n"two\r\n",2\n'
