@@ -1,4 +1,5 @@
 import os
+from contextlib import nullcontext
 
 import pytest
 import torch
@@ -8,6 +9,7 @@ from support import Command, write_search
 from fairsearch.config.data import DEFAULT_ENCODER
 from fairsearch.encoders.hub import fetch_model
 from fairsearch.storage import cache_folder
+from fairsearch.training.devices import usable_gpus
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
@@ -42,6 +44,15 @@ def resources():
     """WordNet and a spaCy pipeline. CI must have them; elsewhere their tests are skipped."""
     if not all((RESOURCES / name).is_dir() for name in ("corpora/wordnet", "spacy/en_core_web_lg")):
         (pytest.fail if os.environ.get("CI") else pytest.skip)("run `make resources`")
+
+
+@pytest.fixture
+def gpu():
+    """The device `cuda` works: it is this machine's GPU, or else a strict stand-in."""
+    from pretend_gpu import PretendGpu  # It imports torch's compiler, which takes a second.
+
+    with nullcontext() if usable_gpus() else PretendGpu():
+        yield
 
 
 @pytest.fixture

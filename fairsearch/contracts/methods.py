@@ -42,6 +42,11 @@ class MethodContract:
     def data(self) -> Placed:
         return _toy()
 
+    @pytest.fixture
+    def cuda(self) -> None:
+        if not torch.cuda.is_available():
+            pytest.skip("needs a GPU")
+
     def member(self, method: type[Method], **changes: Any) -> Settings:
         return method.settings_class.pick(_SMALL | dict(self.settings) | changes)
 
@@ -99,7 +104,7 @@ class MethodContract:
         counts = count_on_device(pack, pack.classifier, "validation")
         assert (counts.device.type, counts.shape) == ("meta", (2, 3, 3, 3))
 
-    @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+    @pytest.mark.usefixtures("cuda")
     def test_on_cuda_graphs_replay_and_follow_the_cpu(self, method: type[Method], data: Placed) -> None:
         own = self.member(method)
         trainer = Trainer(method, [own] * 2, Placed(data.problem, "cuda", torch.float64), seed=1)

@@ -23,3 +23,7 @@ class TestBuiltIn(MethodContract):
     @pytest.fixture(params=METHODS)
     def method(self, request):
         return METHODS[request.param]
+
+    @pytest.fixture
+    def cuda(self, gpu):
+        """Never skipped."""
