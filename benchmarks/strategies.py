@@ -13,8 +13,8 @@ import numpy as np
 from benchmarks.record import Record, with_interval
 from fairsearch.config.space import configuration_id
 from fairsearch.metrics.dto import dto
-from fairsearch.search.classify.planner import Planner
 from fairsearch.search.classify.planning.packing import cost_of
+from fairsearch.search.classify.stages.rounds import Rounds
 from fairsearch.search.strategies.strategy import Observation
 
 
@@ -24,11 +24,11 @@ def replay(record: Record, name: str, budget: int | None, run: int) -> tuple[flo
     seed = seeds.pop(run % len(seeds))
     changes = {"strategy": name, "seeds": 1, "max_configurations": budget, "sampler_seed": run}
     search = record.file.search.model_copy(update=changes)
-    planner = Planner(record.file.model_copy(update={"search": search}), constant=record.constant)
+    rounds = Rounds(record.file.model_copy(update={"search": search}), constant=record.constant)
     seen: dict[str, Observation] = {}
     cost: dict[str, float] = {}
     while True:
-        requests = planner.strategy.propose([seen[id] for id in sorted(seen)], may_start=True)
+        requests = rounds.strategy.propose([seen[id] for id in sorted(seen)], may_start=True)
         named = [(configuration_id(request.params), request) for request in requests]
         new = [(id, request) for id, request in named if id not in seen or request.until not in seen[id].points]
         if not new:
@@ -37,7 +37,7 @@ def replay(record: Record, name: str, budget: int | None, run: int) -> tuple[flo
             known = seen.setdefault(id, Observation(id=id, params=request.params, points={}))
             known.points[request.until] = record.point(index[id], seed, request.until) if id in index else None
             cost[id] = cost_of(request.params, request.until)
-    complete = [id for id, each in seen.items() if each.points.get(None)] + list(planner.baselines)
+    complete = [id for id, each in seen.items() if each.points.get(None)] + list(rounds.baselines)
     pick = record.ranking([seed], np.array([index[id] for id in complete]))[0][0]
     target, test = record.ranking(seeds)[1], record.test[pick, seeds].mean(0)
     return (

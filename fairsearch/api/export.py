@@ -15,7 +15,7 @@ from fairsearch.errors import FairsearchError, InputError, UnfinishedError, sugg
 from fairsearch.search.classify.cautions import cannot_measure
 from fairsearch.search.classify.entries import ClassifyConfiguration, ClassifyResults
 from fairsearch.search.classify.judging import evidence_of, first_to_pass, refusal, unmeasurable
-from fairsearch.search.classify.lineage import Stage, stage_of
+from fairsearch.search.classify.lineage import Origin
 from fairsearch.search.results import Configuration, Results, meets, none_meets
 from fairsearch.search.rule import Rule
 from fairsearch.search.tasks import task_module
@@ -116,7 +116,7 @@ def render_configuration(results: Results, entry: Configuration, format: str) ->
     own = task_module(results.task, "export").search_file(results, entry)
     text = to_yaml(_without_blanks({"name": f"{results.name[:90]}-{entry.id}", "task": results.task, **own}))
     notes = [f"Retrains the configuration {entry.id} of the search {results.name}."]
-    if isinstance(entry, ClassifyConfiguration) and stage_of(entry.params) != Stage.FROZEN:
+    if isinstance(entry, ClassifyConfiguration) and entry.origin != Origin.FROZEN:
         notes.append("It was built on other configurations, so this file trains those too, and ranks it with them.")
     if results.header.facts.synthetic:
         notes.append("The data is synthetic.")

@@ -11,13 +11,10 @@ from fairsearch.errors import FairsearchError, InputError
 from fairsearch.metrics.correction import draw, worth_asking
 from fairsearch.metrics.counts import UNKNOWN
 from fairsearch.progress import Progress, silent
-from fairsearch.search.arrays import weights_of
 from fairsearch.search.classify.entries import ClassifyResults
-from fairsearch.search.classify.jobs import whole
 from fairsearch.search.classify.lineage import encoder_of
 from fairsearch.search.classify.preparation import prepare_again
-from fairsearch.search.classify.saved import Saved
-from fairsearch.training.problem import Placed
+from fairsearch.search.classify.stored import Stored
 
 
 def label(search: Search, *, rows: int = 200, progress: Progress = silent) -> dict[str, list[Any]]:
@@ -37,8 +34,8 @@ def label(search: Search, *, rows: int = 200, progress: Progress = silent) -> di
     sample = guesses.samples()["validation"]
     if not 0 < rows <= (left := int((sample.groups == UNKNOWN).sum())):
         raise InputError(f"--rows cannot be {rows:,}: {left:,} validation rows lack a sensitive label.")
-    leader = Saved.read(weights_of(results.folder), results.params, results.ranked()[0].id, 0)
-    predictions = whole(leader, Local(problem), InProcess().worker)[0].logits(Placed(problem))["validation"].argmax(1)
+    leader = Stored.read(results.folder, results.params, results.ranked()[0].id, 0)
+    predictions = leader.outputs(Local(problem), InProcess().worker)["validation"].argmax(1)
     chances, number = (
         worth_asking(sample, predictions, measures.gap, problem.n_classes, rows),
         guesses.answers.sheets + 1,

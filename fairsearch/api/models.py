@@ -5,25 +5,26 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from safetensors.numpy import save
-
 from fairsearch.api.export import choose, rule_for
 from fairsearch.api.results import Search, load_results
+from fairsearch.compat import former_fingerprint
 from fairsearch.config.constraints import parse_constraints
 from fairsearch.config.selection import CONSTRAINABLE
-from fairsearch.encoders.files import encoder_fingerprint, former_fingerprint
+from fairsearch.encoders.files import encoder_fingerprint
 from fairsearch.encoders.hub import fetch_model
 from fairsearch.errors import FairsearchError, InputError
+from fairsearch.predictors import Network
+from fairsearch.predictors.files import to_files
 from fairsearch.progress import Progress, silent
 from fairsearch.report.card import model_card
-from fairsearch.search.arrays import demonic_models_of, weights_of
+from fairsearch.search.arrays import demonic_models_of
 from fairsearch.search.classify.demonic_sources import stored_key
 from fairsearch.search.classify.entries import ClassifyResults
-from fairsearch.search.classify.lineage import Stage, encoder_of
-from fairsearch.search.classify.saved import Saved
+from fairsearch.search.classify.lineage import encoder_of
 from fairsearch.search.classify.selection.shipping import Shipped, choose_training
+from fairsearch.search.classify.stored import Stored
 from fairsearch.search.rule import Rule
-from fairsearch.serving.model import CLASSIFIER, CLASSIFIERS, DEMONIC, FORMAT, SHIFTS
+from fairsearch.serving.model import DEMONIC, FORMAT
 from fairsearch.serving.package import check_destination, write_model
 
 log = logging.getLogger(__name__)
@@ -54,14 +55,16 @@ def export_model(
     check_destination(folder)
     requirements = parse_constraints(where, CONSTRAINABLE)
     try:
-        Saved.read(weights_of(results.folder), results.params, entry.id, 0).check_plugins()
+        kinds = Stored.read(results.folder, results.params, entry.id, 0).kinds.values()
     except InputError as error:
         raise InputError(f"Exporting the model of {entry.id} needs its plug-in: {error}") from error
     shipped = choose_training(results, entry, rule_for(results, requirements, confidence, id), seed, progress)
-    layout, arrays = _files(shipped.saved)
-    description = layout | _describe(results, shipped, is_best=entry is results.best)
-    if not results.header.settings.encoder.is_plain or results.header.settings.data.target.kind != "class":
-        description["format"] = FORMAT
+    layout, arrays = to_files(predictor := shipped.stored.predictor())
+    settings, gated = results.header.settings, any(kind.needs_groups == "prediction" for kind in kinds)
+    # What the first release could have written keeps its format, so that it can read it too.
+    is_plain = isinstance(predictor, Network) and predictor.weights.ndim == 1 and settings.encoder.is_plain
+    description = {"format": 1 if is_plain and settings.data.target.kind == "class" else FORMAT} | layout
+    description |= _describe(results, shipped, gated=gated, is_best=entry is results.best)
     description |= _certainty(shipped, results.rule.also(requirements, confidence))
     if description["guesses_groups"]:
         key = stored_key(results.header.facts.demonic[entry.params["demonic"]].key, encoder_of(entry.params))
@@ -78,23 +81,6 @@ def export_model(
     return folder
 
 
-def _files(saved: Saved) -> tuple[dict[str, Any], dict[str, bytes]]:
-    """What the description says of the weights' files, and those files."""
-    networks, files, is_shifted = [], {}, saved.stage == Stage.ADJUSTED
-    is_plain = saved.stage == Stage.FROZEN and saved.arrays()["weights"].ndim == 1
-    for index, network in enumerate(saved.networks()):
-        name = f"classifier-{index + 1}.safetensors" if index else CLASSIFIER
-        # The scores of the search's own rows stay behind.
-        files[name] = save({key: values for key, values in network.arrays().items() if not key.startswith("logits/")})
-        classifier = CLASSIFIERS.reference_of(network.kind.classifier_class)
-        networks.append(
-            {"file": name, "classifier": classifier, "tuned_layers": network.params.get("finetune_layers", 0)}
-        )
-    if is_shifted:
-        files[SHIFTS] = save(saved.arrays())
-    return {"format": 1 if is_plain else FORMAT, "networks": networks, "shifted": is_shifted}, files
-
-
 def _certainty(shipped: Shipped, rule: Rule) -> dict[str, Any]:
     tested = {role: shipped.evidence["test"].estimate(role) for role in ("performance", "fairness")}
     return rule.verdict(shipped.evidence["validation"]).to_json() | {
@@ -104,10 +90,9 @@ def _certainty(shipped: Shipped, rule: Rule) -> dict[str, Any]:
     }
 
 
-def _describe(results: ClassifyResults, shipped: Shipped, *, is_best: bool) -> dict[str, Any]:
+def _describe(results: ClassifyResults, shipped: Shipped, *, gated: bool, is_best: bool) -> dict[str, Any]:
     training, settings, facts = shipped.training, results.header.settings, results.header.facts
     data, measured = settings.data, training.measured
-    gated = any(network.kind.needs_groups == "prediction" for network in shipped.saved.networks())
     attributes = [each.model_dump(mode="json") for each in data.sensitive]
     guesses = gated and training.params.get("groups") == "demonic"
     is_file = str(data.embedding).endswith((".npy", ".npz"))

@@ -8,7 +8,7 @@ from fairsearch.api.results import results_of
 from fairsearch.progress import Progress, silent
 from fairsearch.report.page import render_page
 from fairsearch.search.classify.entries import ClassifyResults
-from fairsearch.search.classify.lineage import parts_of
+from fairsearch.search.classify.lineage import family_of
 from fairsearch.search.ledger import Ledger
 from fairsearch.search.results import Results
 from fairsearch.storage import write_atomically
@@ -37,9 +37,7 @@ def _artifacts(ledger: Ledger, results: Results, folder: Path) -> list[Path]:
     files = [*ledger.files(), *ledger.folder.glob("demonic/*.safetensors")]
     if results.best:
         texts |= {f"best.{format}": render_configuration(results, results.best, format) for format in ("yaml", "json")}
-        ids = [results.best.id]
-        for id in ids if isinstance(results, ClassifyResults) else ():  # The list grows by what each is made of.
-            ids += parts_of(results.find(id).params)
+        ids = family_of(results.best.id, results.params) if isinstance(results, ClassifyResults) else [results.best.id]
         files += [file for id in ids for file in ledger.folder.glob(f"weights/{id}-*.safetensors")]
     for name, text in texts.items():
         write_atomically(folder / name, text)

@@ -9,8 +9,9 @@ import numpy as np
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
+from fairsearch.compat import plain_files
 from fairsearch.encoders.encoder import Encoded
-from fairsearch.encoders.files import plain_files, used_files
+from fairsearch.encoders.files import used_files
 from fairsearch.errors import FairsearchError
 from fairsearch.storage import cache_folder, digests, fingerprint, fingerprint_files, write_atomically
 

@@ -106,10 +106,6 @@ def used_files(folder: Path, pooling: str) -> list[Path]:
     return sorted({file for file in files if file.is_file()})
 
 
-def plain_files(folder: Path) -> list[Path]:
-    return [file for file in folder.iterdir() if file.suffix in (".safetensors", ".json", ".txt", ".model")]
-
-
 def encoder_fingerprint(folder: Path, encoder: EncoderSection) -> str:
     """The same wherever the model is, and whoever downloaded it."""
     files = used_files(folder, encoder.pooling)
@@ -117,11 +113,6 @@ def encoder_fingerprint(folder: Path, encoder: EncoderSection) -> str:
         # These two only repeat the others, and not every library fetches them.
         files = [file for file in files if file.name not in ("special_tokens_map.json", "added_tokens.json")]
     return fingerprint([fingerprint_files(files), encoder.prefix])
-
-
-def former_fingerprint(folder: Path, encoder: EncoderSection) -> str | None:
-    """What the searches of fairsearch 0.1.0 stored."""
-    return fingerprint_files(plain_files(folder)) if encoder.is_plain else None
 
 
 def read_json(file: Path) -> Any:

@@ -8,7 +8,7 @@ from fairsearch.report.grid import BLANK, Grid, points, setting, span, spread
 from fairsearch.report.terms import measure_in_words
 from fairsearch.report.view import describe, place, tally
 from fairsearch.search.classify.entries import ClassifyConfiguration, ClassifyResults
-from fairsearch.search.classify.lineage import ENSEMBLE, Stage, stage_of
+from fairsearch.search.classify.lineage import Origin
 
 _NEEDS = {None: "no", "training": "training", "prediction": "training, prediction"}
 _BOTH = ("performance", "fairness")
@@ -40,7 +40,7 @@ def recommendation(results: ClassifyResults) -> list[str]:
     sentences = [*verdict, f"Take {best.id}: {_in_words(results, best)}.", *_on_test(results, best)]
     if baseline is best:
         sentences.append("That is the cross-entropy baseline itself: nothing found a measurably better trade-off.")
-    elif (best.params["method"], stage_of(best.params)) == ("ce", Stage.FROZEN):
+    elif (best.params["method"], best.origin) == ("ce", Origin.FROZEN):
         sentences.append("That is plain cross-entropy too: no method for fairness found a better trade-off.")
     elif baseline and None not in [entry.test[name] for entry in (best, baseline) for name in _BOTH]:
         gains = results.assessment.best_minus_baseline if results.assessment else None
@@ -71,17 +71,21 @@ def recommendation(results: ClassifyResults) -> list[str]:
 
 def _in_words(results: ClassifyResults, entry: ClassifyConfiguration) -> str:
     params = entry.params
-    if (stage := stage_of(params)) == Stage.ADJUSTED:
+    if entry.origin == Origin.SHIFTED:
         return (
             f"{_in_words(results, _part(results, entry, params['adjusts']))}, with its scores shifted by guessed groups"
         )
-    if params["method"] == ENSEMBLE:
+    if entry.origin == Origin.MEAN:
         members = [_part(results, entry, id) for id in params["members"]]
-        tuned = " fine-tuned" * (stage_of(members[0].params) == Stage.FINETUNED)
+        tuned = " fine-tuned" * (members[0].origin == Origin.TUNED)
         on = f" on {setting(params['encoder'])}" if "encoder" in params else ""
         return f"the mean of {len(members)}{tuned} models ({', '.join(each.params['method'] for each in members)}){on}"
     own = describe(entry, [name for name in results.varied if not name.startswith("finetune_")])
-    return own if stage == Stage.FROZEN else f"{own}, with the encoder's top {params['finetune_layers']} layers trained"
+    return (
+        own
+        if entry.origin == Origin.FROZEN
+        else f"{own}, with the encoder's top {params['finetune_layers']} layers trained"
+    )
 
 
 def _part(results: ClassifyResults, entry: ClassifyConfiguration, id: str) -> ClassifyConfiguration:

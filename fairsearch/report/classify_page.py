@@ -15,7 +15,7 @@ from fairsearch.report.terms import COMPARED, MEANINGS, RATE_NAMES
 from fairsearch.report.view import describe, place
 from fairsearch.search.classify.entries import ClassifyConfiguration, ClassifyResults
 from fairsearch.search.classify.judging import counts_of
-from fairsearch.search.classify.lineage import Stage, stage_of
+from fairsearch.search.classify.lineage import Origin
 from fairsearch.search.classify.selection.ranking import point
 
 _MOST_MARKS = 4000
@@ -102,9 +102,7 @@ def trade_off(results: ClassifyResults) -> Plot:
 def effects(results: ClassifyResults) -> list[Effect]:
     """Most important first. Ranks are compared, since a few collapses would swamp the variance of DTO."""
     scored = [entry for entry in results.configurations if entry.status in ("complete", "collapsed")]
-    scored = [
-        entry for entry in scored if entry.validation["dto"] is not None and stage_of(entry.params) == Stage.FROZEN
-    ]
+    scored = [entry for entry in scored if entry.validation["dto"] is not None and entry.origin == Origin.FROZEN]
     methods = {entry.params["method"] for entry in scored} - {"ce"}
     if len(methods) == 1:  # The baseline would make the settings that it shares look worse than they are.
         scored = [entry for entry in scored if entry.params["method"] != "ce"]

@@ -81,10 +81,11 @@ class Driver:
                 self.report()
 
     def is_owed(self, pack: Pack) -> bool:
-        """When time is up, what has begun is finished, and no method is left without a pack."""
+        """When time is up, what has begun or costs nothing is finished, and no method is left without a pack."""
         kinds = {kind_of(self.ledger.configurations[id]) for id in self.started}
         return (
             bool(self.started.intersection(pack.members))
+            or not self.task.cost(pack)
             or kind_of(self.ledger.configurations[pack.members[0]]) not in kinds
         )
 

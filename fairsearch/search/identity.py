@@ -1,23 +1,13 @@
 """Which changes to a search file may resume a search, and which would mix results that do not compare."""
 
-import re
-from ast import literal_eval
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-_DATA = {"classify": "its rows, labels, groups or splits", "policies": "its rows, labels or folds"}
+from fairsearch import compat
 
-# fairsearch 0.1.0 stored one flat mapping, with these keys for the fingerprints. They must never be reworded.
-_OLD_FINGERPRINTS = {
-    "the data (its rows, labels, groups or splits)": "data",
-    "the data (its rows, labels or folds)": "data",
-    "the encoder (its model or revision)": "encoder",
-    "the corpus": "corpus",
-}
-_OLD_DEMONIC = re.compile(r"the demonic model (.+) \(its rows, width or seed\)")
-_OLD_METHOD_SETTING = re.compile(r"model\.(\w+) of (\w+)")
+_DATA = {"classify": "its rows, labels, groups or splits", "policies": "its rows, labels or folds"}
 
 
 class Identity(BaseModel):
@@ -32,26 +22,16 @@ class Identity(BaseModel):
     data: str | None = None
     """A fingerprint, as are the fields below."""
     encoder: str | None = None
+    former_encoder: str | None = Field(None, exclude=True)
+    """The same encoder's fingerprint as an older search may have it."""
     encoders: dict[str, str] = Field(default_factory=dict)
     corpus: str | None = None
     demonic: dict[str, str] = Field(default_factory=dict)
 
     @model_validator(mode="before")
     @classmethod
-    def _from_flat_keys(cls, values: Any) -> Any:
-        if not isinstance(values, Mapping) or "settings" in values:
-            return values
-        found: dict[str, Any] = {"settings": {}, "methods": {}, "demonic": {}}
-        for key, value in values.items():
-            if key in _OLD_FINGERPRINTS:
-                found[_OLD_FINGERPRINTS[key]] = value
-            elif match := _OLD_DEMONIC.fullmatch(key):
-                found["demonic"][literal_eval(match[1])] = value
-            elif match := _OLD_METHOD_SETTING.fullmatch(key):
-                found["methods"].setdefault(match[2], {})[match[1]] = value
-            else:
-                found["settings"][key] = value
-        return found
+    def _as_released(cls, values: Any) -> Any:
+        return compat.identity(values)
 
     def keeping(self, earlier: "Identity") -> "Identity":
         """With the fingerprints that only `earlier` has, since the ledger's trainings still rest on them."""
@@ -66,6 +46,8 @@ class Identity(BaseModel):
 
     def differences(self, earlier: "Identity", task: str) -> list[str]:
         """In words. A fingerprint says only that something differs, so it is named when no setting explains it."""
+        if self.former_encoder and earlier.encoder == self.former_encoder:
+            earlier = earlier.model_copy(update={"encoder": self.encoder})
         settings = [
             f"{key} was {old!r} and is now {new!r}" for key, old, new in _changed(earlier.settings, self.settings)
         ]

@@ -8,11 +8,11 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
 
+from fairsearch.compat import PlainView
 from fairsearch.config.constraints import Constraint
 from fairsearch.errors import FairsearchError, InputError, Status, counted, listed, suggest
 from fairsearch.search.ledger import Ledger
 from fairsearch.search.records import Header, MlflowNote, Params, Scores, Training, kind_of
-from fairsearch.search.views import PlainView
 
 if TYPE_CHECKING:
     import pandas as pd

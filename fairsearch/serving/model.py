@@ -11,30 +11,21 @@ import torch
 from safetensors import SafetensorError
 from safetensors.numpy import load_file
 
+from fairsearch import compat
 from fairsearch.encoders.encoder import Encoder
 from fairsearch.errors import InputError
 from fairsearch.metrics.counts import UNKNOWN
 from fairsearch.metrics.targets import target_of
-from fairsearch.registry import Registry
-from fairsearch.serving.scores import Network, Scores
+from fairsearch.predictors import Inputs, Network, Tuned
+from fairsearch.predictors.files import from_files
 from fairsearch.tables.values import key_of
 from fairsearch.training.devices import best_device
-from fairsearch.training.evaluation import predict
-from fairsearch.training.methods.gate import GatedClassifier
 from fairsearch.training.problem import to_tensor
 from fairsearch.training.stack import Classifier
 
 FORMAT = 2
 """A model that is a single network is still written in format 1."""
-SHIFTS = "shifts.safetensors"
-DESCRIPTION, CLASSIFIER, DEMONIC, ENCODER = (
-    "fairsearch.json",
-    "classifier.safetensors",
-    "demonic.safetensors",
-    "encoder",
-)
-# A model names its classifier apart from its method, so that most plug-in methods are not needed to predict.
-CLASSIFIERS = Registry("classifier", Classifier, {"standard": Classifier, "gated": GatedClassifier})
+DESCRIPTION, DEMONIC, ENCODER = "fairsearch.json", "demonic.safetensors", "encoder"
 
 
 class Prediction(NamedTuple):
@@ -52,20 +43,20 @@ class Model:
         if (folder / "search.json").exists():
             raise InputError(f"{folder} is a search. Make its model with `fairsearch export {folder} --model DIR`.")
         try:
-            self.description = json.loads((folder / DESCRIPTION).read_bytes())
-            if self.description["format"] > FORMAT:
-                raise InputError(f"{folder} was exported by a newer fairsearch. Upgrade fairsearch.")
-            shifts = load_file(folder / SHIFTS) if self.description.get("shifted") else None
-            self.scores = Scores([self._network(**each) for each in self._networks()], shifts)
-            self.classifier = self.scores.networks[0].classifiers
-            self.demonic = (
-                _classifier(Classifier, load_file(folder / DEMONIC)) if self.description["guesses_groups"] else None
-            )
-        except InputError:
-            raise
+            stored = json.loads((folder / DESCRIPTION).read_bytes())
+            if stored["format"] > FORMAT:
+                raise InputError("it was exported by a newer fairsearch. Upgrade fairsearch.")
+            self.description = compat.description(stored)
+            self.predictor = from_files(folder, self.description)
+            self.demonic = Network.load(load_file(folder / DEMONIC), Classifier) if stored["guesses_groups"] else None
+        except InputError as error:
+            raise InputError(f"{folder}: {error}") from error
         except (OSError, ValueError, KeyError, SafetensorError) as error:
             cause = f"{DESCRIPTION} is missing" if not (folder / DESCRIPTION).exists() else error
             raise InputError(f"{folder} is not a whole model from `fairsearch export --model` ({cause}).") from error
+        first = next(part for part in self.predictor.walk() if isinstance(part, Network | Tuned))
+        self.is_tuned = isinstance(first, Tuned)
+        self.classifier = (first.head if isinstance(first, Tuned) else first).classifier()
         self.target = target_of(self.description.get("target"))
         self.classes: list[str] = self.description["classes"]
         self.column: str = self.description["column"]
@@ -88,9 +79,9 @@ class Model:
             if not all(isinstance(text, str) for text in inputs):
                 raise InputError("This model reads texts, and was given something else.")
             texts = [text.strip() for text in inputs]
-            if self.scores.is_tuned:
+            if self.is_tuned:
                 cut = self.encoder.lengths(texts) > self.encoder.max_length
-                return self._prediction(self.scores.of_texts(texts, self.encoder), cut)
+                return self._prediction(self.predictor.scores_of_texts(texts, self.encoder), cut)
             vectors, cut = self.encoder.encode(texts)
         else:
             vectors, cut = np.ascontiguousarray(inputs, np.float32), np.zeros(0, bool)
@@ -99,32 +90,19 @@ class Model:
                 f"This model reads finite vectors of {width} numbers; it was given the shape {vectors.shape}."
             )
         rows = to_tensor(vectors)
-        return self._prediction(self.scores.of_vectors(rows, self._groups(rows, groups)), cut)
+        return self._prediction(self.predictor.scores(Inputs(encoded=rows, groups=self._groups(rows, groups))), cut)
 
     def columns(self, prediction: Prediction) -> dict[str, list[Any]]:
         """A prediction as the columns of a table."""
         chances = zip(self.classes, prediction.probabilities.astype(float).round(6).T.tolist(), strict=True)
         return {"prediction": prediction.labels, **{f"probability_{name}": values for name, values in chances}}
 
-    def _prediction(self, logits: torch.Tensor, cut: np.ndarray) -> Prediction:
-        return Prediction(*self.target.written(logits, self.classes), int(cut.sum()))
-
-    def _networks(self) -> list[dict[str, Any]]:
-        # fairsearch 0.1.0 named only the method.
-        by_method = "gated" if self.description["params"]["method"] == "gate" else "standard"
-        return self.description.get("networks") or [{"file": CLASSIFIER, "classifier": by_method}]
-
-    def _network(self, file: str, classifier: str, tuned_layers: int = 0) -> Network:
-        try:
-            kind = CLASSIFIERS[classifier]
-        except InputError as error:
-            raise InputError(f"{self.folder}: {error}") from error
-        arrays = load_file(self.folder / Path(file).name)
-        return Network(_classifier(kind, arrays), arrays, tuned_layers)
+    def _prediction(self, scores: np.ndarray, cut: np.ndarray) -> Prediction:
+        return Prediction(*self.target.written(to_tensor(scores), self.classes), int(cut.sum()))
 
     def _groups(self, rows: torch.Tensor, names: Sequence[str] | None) -> torch.Tensor | None:
         if self.demonic:
-            return predict(self.demonic, rows)[0]
+            return to_tensor(self.demonic.run(rows).argmax(1))
         if not self.needs_groups:
             return None
         if names is None or len(names) != len(rows):
@@ -136,7 +114,3 @@ class Model:
 def load_model(folder: str | Path) -> Model:
     """Load what `export_model` wrote."""
     return Model(Path(folder).expanduser())
-
-
-def _classifier(kind: type[Classifier], arrays: Mapping[str, np.ndarray]) -> Classifier:
-    return kind(arrays["shapes"].tolist(), to_tensor(np.atleast_2d(arrays["weights"])))

@@ -19,7 +19,7 @@ from fairsearch.serving.model import DESCRIPTION, ENCODER
 
 # What the copy of fairsearch in the model imports in order to predict.
 _LIBRARIES = ("mlflow", "numpy", "pandas", "pyarrow", "pydantic", "safetensors", "torch", "transformers")
-_PACKAGES = ("config", "data", "encoders", "metrics", "serving", "tables", "training")
+_PACKAGES = ("config", "data", "encoders", "metrics", "predictors", "serving", "tables", "training")
 
 
 def check_destination(folder: Path) -> None:

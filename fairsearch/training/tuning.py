@@ -9,10 +9,8 @@ import torch
 from torch import Tensor, nn
 
 from fairsearch.training.draws import Stream, generator
-from fairsearch.training.evaluation import logits_of
 from fairsearch.training.graphs import Epochs
 from fairsearch.training.method import Method
-from fairsearch.training.stack import Classifier
 
 BATCH = 32
 _SORTED_BATCHES = 16
@@ -68,24 +66,6 @@ def vectors_of(top: Top, texts: np.ndarray) -> Tensor:
     order = np.argsort(top.lengths[texts], kind="stable")
     vectors = torch.cat([top(texts[order[start : start + BATCH]]) for start in range(0, len(order), BATCH)])
     return vectors[np.argsort(order)]
-
-
-def fold_arrays(weights: Mapping[str, np.ndarray], fold: int) -> dict[str, np.ndarray]:
-    """A fold's top layers, named as they are stored beside the other folds'."""
-    return {f"top/{fold}/{name}": values for name, values in weights.items()}
-
-
-def tuned_logits(top: Top, classifiers: Classifier, arrays: Mapping[str, np.ndarray], texts: np.ndarray) -> Tensor:
-    """The mean over the folds, each with its own top layers and classifier.
-
-    Averaging the layers' weights instead would be quicker, but shrinks the logits, so that fitted shifts overshoot.
-    """
-    logits = []
-    for fold, weights in enumerate(classifiers.weights.split(1)):
-        prefix = f"top/{fold}/"
-        top.reset({name.removeprefix(prefix): values for name, values in arrays.items() if name.startswith(prefix)})
-        logits.append(logits_of(type(classifiers)(classifiers.shapes, weights), vectors_of(top, texts).to(weights)))
-    return torch.stack(logits).mean(0)
 
 
 def _batches(lengths: np.ndarray, epochs: int, seed: int) -> Iterator[np.ndarray]:

@@ -9,7 +9,7 @@ from fairsearch.config.overrides import parse_overrides
 from fairsearch.config.space import complete, configuration_id
 from fairsearch.errors import InputError
 from fairsearch.policies.variants import ScorersFile
-from fairsearch.search.classify.planner import Planner
+from fairsearch.search.classify.stages.rounds import Rounds
 from fairsearch.training.methods import METHODS
 
 DATA = "data: {path: rows.csv, text: text, label: job, sensitive: gender}\n"
@@ -169,24 +169,24 @@ def test_shipped_searches_are_found_anywhere_and_have_their_size(
 ):
     monkeypatch.chdir(tmp_path)
     with caplog.at_level(logging.INFO):
-        planner = Planner(open_search(f"{name}.yaml", {}).check(ClassifyFile), constant=50)
+        rounds = Rounds(open_search(f"{name}.yaml", {}).check(ClassifyFile), constant=50)
     assert f"using the shipped search_spaces/{name}.yaml" in caplog.text
     assert (
-        len({configuration_id(request.params) for request in planner.strategy.propose([], may_start=True)})
+        len({configuration_id(request.params) for request in rounds.strategy.propose([], may_start=True)})
         == configurations
     )
-    assert len(planner.baselines) == baselines
+    assert len(rounds.baselines) == baselines
 
 
 def test_a_huge_grid_and_a_grid_of_ranges_are_refused(tmp_path):
     values = list(range(1, 200))
     with pytest.raises(InputError, match="over the limit of 100,000"):
-        Planner(
+        Rounds(
             read(tmp_path, DATA + f"space: {{lr: {values}, beta: {values}, clamp: {values}, n_d: {values}}}"),
             constant=50,
         )
     with pytest.raises(InputError, match="needs lists"):
-        Planner(read(tmp_path, DATA + "space: {lr: {low: 1, high: 2}}"), constant=50)
+        Rounds(read(tmp_path, DATA + "space: {lr: {low: 1, high: 2}}"), constant=50)
 
 
 def test_cluster_files(monkeypatch):

@@ -15,10 +15,11 @@ from sentence_transformers.sentence_transformer.modules import Dense, Normalize,
 from support import SEARCH, search
 
 import fairsearch
+from fairsearch.compat import former_fingerprint
 from fairsearch.config.data import DEFAULT_ENCODER, EncoderSection
 from fairsearch.encoders.cache import model_fingerprint
 from fairsearch.encoders.encoder import Encoder
-from fairsearch.encoders.files import encoder_fingerprint, former_fingerprint, warn_of_other_settings
+from fairsearch.encoders.files import encoder_fingerprint, warn_of_other_settings
 from fairsearch.encoders.hub import cached_model, fetch_model
 from fairsearch.encoders.top_layers import TopLayers
 from fairsearch.errors import InputError

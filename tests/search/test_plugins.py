@@ -12,10 +12,10 @@ from fairsearch.config.cluster import ClusterFile
 from fairsearch.config.files import open_search
 from fairsearch.errors import InputError, Status
 from fairsearch.policies.scorers import SCORERS
+from fairsearch.predictors import CLASSIFIERS
 from fairsearch.search.classify.task import open_task
 from fairsearch.search.ledger import Ledger
 from fairsearch.search.strategies import STRATEGIES
-from fairsearch.serving.model import CLASSIFIERS
 from fairsearch.training.methods import METHODS
 
 CODE = """

@@ -15,7 +15,7 @@ from fairsearch.config.document import parse_value
 from fairsearch.encoders.encoder import Encoder
 from fairsearch.encoders.top_layers import TopLayers
 from fairsearch.errors import InputError
-from fairsearch.search.classify.later_jobs import FineTune
+from fairsearch.search.classify.stages.finetuning import FineTune
 from fairsearch.tables.synthetic import generate
 from fairsearch.training.evaluation import logits_of
 from fairsearch.training.methods import METHODS

@@ -1,19 +1,20 @@
 """How sure the result is: intervals, leakage and the noise floor, for the finalists."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from fairsearch.cluster.jobs import Pool, Shared, run_all
+from fairsearch.cluster.jobs import Pool, Shared, Worker, run_all
 from fairsearch.metrics.correction import Guessed, correct
 from fairsearch.metrics.counts import UNKNOWN, number
 from fairsearch.metrics.dto import dto
 from fairsearch.metrics.intervals import bootstrap, chance_gaps, difference, interval
+from fairsearch.predictors import Network
 from fairsearch.progress import Progress
-from fairsearch.search.arrays import weights_of
 from fairsearch.search.classify.entries import ClassifyConfiguration, ClassifyResults
-from fairsearch.search.classify.jobs import Examine, Examined
+from fairsearch.search.classify.jobs import place
 from fairsearch.search.classify.judging import evidence_of
 from fairsearch.search.classify.lineage import encoder_of
 from fairsearch.search.classify.records import (
@@ -23,17 +24,52 @@ from fairsearch.search.classify.records import (
     NoiseFloor,
     SearchAssessment,
 )
-from fairsearch.search.classify.saved import Saved
 from fairsearch.search.classify.selection.finalists import assessment_key, finalists, with_estimates
+from fairsearch.search.classify.stored import Stored
 from fairsearch.search.records import Interval
 from fairsearch.training.demonic import majority_rate
-from fairsearch.training.problem import Problem
+from fairsearch.training.leakage import leakage
+from fairsearch.training.problem import Placed, Problem
 
 LABEL = "Examining the finalists"
 _RESAMPLES = 400
 
 Problems = Mapping[str, Shared[Problem]]
 """By encoder. They differ only in their vectors."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Examined:
+    predictions: dict[str, np.ndarray]
+    """Per held-out split, [seeds, rows]."""
+    leakage: list[float | None]
+    retrained: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class Examine:
+    """A finalist's predictions and leakage for each seed."""
+
+    problem: Shared[Problem]
+    seeds: list[Stored]
+
+    def __call__(self, worker: Worker) -> Examined:
+        data, retrained = place(self.problem, worker), any(stored.lost for stored in self.seeds)
+        outputs = [stored.outputs(self.problem, worker) for stored in self.seeds]
+        decide = data.problem.measures.target.decide
+        predictions = {split: np.stack([decide(each[split]) for each in outputs]) for split in HELD_OUT}
+        return Examined(
+            predictions=predictions, leakage=[_leakage(each, data) for each in self.seeds], retrained=retrained
+        )
+
+
+def _leakage(stored: Stored, data: Placed) -> float | None:
+    """Of the first fold's network. What a later stage has made has no one hidden layer."""
+    if not isinstance(network := stored.predictor(), Network):
+        return None
+    kind = stored.kinds[stored.id]
+    method = kind([kind.settings_class.pick(stored.params[stored.id])], data.folds[0], stored.seed)
+    return leakage(method, network.classifier(0, data.device))
 
 
 def assess(
@@ -83,11 +119,11 @@ def assess(
 
 
 def _examine(results: ClassifyResults, shared: Problems, pool: Pool, progress: Progress) -> dict[str, Examined]:
-    folder, entries, examined = weights_of(results.folder), finalists(results), {}
+    entries, examined = finalists(results), {}
     jobs = [
         Examine(
             problem=shared[encoder_of(entry.params)],
-            seeds=[Saved.read(folder, results.params, entry.id, each.seed) for each in entry.trainings],
+            seeds=[Stored.read(results.folder, results.params, entry.id, each.seed) for each in entry.trainings],
         )
         for entry in entries
     ]

@@ -9,7 +9,7 @@ from fairsearch.errors import listed
 from fairsearch.metrics.rates import recalls, true_positive_rates
 from fairsearch.search.classify.entries import ClassifyResults
 from fairsearch.search.classify.judging import counts_of, evidence_of, refusal, unmeasurable
-from fairsearch.search.classify.lineage import Stage, stage_of
+from fairsearch.search.classify.lineage import Origin
 from fairsearch.search.classify.records import HELD_OUT
 from fairsearch.search.classify.selection.ranking import point
 from fairsearch.search.results import Caution
@@ -61,7 +61,7 @@ def _no_winner(results: ClassifyResults) -> Iterator[Caution]:
 
 def _seeds_missing(results: ClassifyResults) -> Iterator[Caution]:
     asked = results.header.settings.search.seeds
-    seeds = min((entry.seeds for entry in results.ranked() if stage_of(entry.params) == Stage.FROZEN), default=asked)
+    seeds = min((entry.seeds for entry in results.ranked() if entry.origin == Origin.FROZEN), default=asked)
     if results.finished:
         return
     if seeds < asked:

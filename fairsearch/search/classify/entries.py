@@ -5,7 +5,7 @@ from typing import Any
 
 from fairsearch.errors import Status
 from fairsearch.metrics.verdict import Verdict
-from fairsearch.search.classify.lineage import SHOWN
+from fairsearch.search.classify.lineage import HIDDEN, SHOWN, Origin, origin_of
 from fairsearch.search.classify.records import (
     ClassifyHeader,
     ClassifyTraining,
@@ -43,6 +43,10 @@ class ClassifyConfiguration(Configuration[ClassifyTraining]):
     verdict: Verdict | None = None
     """On validation; only the leader's, and that of a configuration that is exported."""
 
+    @property
+    def origin(self) -> Origin:
+        return origin_of(self.params)
+
     def _details(self) -> dict[str, Any]:
         found: dict[str, Any] = {"std": self.std, "needs_groups": self.needs_groups}
         if self.confirmation:
@@ -77,7 +81,7 @@ class ClassifyResults(Results[ClassifyConfiguration]):
 
     @property
     def varied(self) -> list[str]:
-        hidden = ("adjusts", "aim", *SHOWN)
+        hidden = (*HIDDEN, *SHOWN)
         return [name for name in super().varied if name not in hidden] + list(filter(self.has_setting, SHOWN))
 
     @property

@@ -3,14 +3,14 @@
 from typing import Any
 
 from fairsearch.search.classify.entries import ClassifyConfiguration, ClassifyResults
-from fairsearch.search.classify.lineage import Stage, encoder_of, parts_of, stage_of
+from fairsearch.search.classify.lineage import Origin, encoder_of, family_of, origin_of, parts_of
 from fairsearch.search.records import Params
 
 
 def search_file(results: ClassifyResults, entry: ClassifyConfiguration) -> dict[str, Any]:
     """What a later stage made is made again from the same networks, and ranked with them."""
     settings, facts = results.header.settings, results.header.facts
-    networks = _networks(results, entry.params)
+    networks = [params for params in family_of(entry.id, results.params).values() if not parts_of(params)]
     used = {params.get("demonic") for params in networks}
     sources = {name: source for name, source in settings.demonic.sources.items() if name in used}
     demonic = settings.demonic.model_copy(
@@ -22,7 +22,7 @@ def search_file(results: ClassifyResults, entry: ClassifyConfiguration) -> dict[
     select = settings.select.model_dump(include={"performance", "fairness", "min_cell", "min_gain", "positive"})
     select |= {"groups": "estimated"} if results.rule.estimated else {}
     select |= {"ensemble": len(networks)} if len(networks) > 1 else {}
-    if stage_of(entry.params) == Stage.ADJUSTED:
+    if entry.origin == Origin.SHIFTED:
         select |= {"adjust": True} | settings.select.model_dump(include={"where", "confidence"})
     search = {"strategy": "grid", "seeds": settings.search.seeds, "folds": settings.search.folds}
     return {
@@ -36,12 +36,8 @@ def search_file(results: ClassifyResults, entry: ClassifyConfiguration) -> dict[
     }
 
 
-def _networks(results: ClassifyResults, params: Params) -> list[Params]:
-    return [each for id in parts_of(params) for each in _networks(results, results.find(id).params)] or [params]
-
-
 def _finetune(networks: list[Params]) -> dict[str, Any] | None:
-    if stage_of(networks[0]) != Stage.FINETUNED:
+    if origin_of(networks[0]) != Origin.TUNED:
         return None
     values = {key: sorted({each[f"finetune_{key}"] for each in networks}) for key in ("layers", "lr")}
     return values | {"epochs": networks[0]["finetune_epochs"], "leaders": len(networks)}

@@ -1,11 +1,12 @@
-"""What workers do for a search for classifiers: encode, train, and examine the finalists."""
+"""What workers do in every search for classifiers: encode, train on frozen vectors, and record a predictor."""
 
 import math
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -15,18 +16,19 @@ from fairsearch.cluster.jobs import Shared, Worker
 from fairsearch.config.data import EncoderSection
 from fairsearch.encoders.encoder import Encoded, Encoder
 from fairsearch.errors import FairsearchError
-from fairsearch.search.classify.lineage import Stage
+from fairsearch.predictors import Inputs, Network, Predictor
 from fairsearch.search.classify.records import HELD_OUT, ClassifyMeasured, ClassifyTraining, NeedsGroups
-from fairsearch.search.classify.saved import Saved
 from fairsearch.search.records import Pack, PackResult, Params
-from fairsearch.training.leakage import leakage
 from fairsearch.training.member import Member
 from fairsearch.training.method import Method
 from fairsearch.training.methods import METHODS
 from fairsearch.training.problem import Placed, Problem
-from fairsearch.training.trainer import Trained, Trainer
+from fairsearch.training.trainer import Trainer
 
 _CURVE_POINTS = 50
+
+Outputs = dict[str, np.ndarray]
+"""A predictor's scores [rows, outputs] of the held-out rows, by split."""
 
 
 @dataclass(frozen=True)
@@ -43,11 +45,59 @@ class Encode:
         return encoder.encode(self.texts)
 
 
+def outputs_of(predictor: Predictor, data: Placed, gate: Method | None = None) -> Outputs:
+    """No row is scored by anything that has learnt from it. `gate` is what `gate_of` gives."""
+    problem, outputs = data.problem, {}
+    for split in HELD_OUT:
+        rows, is_seen = problem.splits[split], split == "validation"
+        inputs = Inputs(
+            name=split,
+            encoded=data.tensor(rows.vectors),
+            groups=gate.groups_of(split) if gate else None,
+            folds=[held for _, held in problem.fold_rows()] if is_seen and problem.folds is not None else None,
+            guesses=rows.chances if is_seen else None,
+        )
+        outputs[split] = predictor.scores(inputs)
+    return outputs
+
+
 @dataclass(frozen=True, kw_only=True)
-class Train:
+class PackJob:
+    """What the jobs of all stages share: each makes predictors, and they are all recorded alike."""
+
     problem: Shared[Problem]
     pack: Pack
     params: list[Params]
+
+    def record(
+        self, index: int, outputs: Outputs | None, worker: Worker, *, seconds: float, **measured: Any
+    ) -> ClassifyTraining:
+        """Of the pack's member at `index`. One that diverged has no `outputs`, or ones that are not finite."""
+        problem, params, error = self.problem.get(), self.params[index], None
+        measured = {"epochs": params["epochs"]} | measured
+        if outputs and all(np.isfinite(each).all() for each in outputs.values()):
+            counts = {split: problem.counts_of_outputs(split, outputs[split]) for split in HELD_OUT}
+            measured |= {split: problem.measures.scores(each) for split, each in counts.items()}
+            measured["counts"] = {split: each.round(4).tolist() for split, each in counts.items()}
+        else:
+            error = f"the weights were no longer finite at epoch {measured['epochs']}"
+        return ClassifyTraining(
+            id=self.pack.members[index],
+            seed=self.pack.seed,
+            until=self.pack.until,
+            params=params,
+            status="diverged" if error else "done",
+            error=error,
+            device=worker.device,
+            threads=worker.threads,
+            node=worker.node,
+            seconds=round(seconds, 4),
+            result=ClassifyMeasured(**measured),
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Train(PackJob):
     reference: str | None = None
     """For a plug-in method, its `METHODS.reference`."""
     states: Mapping[str, bytes] = field(default_factory=dict)
@@ -74,34 +124,16 @@ class Train:
             for id, member, own in zip(pack.members, members, seconds, strict=True)
             if not is_last
         }
-        trainings = [
-            ClassifyTraining(
-                id=id,
-                seed=pack.seed,
-                until=pack.until,
-                params=params,
-                status="done" if trained else "diverged",
-                error=None if trained else f"the weights were no longer finite at epoch {member.epoch}",
-                device=worker.device,
-                threads=worker.threads,
-                node=worker.node,
-                seconds=round(own, 4),
-                result=_describe(
-                    member,
-                    trained,
-                    data.problem,
-                    needs_groups_of(method, params),
-                ),
-            )
-            for id, params, member, own, trained in zip(
-                pack.members, self.params, members, seconds, results, strict=False
-            )
-        ]
-        weights = {
-            id: save({"weights": trained.weights, "shapes": np.array(trained.shapes)})
-            for id, trained in zip(pack.members, results, strict=False)
-            if trained and is_last
-        }
+        trainings, weights = [], dict[str, bytes]()
+        for index, (member, params, trained) in enumerate(zip(members, self.params, results, strict=False)):
+            outputs, found = None, {"epochs": member.epoch, "needs_groups": needs_groups_of(method, params)}
+            if trained:
+                network = Network(method.classifier_class, trained.shapes, trained.weights)
+                outputs = outputs_of(network, data, gate_of(method, params, data))
+                shown = np.unique(np.linspace(0, len(member.curve) - 1, _CURVE_POINTS).round().astype(int))
+                found |= {"checkpoint": trained.epoch, "curve": member.curve[shown].round(4).tolist()}
+                weights |= {pack.members[index]: save(network.save())} if is_last else {}
+            trainings.append(self.record(index, outputs, worker, seconds=seconds[index], **found))
         share = max(member.epoch for member in members) / pack.until
         return PackResult(
             trainings=trainings, weights=weights, states=states, notices=trainer.notices, share_done=share
@@ -113,51 +145,6 @@ class Train:
             if (member := Member.from_arrays(arrays)).epoch <= self.pack.until:
                 return member, float(arrays["seconds"][0])
         return Member(), 0.0
-
-
-@dataclass(frozen=True, kw_only=True)
-class Examined:
-    predictions: dict[str, np.ndarray]
-    """Per held-out split, [seeds, rows]."""
-    leakage: list[float | None]
-    retrained: bool
-
-
-@dataclass(frozen=True, kw_only=True)
-class Examine:
-    """A finalist's predictions and leakage for each seed."""
-
-    problem: Shared[Problem]
-    seeds: list[Saved]
-
-    def __call__(self, worker: Worker) -> Examined:
-        data, logits, leaks, retrained = place(self.problem, worker), [], [], False
-        for stored in self.seeds:
-            saved, again = whole(stored, self.problem, worker)
-            retrained |= bool(again)
-            logits.append(saved.logits(data))
-            leaks.append(_leakage(saved, data))
-        decide = data.problem.measures.target.decide
-        predictions = {split: np.stack([decide(each[split]) for each in logits]) for split in HELD_OUT}
-        return Examined(predictions=predictions, leakage=leaks, retrained=retrained)
-
-
-def _leakage(saved: Saved, data: Placed) -> float | None:
-    """Of the first fold's model. What a later stage has made has no one hidden layer."""
-    if saved.stage != Stage.FROZEN:
-        return None
-    classifiers = saved.classifiers(data)
-    return leakage(saved.method(data.folds[0]), type(classifiers)(classifiers.shapes, classifiers.weights[:1]))
-
-
-def whole(saved: Saved, problem: Shared[Problem], worker: Worker) -> tuple[Saved, dict[str, bytes]]:
-    """With the frozen networks that were not kept trained again, and those networks' weights."""
-    if saved.stage == Stage.FROZEN and saved.content is None:
-        _, content = retrain(problem, saved.id, saved.params, saved.seed, worker, saved.reference)
-        return replace(saved, content=content), {saved.id: content}
-    parts = [whole(part, problem, worker) for part in saved.parts]
-    retrained = {id: content for _, again in parts for id, content in again.items()}
-    return replace(saved, parts=[part for part, _ in parts]), retrained
 
 
 def retrain(
@@ -183,28 +170,18 @@ def place(problem: Shared[Problem], worker: Worker) -> Placed:
     return worker.keep(problem.key, lambda: Placed(problem.get(), worker.device))
 
 
-def described(measured: ClassifyMeasured, counts: Mapping[str, np.ndarray], problem: Problem) -> ClassifyMeasured:
-    """With the scores that follow from the counts of each held-out split."""
-    scores = {split: problem.measures.scores(counts[split]) for split in HELD_OUT}
-    return measured.model_copy(
-        update=scores | {"counts": {split: counts[split].round(4).tolist() for split in HELD_OUT}}
-    )
-
-
-def _describe(member: Member, trained: Trained | None, problem: Problem, needs_groups: NeedsGroups) -> ClassifyMeasured:
-    if trained is None:
-        return ClassifyMeasured(epochs=member.epoch, needs_groups=needs_groups)
-    shown = np.unique(np.linspace(0, len(member.curve) - 1, _CURVE_POINTS).round().astype(int))
-    curve = member.curve[shown].round(4).tolist()
-    measured = ClassifyMeasured(epochs=member.epoch, needs_groups=needs_groups, checkpoint=trained.epoch, curve=curve)
-    return described(measured, {"validation": trained.validation, "test": trained.test}, problem)
+def gate_of(method: type[Method], params: Params, data: Placed) -> Method | None:
+    """If its network reads the groups at prediction, the method that says which."""
+    return method([method.settings_class.pick(params)], data, 0) if method.needs_groups == "prediction" else None
 
 
 @contextmanager
 def _precision(tf32: bool) -> Iterator[None]:
-    before = torch.get_float32_matmul_precision()
-    torch.set_float32_matmul_precision("high" if tf32 else "highest")
+    """By backend, since torch's one switch for all raises once anything has set `fp32_precision`."""
+    gpu, cpu = torch.backends.cuda.matmul, torch.backends.mkldnn.matmul  # type: ignore[attr-defined]
+    before = gpu.fp32_precision, cpu.fp32_precision
+    gpu.fp32_precision, cpu.fp32_precision = "tf32" if tf32 else "ieee", "ieee"
     try:
         yield
     finally:
-        torch.set_float32_matmul_precision(before)
+        gpu.fp32_precision, cpu.fp32_precision = before

@@ -15,7 +15,7 @@ from fairsearch.metrics.guessed import GuessedEvidence
 from fairsearch.metrics.targets import target_of
 from fairsearch.metrics.verdict import Evidence, Verdict
 from fairsearch.search.classify.entries import ClassifyConfiguration, ClassifyResults
-from fairsearch.search.classify.lineage import Stage, stage_of
+from fairsearch.search.classify.lineage import Origin
 from fairsearch.search.classify.records import ClassifyFacts
 from fairsearch.search.results import none_meets
 from fairsearch.search.rule import Rule
@@ -59,7 +59,7 @@ def counts_of(entry: ClassifyConfiguration, split: str) -> np.ndarray:
 
 
 def evidence_of(results: ClassifyResults, entry: ClassifyConfiguration, split: str = "validation") -> Evidence:
-    fitted = split == "validation" and stage_of(entry.params) == Stage.ADJUSTED
+    fitted = split == "validation" and entry.origin == Origin.SHIFTED
     plain = results.rule.evidence(getattr(entry, split), counts_of(entry, split), fitted=fitted)
     if (labels := results.header.facts.labels) is None:
         return plain

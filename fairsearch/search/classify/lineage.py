@@ -1,30 +1,35 @@
-"""How a configuration came about. After the strategy's, three later stages build on the leaders."""
+"""How a stored configuration came about. Only the names of its params can tell, and they are read here alone."""
 
+from collections.abc import Mapping
 from enum import IntEnum
 
+from fairsearch.config.search import ClassifySettings
 from fairsearch.search.records import Params
 
 ENSEMBLE = "ensemble"
 """The `method` of a mean of several configurations, which its `members` name."""
-AIMED = "aimed"
-"""The `adjust` of the shifts that aim at `select.where`."""
 SHOWN = ("finetune_layers", "finetune_lr", "members", "adjust")
 """The settings that are worth showing even if only one configuration has them."""
+HIDDEN = ("adjusts", "aim")
+FRESH_SEEDS = 1000
+"""The first seed of a confirmation."""
 
 
-class Stage(IntEnum):
+class Origin(IntEnum):
+    """The stage that makes a configuration. Each builds only on those before it."""
+
     FROZEN = 0
-    FINETUNED = 1
-    ENSEMBLE = 2
-    ADJUSTED = 3
+    TUNED = 1
+    MEAN = 2
+    SHIFTED = 3
 
 
-def stage_of(params: Params) -> Stage:
+def origin_of(params: Params) -> Origin:
     if "adjusts" in params:
-        return Stage.ADJUSTED
+        return Origin.SHIFTED
     if params["method"] == ENSEMBLE:
-        return Stage.ENSEMBLE
-    return Stage.FINETUNED if "finetune_layers" in params else Stage.FROZEN
+        return Origin.MEAN
+    return Origin.TUNED if "finetune_layers" in params else Origin.FROZEN
 
 
 def encoder_of(params: Params) -> str:
@@ -35,3 +40,25 @@ def encoder_of(params: Params) -> str:
 def parts_of(params: Params) -> list[str]:
     """The ids of the configurations whose scores it shifts or averages."""
     return [params["adjusts"]] if "adjusts" in params else params["members"] if params["method"] == ENSEMBLE else []
+
+
+def family_of(id: str, configurations: Mapping[str, Params]) -> dict[str, Params]:
+    """All that it is made of, and then itself. A damaged ledger may have lost a part."""
+    parts = [family_of(part, configurations) for part in parts_of(configurations[id]) if part in configurations]
+    return {each: params for part in parts for each, params in part.items()} | {id: configurations[id]}
+
+
+def is_allowed(params: Params, settings: ClassifySettings) -> bool:
+    """Whether the search file still lets its stage make it."""
+    match origin_of(params), settings.encoder.finetune:
+        case Origin.TUNED, tuning:
+            return tuning is not None and (
+                params["finetune_layers"] in tuning.layers
+                and params["finetune_lr"] in tuning.lr
+                and params["finetune_epochs"] == tuning.epochs
+            )
+        case Origin.MEAN, _:
+            return len(params["members"]) <= settings.select.ensemble
+        case Origin.SHIFTED, _:
+            return settings.select.adjust
+    return True

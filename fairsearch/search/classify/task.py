@@ -2,54 +2,45 @@
 
 import logging
 from collections.abc import Mapping
-from dataclasses import replace
-from functools import cached_property
 from itertools import islice
 from typing import Any
 
 import numpy as np
 
 from fairsearch.cluster import machine
-from fairsearch.cluster.jobs import Hardware, Job, Pool, Shared
+from fairsearch.cluster.jobs import Hardware, Job, Pool
+from fairsearch.compat import former_fingerprint
 from fairsearch.config.classify import ClassifyFile
 from fairsearch.config.cluster import ClusterFile
 from fairsearch.config.data import DemonicSection
 from fairsearch.config.document import Document
 from fairsearch.config.search import ClassifySettings
-from fairsearch.encoders.files import former_fingerprint
 from fairsearch.errors import FairsearchError, InputError
 from fairsearch.metrics.measures import MEASURES
 from fairsearch.progress import Progress
 from fairsearch.search.arrays import weights_of
 from fairsearch.search.classify.assessment import assess
-from fairsearch.search.classify.encoder_identity import EncoderIdentity
 from fairsearch.search.classify.entries import ClassifyLedger, ClassifyResults
-from fairsearch.search.classify.jobs import Train
-from fairsearch.search.classify.later_jobs import Adjust, Average, FineTune
-from fairsearch.search.classify.lineage import ENSEMBLE, Stage, encoder_of, stage_of
-from fairsearch.search.classify.planner import Planner
+from fairsearch.search.classify.lineage import ENSEMBLE
 from fairsearch.search.classify.planning.memory import Footprint
-from fairsearch.search.classify.planning.packing import Packer, cost_of
+from fairsearch.search.classify.planning.packing import Packer
 from fairsearch.search.classify.planning.plan import make_plan
 from fairsearch.search.classify.preparation import Preparation
 from fairsearch.search.classify.records import AssessmentNote
 from fairsearch.search.classify.results import read_results
-from fairsearch.search.classify.saved import Saved
 from fairsearch.search.classify.selection.finalists import assessment_key, worth_keeping
-from fairsearch.search.classify.selection.ranking import point, rank
+from fairsearch.search.classify.stages import Stages
+from fairsearch.search.classify.stages.stage import Context
 from fairsearch.search.identity import Identity
 from fairsearch.search.provenance import versions
-from fairsearch.search.records import Pack, Params, Round
+from fairsearch.search.records import Pack, Round
 from fairsearch.search.task import Plan, Task
 from fairsearch.training.methods import METHODS
-from fairsearch.training.problem import Problem
 
 log = logging.getLogger(__name__)
 
 _USUAL_WIDTH = 384
 """The default encoder's, since another may still have to be downloaded."""
-_STEPS_FOR_A_TEXT = 10
-"""Training one layer of the encoder on one text takes about as long as so many steps on frozen vectors."""
 
 
 class ClassifyTask:
@@ -59,7 +50,7 @@ class ClassifyTask:
         self.preparation, self.cluster = Preparation(document.check(ClassifyFile)), cluster
         self.file = self.preparation.file
         self.name, self.max_minutes = self.file.name, self.file.search.max_minutes
-        self.planner = self._planner()
+        self.stages = Stages(self.preparation)
         if cluster.where == "local" and not (cluster.gpus_per_worker and machine.gpus()):
             self._check_memory()
 
@@ -67,7 +58,7 @@ class ClassifyTask:
         dataset = self.preparation.dataset
         width = dataset.inputs.shape[1] if isinstance(dataset.inputs, np.ndarray) else _USUAL_WIDTH
         footprint = Footprint(width=width, groups=len(dataset.group_names), folds=self.file.search.folds or 1)
-        footprint.check(islice(self.planner.strategy.samples(), 200), machine.memory())
+        footprint.check(islice(self.stages.rounds.strategy.samples(), 200), machine.memory())
 
     def identity(self, *, download: bool = True) -> Identity:
         file, preparation, has_texts = self.file, self.preparation, self.file.data.text is not None
@@ -87,12 +78,12 @@ class ClassifyTask:
             methods.setdefault(subspace.fixed["method"], {}).update(fixed)
         encodings = dict(preparation.encodings) if has_texts and download else {}
         own = encodings.pop("", None)
-        return EncoderIdentity(
+        return Identity(
             settings=settings,
             methods=methods,
             data=preparation.facts.fingerprint,
             encoder=own.fingerprint if own else None,
-            former=former_fingerprint(own.folder, file.encoder) if own else None,
+            former_encoder=former_fingerprint(own.folder, file.encoder) if own else None,
             encoders={name: each.fingerprint for name, each in encodings.items()},
             demonic={name: preparation.demonic.key(name) for name in preparation.demonic.examples},
         )
@@ -107,13 +98,16 @@ class ClassifyTask:
             raise InputError(f"{ledger.folder} has trainings of a plug-in: {error}") from error
 
     def plan(self, ledger: ClassifyLedger, hardware: Hardware) -> Plan:
-        return make_plan(self.preparation, self.planner, ledger, hardware, self.cluster)
+        return make_plan(self.preparation, self.stages, ledger, hardware, self.cluster)
 
     def begin(self, ledger: ClassifyLedger, pool: Pool, progress: Progress) -> None:
         self.ledger, self.pool = ledger, pool
-        self.problems = self.preparation.problems(ledger, pool, progress)
+        problems = self.preparation.problems(ledger, pool, progress)
+        self.context = Context(
+            ledger=ledger, pool=pool, cluster=self.cluster, preparation=self.preparation, problems=problems
+        )
         # With guessed groups, what a constant predictor scores may be known only now.
-        self.planner = self._planner()
+        self.stages = Stages(self.preparation)
         arithmetic = {"versions": versions("transformers"), "precision": self.cluster.precision}
         settings = self.file
         if ledger.begun:
@@ -122,9 +116,6 @@ class ClassifyTask:
                 ledger.withdraw_unfinished()
             settings = settings.model_copy(update={"demonic": self._with_earlier(ledger.header.settings.demonic)})
         ledger.begin(settings, self.identity(), self.preparation.facts.model_copy(update=arithmetic))
-
-    def _planner(self) -> Planner:
-        return Planner(self.file, constant=self.preparation.facts.constant, rule=self.preparation.rule)
 
     def _with_earlier(self, earlier: DemonicSection) -> DemonicSection:
         """The sources that earlier configurations were trained with stay on record."""
@@ -142,93 +133,26 @@ class ClassifyTask:
                 "round differently, so the scores will differ from an undisturbed search's."
             )
 
-    @cached_property
-    def shared(self) -> dict[str, Shared[Problem]]:
-        """By encoder."""
-        shared = {name: self.pool.share(problem) for name, problem in self.problems.items()}
-        # From here on the driver reads the node's one copy too.
-        self.problems = {name: each.get() for name, each in shared.items()}
-        self.preparation.release()
-        return shared
-
     def next_round(self, *, out_of_time: bool) -> Round | None:
-        keys, configurations = self.planner.wanted(self.ledger, out_of_time=out_of_time)
-        if not keys:
-            return None
-        problem = max(self.problems.values(), key=lambda each: each.splits["train"].vectors.shape[1])
-        splits, demonic = problem.splits.values(), problem.demonic.values()
-        arrays = [split.vectors for split in splits] + [signal for each in demonic for signal in each.signals.values()]
-        packer = Packer(
-            hardware=self.pool.hardware(),
-            pack_size=self.cluster.pack_size,
-            width=arrays[0].shape[1],
-            data_bytes=sum(array.nbytes for array in arrays) * (self.file.search.folds or 1),
-            folds=self.file.search.folds or 1,
-            groups=problem.n_groups,
-        )
-        return Round(configurations, packer.pack(keys, configurations))
+        width = max(each.splits["train"].vectors.shape[1] for each in self.context.problems.values())
+        packer = Packer.for_search(self.file, self.preparation.facts, self.cluster, self.pool.hardware(), width=width)
+        return self.stages.next_round(self.ledger, packer, out_of_time=out_of_time)
 
     def job(self, pack: Pack, states: Mapping[str, bytes]) -> Job:
-        params = [self.ledger.configurations[id] for id in pack.members]
-        if stage_of(params[0]) != Stage.FROZEN:
-            return self._later_job(pack, params, states)
-        return Train(
-            problem=self.shared[encoder_of(params[0])],
-            pack=pack,
-            params=params,
-            reference=METHODS.reference(params[0]["method"]),
-            states=states,
-            seconds=60 * self.cluster.checkpoint_minutes,
-            tf32=self.cluster.precision == "tf32",
-            cuda_graphs=self.cluster.cuda_graphs,
-        )
-
-    def _later_job(self, pack: Pack, params: list[Params], states: Mapping[str, bytes]) -> Job:
-        name = encoder_of(params[0])
-        common: dict[str, Any] = {"problem": self.shared[name], "pack": pack, "params": params}
-        if (stage := stage_of(params[0])) == Stage.FINETUNED:
-            encoding = self.preparation.encodings[name]
-            reference, seconds = METHODS.reference(params[0]["method"]), 60 * self.cluster.checkpoint_minutes
-            return FineTune(
-                **common,
-                reference=reference,
-                texts=self.texts,
-                folder=encoding.shared(self.pool),
-                encoder=encoding.settings,
-                states=states,
-                seconds=seconds,
-            )
-        saved = Saved.read(weights_of(self.ledger.folder), self.ledger.configurations, pack.members[0], pack.seed)
-        if stage == Stage.ENSEMBLE:
-            return Average(**common, ensemble=saved)
-        (results,) = rank([self.ledger], before=stage)
-        rule = replace(results.rule, measures=self.problems[name].measures)
-        return Adjust(**common, base=saved.parts[0], rule=rule, utopia=point(results.utopia or {}))
-
-    @cached_property
-    def texts(self) -> Shared[list[str]]:
-        return self.pool.share(self.preparation.texts())
+        return self.stages.of(self.ledger.configurations[pack.members[0]]).job(pack, states, self.context)
 
     def cost(self, pack: Pack) -> float:
         params = self.ledger.configurations[pack.members[0]]
-        if stage_of(params) == Stage.FINETUNED:
-            return self._tuning_cost(params["finetune_layers"], params["finetune_epochs"])
-        return len(pack.members) * cost_of(params, pack.until)
+        return len(pack.members) * self.stages.of(params).cost(params, pack.until)
 
     def expected_cost(self) -> float:
-        if not (tuning := self.file.encoder.finetune):
-            return self.planner.expected_cost
-        each = sum(self._tuning_cost(layers, tuning.epochs) for layers in tuning.layers)
-        return self.planner.expected_cost + tuning.leaders * len(tuning.lr) * each
-
-    def _tuning_cost(self, layers: int, epochs: int) -> float:
-        return _STEPS_FOR_A_TEXT * layers * epochs * float(np.sum(self.preparation.facts.cells["train"]))
+        return self.stages.expected_cost()
 
     def results(self) -> ClassifyResults:
         return read_results([self.ledger])
 
     def prune(self, results: ClassifyResults) -> None:
-        weights_of(self.ledger.folder).keep_only(worth_keeping(results))
+        weights_of(self.ledger.folder).keep_only(worth_keeping(results, self.ledger.configurations))
 
     def conclude(self, progress: Progress) -> None:
         results, note = self.results(), self.ledger.note(AssessmentNote)
@@ -239,7 +163,7 @@ class ClassifyTask:
             guesses = self.preparation.guesses
             samples = guesses.samples() if guesses and results.rule.estimated else {}
             try:
-                note = assess(results, self.shared, samples, self.pool, progress)
+                note = assess(results, self.context.shared, samples, self.pool, progress)
             except FairsearchError as error:  # The ranking stands without it.
                 note = AssessmentNote(key=key, error=str(error))
             self.ledger.set_note(note)

@@ -6,11 +6,14 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
+from typing import Self
 
 from fairsearch.cluster.jobs import Hardware
+from fairsearch.config.classify import ClassifyFile
+from fairsearch.config.cluster import ClusterFile
 from fairsearch.config.space import BASELINE_METHOD, settings_of
-from fairsearch.search.classify.lineage import Stage, stage_of
 from fairsearch.search.classify.planning.memory import LINEAR_WIDTH, Footprint
+from fairsearch.search.classify.records import ClassifyFacts
 from fairsearch.search.records import Key, Pack, Params
 
 log = logging.getLogger(__name__)
@@ -52,6 +55,24 @@ class Packer:
     folds: int = 1
     groups: int = 2
 
+    @classmethod
+    def for_search(
+        cls, file: ClassifyFile, facts: ClassifyFacts, cluster: ClusterFile, hardware: Hardware, *, width: int
+    ) -> Self:
+        """From sizes alone, so that `--dry-run` packs as the search will."""
+        rows, folds = {split: sum(map(sum, cells)) for split, cells in facts.cells.items()}, file.search.folds or 1
+        signals = (
+            len(file.demonic_names) * len(file.values_of("layer") | file.values_of("signal")) * file.demonic_hidden
+        )
+        return cls(
+            hardware=hardware,
+            pack_size=cluster.pack_size,
+            width=width,
+            data_bytes=4 * folds * (width * sum(rows.values()) + signals * rows["train"]),
+            folds=folds,
+            groups=len(facts.groups),
+        )
+
     def bytes_of(self, params: Params) -> int:
         """Of one member."""
         return Footprint(width=self.width, groups=self.groups, folds=self.folds).of(params, self.hardware.device)
@@ -71,12 +92,8 @@ class Packer:
     def pack(self, keys: Iterable[Key], configurations: Mapping[str, Params]) -> list[Pack]:
         """Packs of even sizes. The baseline is first, then the longest, and a configuration's seeds are adjacent."""
         alike: dict[tuple[str, int, int], list[str]] = {}
-        later: dict[str, list[Key]] = {}
         for id, seed, until in keys:
             params = configurations[id]
-            if stage_of(params) != Stage.FROZEN:  # Each is a job of its own, except the shifts of one model.
-                later.setdefault(params.get("adjusts", id), []).append((id, seed, until))
-                continue
             shape = repr([params["method"], settings_of(params).shared()])
             alike.setdefault((shape, seed, until), []).append(id)
         kinds = [_Alike(sorted(ids), configurations[ids[0]], *key) for key, ids in alike.items()]
@@ -92,8 +109,7 @@ class Packer:
             for index, (start, end) in enumerate(pairwise(cuts)):
                 place = kind.params["method"] != BASELINE_METHOD, -kind.cost, kind.shape, index, kind.seed
                 ordered.append((place, Pack(tuple(kind.members[start:end]), kind.seed, kind.until)))
-        packs = [pack for _, pack in sorted(ordered, key=lambda entry: entry[0])]
-        return packs + [Pack(tuple(key[0] for key in own), *own[0][1:]) for own in later.values()]
+        return [pack for _, pack in sorted(ordered, key=lambda entry: entry[0])]
 
     def _join_narrow_packs(self, kinds: list[_Alike]) -> None:
         """A tenth of a narrow pack's step on a CPU is Python's, so a round with packs to spare makes them larger."""
@@ -124,6 +140,4 @@ class Packer:
 
 def cost_of(params: Params, epochs: int | None = None) -> float:
     """Optimiser steps on frozen vectors."""
-    if stage_of(params) != Stage.FROZEN:
-        return 0.0
     return settings_of(params).steps() * (params["epochs"] if epochs is None else epochs)

@@ -11,11 +11,13 @@ from fairsearch.encoders.hub import cached_model
 from fairsearch.errors import listed
 from fairsearch.search.classify.encoding import Encoding
 from fairsearch.search.classify.entries import ClassifyLedger
-from fairsearch.search.classify.lineage import Stage, stage_of
-from fairsearch.search.classify.planner import Planner
+from fairsearch.search.classify.lineage import Origin, origin_of
 from fairsearch.search.classify.planning.packing import Packer, cost_of
 from fairsearch.search.classify.planning.timing import encoding_seconds, finetuning_seconds, training_seconds
 from fairsearch.search.classify.preparation import Preparation
+from fairsearch.search.classify.stages import Stages
+from fairsearch.search.classify.stages.rounds import frozen_trainings
+from fairsearch.search.records import Round
 from fairsearch.search.task import Plan
 
 _ASSUMED_WIDTH = 768
@@ -25,25 +27,19 @@ _SECONDS_BETWEEN_PACKS = 0.15
 
 
 def make_plan(
-    preparation: Preparation, planner: Planner, ledger: ClassifyLedger, hardware: Hardware, cluster: ClusterFile
+    preparation: Preparation, stages: Stages, ledger: ClassifyLedger, hardware: Hardware, cluster: ClusterFile
 ) -> Plan:
     """Downloads nothing, starts nothing and writes nothing."""
-    file, facts, strategy = preparation.file, preparation.facts, planner.strategy
+    file, facts, strategy = preparation.file, preparation.facts, stages.rounds.strategy
     widths, encoding, encoder_lines = zip(
         *(_encoding(preparation.dataset.inputs, each, hardware) for each in preparation.encodings.values()), strict=True
     )
     width = max(widths)
-    packer = Packer(
-        hardware=hardware,
-        pack_size=cluster.pack_size,
-        width=width,
-        data_bytes=4 * width * len(preparation.dataset.labels),
-        groups=len(facts.groups),
-    )
-    keys, configurations = planner.wanted(ledger, out_of_time=False)
-    packs = ledger.pending(retry=True) + packer.pack(keys, configurations)
-    configurations = ledger.configurations | configurations
-    packs = [pack for pack in packs if stage_of(configurations[pack.members[0]]) == Stage.FROZEN]
+    packer = Packer.for_search(file, facts, cluster, hardware, width=width)
+    following = stages.next_round(ledger, packer, out_of_time=False) or Round({}, [])
+    packs = ledger.pending(retry=True) + following.packs
+    configurations = ledger.configurations | following.configurations
+    packs = [pack for pack in packs if origin_of(configurations[pack.members[0]]) == Origin.FROZEN]
     # On a GPU, a pack is meant to fill the memory.
     needs = [
         packer.bytes_of(configurations[pack.members[0]]) * (len(pack.members) if hardware.device == "cpu" else 1)
@@ -54,15 +50,15 @@ def make_plan(
     if light:
         # An adaptive strategy's later rounds are taken to cost the same a step as its next one.
         planned = sum(cost_of(configurations[id], pack.until) for pack in packs for id in pack.members)
-        spent = sum(cost_of(each.params, each.until) for each in ledger.trainings.values())
+        spent = sum(cost_of(each.params, each.until) for each in frozen_trainings(ledger))
         measured = training_seconds(
             light, configurations, preparation, width=width, device=hardware.device, cuda_graphs=cluster.cuda_graphs
         )
         training = _longest_share(measured, hardware.workers) * (
-            max(1.0, (planner.expected_cost - spent) / planned) if strategy.adaptive else 1.0
+            max(1.0, (stages.rounds.expected_cost() - spent) / planned) if strategy.adaptive else 1.0
         )
     in_space = "ce" in file.values_of("method")
-    baselines = 0 if in_space else len(planner.baselines)
+    baselines = 0 if in_space else len(stages.rounds.baselines)
     total, seeds = strategy.budget + baselines, file.search.seeds
     sizes = ", ".join(f"{np.sum(cells):,} {split}" for split, cells in facts.cells.items())
     of_space = "" if strategy.budget == strategy.size else f" of {strategy.size:,}".replace("inf", "a continuous space")
@@ -95,7 +91,7 @@ def make_plan(
             for layers in tuning.layers
         ]
         planned = tuning.leaders * len(tuning.lr) * len(each)
-        left = planned - sum(stage_of(done.params) == Stage.FINETUNED for done in ledger.trainings.values())
+        left = planned - sum(origin_of(done.params) == Origin.TUNED for done in ledger.trainings.values())
         on_cpu = hardware.device == "cpu"
         seconds += float(np.mean(each)) * -(-max(0, left) // hardware.workers) / hardware.threads * on_cpu
         lines["fine-tuning"] = f"{planned} of them again" + ("" if on_cpu else "; the time leaves that out")

@@ -1,9 +1,12 @@
 """Which configurations are examined closely, and which keep their weights."""
 
+from collections.abc import Mapping
+
 from fairsearch.search.classify.entries import ClassifyConfiguration, ClassifyResults
 from fairsearch.search.classify.judging import evidence_of
-from fairsearch.search.classify.lineage import Stage, parts_of, stage_of
+from fairsearch.search.classify.lineage import Origin, origin_of, parts_of
 from fairsearch.search.classify.records import HELD_OUT, FinalistAssessment
+from fairsearch.search.records import Params
 from fairsearch.storage import fingerprint
 
 KEPT_LEADERS = 20
@@ -43,11 +46,12 @@ def with_estimates(results: ClassifyResults, entry: ClassifyConfiguration) -> Fi
     )
 
 
-def worth_keeping(results: ClassifyResults) -> set[str]:
+def worth_keeping(results: ClassifyResults, configurations: Mapping[str, Params]) -> set[str]:
     """The front, the leaders, those that may yet become either, and whatever the later stages made or used."""
     hopeful = [entry for entry in results.configurations if entry.status == "stopped" and not results.finished]
     front = [entry for entry in results.configurations if entry.pareto]
-    frozen = [entry for entry in results.ranked() if stage_of(entry.params) == Stage.FROZEN][:KEPT_LEADERS]
-    later = [entry for entry in results.configurations if stage_of(entry.params) != Stage.FROZEN]
-    parts = {part for entry in later for part in parts_of(entry.params)}
-    return parts | {entry.id for entry in (*frozen, *later, *finalists(results), *front, *hopeful)}
+    frozen = [entry for entry in results.ranked() if entry.origin == Origin.FROZEN][:KEPT_LEADERS]
+    # Also those of a stage that has been switched off, which come back with it.
+    later = {id: params for id, params in configurations.items() if origin_of(params) != Origin.FROZEN}
+    parts = {part for params in later.values() for part in parts_of(params)}
+    return parts | later.keys() | {entry.id for entry in (*frozen, *finalists(results), *front, *hopeful)}

@@ -13,18 +13,15 @@ from fairsearch.metrics.dto import dto, pareto
 from fairsearch.metrics.measures import SCORES
 from fairsearch.search.classify.entries import ClassifyConfiguration, ClassifyLedger, ClassifyResults, Confirmed
 from fairsearch.search.classify.judging import evidence_of, is_fair_already, rule_of, unmeasurable
-from fairsearch.search.classify.lineage import Stage, stage_of
+from fairsearch.search.classify.lineage import FRESH_SEEDS, Origin, family_of, is_allowed, origin_of
 from fairsearch.search.classify.records import HELD_OUT, ClassifyTraining
 from fairsearch.search.records import Scores
 from fairsearch.search.results import ConfigurationStatus
 from fairsearch.search.rule import Rule
 
-FRESH_SEEDS = 1000
-"""The first seed of a confirmation."""
 
-
-def rank(ledgers: Sequence[ClassifyLedger], *, before: Stage | None = None) -> list[ClassifyResults]:
-    """Each search's results, under one utopia point; perhaps only of the stages `before` one."""
+def rank(ledgers: Sequence[ClassifyLedger], *, before: Origin | None = None) -> list[ClassifyResults]:
+    """Each search's results, under one utopia point; perhaps as they stood `before` a stage."""
     _check_comparable(ledgers)
     searches = [_summarise(ledger, before) for ledger in ledgers]
     entries = [entry for results in searches for entry in results.configurations]
@@ -43,12 +40,6 @@ def rank(ledgers: Sequence[ClassifyLedger], *, before: Stage | None = None) -> l
         )
         _order(results)
     return searches
-
-
-def to_confirm(ledger: ClassifyLedger) -> list[ClassifyConfiguration]:
-    """The leaders by the search's own seeds, of which `search.confirm` chooses one."""
-    is_wanted = ledger.begun and ledger.header.settings.search.confirm.top
-    return _leaders(rank([ledger], before=Stage.FINETUNED)[0]) if is_wanted else []
 
 
 def point(scores: Mapping[str, float | None]) -> tuple[float, float]:
@@ -71,15 +62,16 @@ def _check_comparable(ledgers: Sequence[ClassifyLedger]) -> None:
             )
 
 
-def _summarise(ledger: ClassifyLedger, before: Stage | None) -> ClassifyResults:
+def _summarise(ledger: ClassifyLedger, before: Origin | None) -> ClassifyResults:
     header = ledger.header
     rule = rule_of(header.settings, header.facts)
     names = rule.measures.target.score_names()
     search = header.settings.search.model_copy(update={"seeds": _seeds_in_force(ledger)})
     latest: dict[str, dict[int, ClassifyTraining]] = {}
     for (id, seed, _), training in sorted(ledger.trainings.items()):
-        is_wanted = before is None or stage_of(training.params) < before
-        if is_wanted and (seed < search.seeds or seed >= FRESH_SEEDS):
+        is_due = before is None or (origin_of(training.params) < before and seed < FRESH_SEEDS)
+        allowed = all(is_allowed(each, header.settings) for each in family_of(id, ledger.configurations).values())
+        if is_due and allowed and (seed < search.seeds or seed >= FRESH_SEEDS):
             latest.setdefault(id, {})[seed] = training
     return ClassifyResults(
         name=header.name,
@@ -101,7 +93,7 @@ def _seeds_in_force(ledger: ClassifyLedger) -> int:
         if all(key in ledger.trainings for key in keys):
             for id, seed, until in keys:
                 params = ledger.trainings[id, seed, until].params
-                if seed < FRESH_SEEDS and stage_of(params) == Stage.FROZEN and until == params["epochs"]:
+                if seed < FRESH_SEEDS and origin_of(params) == Origin.FROZEN and until == params["epochs"]:
                     settled[id] += 1
     return min([asked, *settled.values()])
 
@@ -113,7 +105,7 @@ def _configuration(
     fresh = [training for training in trainings if training.seed >= FRESH_SEEDS]
     broken = next((training for training in own if training.status != "done"), None)
     whole = [training for training in own if training.until == training.params["epochs"]]
-    seeds = search.seeds if stage_of(own[0].params) == Stage.FROZEN else 1
+    seeds = search.seeds if origin_of(own[0].params) == Origin.FROZEN else 1
     status: ConfigurationStatus = "complete" if len(whole) >= seeds else "stopped"
     if broken:
         status = "diverged" if broken.status == "diverged" else "failed"
@@ -176,7 +168,8 @@ def _mark_collapses(entries: Sequence[ClassifyConfiguration], rule: Rule) -> Non
             entry.status = "collapsed"
 
 
-def _leaders(results: ClassifyResults) -> list[ClassifyConfiguration]:
+def to_confirm(results: ClassifyResults) -> list[ClassifyConfiguration]:
+    """The leaders by the search's own seeds, of which `search.confirm` chooses one."""
     eligible = [entry for entry in results.configurations if entry.eligible]
     eligible.sort(key=lambda entry: results.rule.order(entry.validation, entry.id))
     return eligible[: results.header.settings.search.confirm.top]
@@ -184,7 +177,7 @@ def _leaders(results: ClassifyResults) -> list[ClassifyConfiguration]:
 
 def places(results: ClassifyResults) -> dict[int, tuple[Any, ...]]:
     """By each configuration's `id()`, what it is sorted by."""
-    leaders, plain = _leaders(results), results.baseline if is_fair_already(results) else None
+    leaders, plain = to_confirm(results), results.baseline if is_fair_already(results) else None
     confirmed = {entry.id for entry in leaders} if all(entry.confirmation for entry in leaders) else set()
 
     def place(entry: ClassifyConfiguration) -> tuple[Any, ...]:
@@ -204,8 +197,7 @@ def _order(results: ClassifyResults) -> None:
     plain = [
         entry
         for entry in results.configurations
-        if (entry.params["method"], stage_of(entry.params)) == ("ce", Stage.FROZEN)
-        and entry.status in ("complete", "collapsed")
+        if (entry.params["method"], entry.origin) == ("ce", Origin.FROZEN) and entry.status in ("complete", "collapsed")
     ]
     results.baseline = min(plain, key=lambda entry: (-point(entry.validation)[0], entry.id), default=None)
     place = places(results)

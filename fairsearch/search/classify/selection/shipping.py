@@ -9,15 +9,13 @@ from fairsearch.errors import FairsearchError, InputError, listed
 from fairsearch.metrics.dto import dto
 from fairsearch.metrics.verdict import Evidence
 from fairsearch.progress import Progress
-from fairsearch.search.arrays import weights_of
 from fairsearch.search.classify.entries import ClassifyConfiguration, ClassifyResults
-from fairsearch.search.classify.jobs import retrain
 from fairsearch.search.classify.judging import evidence_of
-from fairsearch.search.classify.lineage import Stage, encoder_of
+from fairsearch.search.classify.lineage import encoder_of
 from fairsearch.search.classify.preparation import prepare_again
 from fairsearch.search.classify.records import HELD_OUT, ClassifyTraining
-from fairsearch.search.classify.saved import Saved
 from fairsearch.search.classify.selection.ranking import point
+from fairsearch.search.classify.stored import Stored
 from fairsearch.search.rule import Rule
 from fairsearch.training.kernels import one_thread
 
@@ -27,7 +25,7 @@ log = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class Shipped:
     training: ClassifyTraining
-    saved: Saved
+    stored: Stored
     evidence: dict[str, Evidence]
     """By held-out split, of this training alone."""
     retrained: bool
@@ -53,16 +51,15 @@ def choose_training(
     candidates = sorted(filter(passes, trainings), key=place)
     while candidates:
         training = candidates.pop((len(candidates) - 1) // 2)
-        saved = Saved.read(weights_of(results.folder), results.params, entry.id, training.seed)
-        if retrained := saved.content is None and saved.stage == Stage.FROZEN:
+        stored = Stored.read(results.folder, results.params, entry.id, training.seed)
+        if retrained := entry.id in stored.lost:
             log.warning(
-                "The weights of %s were not kept, so seed %s is trained and measured again.", entry.id, saved.seed
+                "The weights of %s were not kept, so seed %s is trained and measured again.", entry.id, stored.seed
             )
             with one_thread():
-                training, content = retrain(problem(), entry.id, entry.params, saved.seed, InProcess().worker)
-            saved = replace(saved, content=content)
+                training = stored.restore(problem(), InProcess().worker)[entry.id]
         if not retrained or passes(training):
-            return Shipped(training, saved, _evidence(results, entry, training), retrained)
+            return Shipped(training, stored, _evidence(results, entry, training), retrained)
     wanted = " and ".join(map(str, rule.requirements))
     raise FairsearchError(
         f"No single training of {entry.id} meets {wanted} on validation. Loosen it, or choose with --id."

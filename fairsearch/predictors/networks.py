@@ -1,0 +1,92 @@
+"""The predictors that are trained: a network on frozen vectors, and one with top layers of the encoder of its own."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Self
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from fairsearch.predictors.inputs import Inputs
+from fairsearch.predictors.predictor import Arrays, Predictor
+from fairsearch.registry import Registry
+from fairsearch.training.evaluation import logits_of
+from fairsearch.training.methods.gate import GatedClassifier
+from fairsearch.training.problem import to_tensor
+from fairsearch.training.stack import Classifier
+from fairsearch.training.tuning import vectors_of
+
+# A model names its classifier apart from its method, so that most plug-in methods are not needed to predict.
+CLASSIFIERS = Registry("classifier", Classifier, {"standard": Classifier, "gated": GatedClassifier})
+
+
+@dataclass(frozen=True, eq=False)
+class Network(Predictor):
+    """With folds, there is a row of weights for each, and new rows get the mean of their scores."""
+
+    kind: type[Classifier]
+    shapes: list[tuple[int, int]]
+    weights: np.ndarray
+    """[N], or [folds, N]."""
+
+    @classmethod
+    def load(cls, arrays: Mapping[str, np.ndarray], kind: type[Classifier]) -> Self:
+        return cls(kind, arrays["shapes"].tolist(), arrays["weights"])
+
+    def save(self) -> Arrays:
+        return {"weights": self.weights, "shapes": np.array(self.shapes)}
+
+    def classifier(self, fold: int | None = None, device: torch.device | str = "cpu") -> Classifier:
+        """Of one fold, or with a member for each."""
+        weights = np.atleast_2d(self.weights)
+        return self.kind(self.shapes, to_tensor(weights if fold is None else weights[[fold]], device))
+
+    def run(self, vectors: Tensor, groups: Tensor | None = None, fold: int | None = None) -> np.ndarray:
+        return logits_of(self.classifier(fold, vectors.device), vectors, groups).cpu().numpy()
+
+    def scores(self, inputs: Inputs) -> np.ndarray:
+        vectors, groups = inputs.vectors, inputs.groups
+        if inputs.folds is None:
+            return self.run(vectors, groups)
+        chosen = (to_tensor(rows, vectors.device) for rows in inputs.folds)
+        by_fold = [self.run(vectors[at], None if groups is None else groups[at], k) for k, at in enumerate(chosen)]
+        return in_order(by_fold, inputs.folds)
+
+
+@dataclass(frozen=True, eq=False)
+class Tuned(Predictor):
+    """Each fold runs its own top layers, and then its own row of the `head`."""
+
+    head: Network
+    layers: int
+    tops: Sequence[Arrays]
+    known: Mapping[str, np.ndarray] = field(default_factory=dict)
+    """Its scores of a search's own rows, by `Inputs.name`. With these, later stages never run the encoder."""
+
+    @classmethod
+    def load(cls, arrays: Mapping[str, np.ndarray], kind: type[Classifier], layers: int) -> Self:
+        def under(prefix: str) -> Arrays:
+            return {name.removeprefix(prefix): values for name, values in arrays.items() if name.startswith(prefix)}
+
+        tops = [under(f"top/{fold}/") for fold in range(len(arrays["weights"]))]
+        return cls(Network.load(arrays, kind), layers, tops, under("logits/"))
+
+    def save(self) -> Arrays:
+        tops = {f"top/{fold}/{name}": values for fold, top in enumerate(self.tops) for name, values in top.items()}
+        return self.head.save() | tops | {f"logits/{name}": values for name, values in self.known.items()}
+
+    def scores(self, inputs: Inputs) -> np.ndarray:
+        if inputs.name in self.known:
+            return self.known[inputs.name]
+        top, by_fold = inputs.top(self.layers), []
+        for fold, weights in enumerate(self.tops):
+            top.reset(weights)
+            rows = np.arange(len(inputs.texts)) if inputs.folds is None else inputs.folds[fold]
+            by_fold.append(self.head.run(vectors_of(top, rows), fold=fold))
+        return np.mean(by_fold, axis=0) if inputs.folds is None else in_order(by_fold, inputs.folds)
+
+
+def in_order(by_fold: Sequence[np.ndarray], folds: Sequence[np.ndarray]) -> np.ndarray:
+    """The folds' scores of their own rows, in the order of the rows."""
+    return np.concatenate(by_fold)[np.argsort(np.concatenate(folds))]

@@ -1,0 +1,124 @@
+"""Training the leaders again, together with the encoder's top layers."""
+
+import math
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+from safetensors.numpy import load, save
+
+from fairsearch.cluster.jobs import Job, Shared, Worker
+from fairsearch.config.classify import ClassifyFile
+from fairsearch.config.data import EncoderSection
+from fairsearch.encoders.encoder import Encoder
+from fairsearch.encoders.top_layers import TopLayers, trains_in_bfloat16
+from fairsearch.predictors import Network, Tuned
+from fairsearch.search.classify.entries import ClassifyLedger
+from fairsearch.search.classify.jobs import PackJob, needs_groups_of, outputs_of
+from fairsearch.search.classify.lineage import Origin, encoder_of
+from fairsearch.search.classify.stages.stage import Context, Stage, Wanted, leaders_before, once_each
+from fairsearch.search.records import Pack, PackResult, Params
+from fairsearch.training.methods import METHODS
+from fairsearch.training.problem import Placed
+from fairsearch.training.tuning import Tuning, tune, vectors_of
+
+_STEPS_FOR_A_TEXT = 10
+"""Training one layer of the encoder on one text takes about as long as so many steps on frozen vectors."""
+
+
+class FineTuning(Stage):
+    def __init__(self, file: ClassifyFile, *, rows: int) -> None:
+        super().__init__(file)
+        self.layer_cost = _STEPS_FOR_A_TEXT * rows
+        """Of one epoch."""
+
+    def propose(self, ledger: ClassifyLedger, *, out_of_time: bool) -> Wanted:
+        """The best of each method, with WFC's second if the search has it, and then the others."""
+        if out_of_time or not (tuning := self.file.encoder.finetune):
+            return {}
+        able = [each.params for each in leaders_before(Origin.TUNED, ledger) if METHODS[each.params["method"]].can_tune]
+        best = list({params["method"]: params for params in reversed(able)}.values())
+        best.sort(key=lambda params: (params is not able[0], params["method"] != "wfc", able.index(params)))
+        chosen = [*best, *(params for params in able if params not in best)][: tuning.leaders]
+        return once_each(
+            params | {"finetune_layers": layers, "finetune_lr": lr, "finetune_epochs": tuning.epochs}
+            for params, layers, lr in product(chosen, tuning.layers, tuning.lr)
+        )
+
+    def job(self, pack: Pack, states: Mapping[str, bytes], context: Context) -> Job:
+        params = context.ledger.configurations[pack.members[0]]
+        encoding = context.preparation.encodings[encoder_of(params)]
+        return FineTune(
+            **context.of_pack(pack),
+            reference=METHODS.reference(params["method"]),
+            texts=context.texts,
+            folder=encoding.shared(context.pool),
+            encoder=encoding.settings,
+            states=states,
+            seconds=60 * context.cluster.checkpoint_minutes,
+        )
+
+    def cost(self, params: Params, until: int) -> float:
+        return self.layer_cost * params["finetune_layers"] * params["finetune_epochs"]
+
+    def expected_cost(self) -> float:
+        if not (tuning := self.file.encoder.finetune):
+            return 0.0
+        return self.layer_cost * sum(tuning.layers) * tuning.epochs * tuning.leaders * len(tuning.lr)
+
+
+@dataclass(frozen=True, kw_only=True)
+class FineTune(PackJob):
+    """One configuration, fold by fold."""
+
+    reference: str
+    texts: Shared[list[str]]
+    """Of the training rows, the validation rows unless they are the same, and the test rows."""
+    folder: Shared[Path]
+    encoder: EncoderSection
+    states: Mapping[str, bytes] = field(default_factory=dict)
+    seconds: float = math.inf
+    """After this long, the job pauses at the end of a fold."""
+
+    def __call__(self, worker: Worker) -> PackResult:
+        started, (id,), (params,) = time.monotonic(), self.pack.members, self.params
+        data, kind = Placed(problem := self.problem.get(), worker.device), METHODS[self.reference]
+        tuning = Tuning(layers=params["finetune_layers"], lr=params["finetune_lr"], epochs=params["finetune_epochs"])
+        top = self.top_layers(tuning.layers, worker)
+        sizes = {name: len(split.vectors) for name, split in problem.splits.items()}
+        first_validation = sizes["train"] if problem.folds is None else 0
+        heads, tops, held_out = [], [], np.zeros((sizes["validation"], problem.n_outputs), np.float32)
+        if id in self.states:
+            tuned = Tuned.load(state := load(self.states[id]), kind.classifier_class, tuning.layers)
+            heads, tops, held_out = list(tuned.head.weights), list(tuned.tops), tuned.known["validation"]
+        before = float(state["seconds"][0]) if tops else 0.0
+        for fold, (train, rows) in list(zip(data.folds, problem.fold_rows(), strict=True))[len(tops) :]:
+            method = kind([kind.settings_class.pick(params)], fold, self.pack.seed)
+            top.reset()
+            tune(top, method, train, tuning)
+            classifier = method.for_raw_inputs(method.classifier.weights)
+            heads, tops = [*heads, classifier.weights[0].cpu().numpy()], [*tops, top.weights()]
+            head = Network(kind.classifier_class, classifier.shapes, np.array(heads))
+            held_out[rows] = head.run(vectors_of(top, first_validation + rows), fold=-1)
+            tuned = Tuned(head, tuning.layers, tops, {"validation": held_out})
+            if (seconds := time.monotonic() - started) > self.seconds and len(tops) < len(data.folds):
+                paused = save(tuned.save() | {"seconds": np.array([before + seconds])})
+                return PackResult(trainings=[], states={id: paused}, share_done=len(tops) / len(data.folds))
+        # The test rows are scored in full precision, as the exported model scores them.
+        tested = tuned.scores_of_texts(self.texts.get()[-sizes["test"] :], top.encoder)
+        tuned = replace(tuned, known={"validation": held_out, "test": tested})
+        seconds, needs = before + time.monotonic() - started, needs_groups_of(kind, params)
+        training = self.record(0, outputs_of(tuned, data), worker, seconds=seconds, needs_groups=needs)
+        return PackResult(trainings=[training], weights={id: save(tuned.save())})
+
+    def top_layers(self, count: int, worker: Worker) -> TopLayers:
+        """Over all texts. The worker keeps them, with the lower layers' outputs, for its next job."""
+
+        def make() -> TopLayers:
+            encoder = Encoder(self.folder.get(), device=worker.device, **self.encoder.options)
+            return TopLayers(encoder, self.texts.get(), count, bfloat16=trains_in_bfloat16(worker.device))
+
+        return worker.keep((self.texts.key, self.folder.key, count), make)
