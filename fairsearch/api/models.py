@@ -25,7 +25,8 @@ from fairsearch.search.classify.selection.shipping import Shipped, choose_traini
 from fairsearch.search.classify.stored import Stored
 from fairsearch.search.rule import Rule
 from fairsearch.serving.model import DEMONIC, FORMAT
-from fairsearch.serving.package import check_destination, write_model
+from fairsearch.serving.package import check_destination, new_folder, write_model
+from fairsearch.tracking.flavor import save_flavor
 
 log = logging.getLogger(__name__)
 
@@ -73,7 +74,9 @@ def export_model(
             raise FairsearchError(f"The demonic model is missing from {results.folder}. Run `fairsearch tune` again.")
         arrays[DEMONIC] = demonic
     encoder = _encoder_folder(results, encoder_of(entry.params))
-    write_model(folder, description, card=model_card(description), arrays=arrays, encoder=encoder)
+    with new_folder(folder) as whole:
+        save_flavor(whole)
+        write_model(whole, description, card=model_card(description), arrays=arrays, encoder=encoder)
     test = shipped.training.measured.test
     scores = ", ".join(f"{name} {test[name]:.1f}" for name in ("performance", "fairness") if test[name] is not None)
     scores += " (an estimate, from guessed groups)" if results.rule.estimated else ""

@@ -4,10 +4,12 @@ import atexit
 import shutil
 import tempfile
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from fairsearch.errors import InputError
 from fairsearch.report.formats import render
+from fairsearch.report.page import render_page
 from fairsearch.search.ledger import Ledger
 from fairsearch.search.results import Results
 from fairsearch.search.tasks import task_module
@@ -16,6 +18,8 @@ from fairsearch.tracking.store import Store
 
 Search = str | Path | Results
 """A search's folder, `mlflow:RUN_ID`, or results that are loaded already."""
+
+Results.notebook_page = partial(render_page, with_texts=False, top=20)
 
 
 def load_results(*searches: Search) -> Results:

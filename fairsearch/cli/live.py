@@ -17,7 +17,7 @@ from fairsearch.cli.console import show, stderr
 from fairsearch.errors import counted
 from fairsearch.report.formats import conclusion
 from fairsearch.report.grid import duration
-from fairsearch.report.view import view_of
+from fairsearch.report.page import view_of
 from fairsearch.search.classify.entries import ClassifyResults
 from fairsearch.search.results import Results
 from fairsearch.search.task import Standings, Watcher

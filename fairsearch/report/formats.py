@@ -11,8 +11,7 @@ from rich.text import Text
 from fairsearch.errors import InputError, suggest
 from fairsearch.report.escaping import csv_text, one_line
 from fairsearch.report.grid import plain_text
-from fairsearch.report.page import render_page
-from fairsearch.report.view import view_of
+from fairsearch.report.page import render_page, view_of
 from fairsearch.search.results import Configuration, Results
 
 FORMATS = ("table", "json", "csv", "markdown", "latex", "html")

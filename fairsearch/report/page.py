@@ -7,10 +7,14 @@ from typing import Any
 import jinja2
 
 from fairsearch.config.document import to_yaml
-from fairsearch.report.view import view_of
+from fairsearch.report.view import View
 from fairsearch.search.results import Results
 
 _MOST_ROWS = 2000
+
+
+def view_of(results: Results) -> View:
+    return import_module(f"fairsearch.report.{results.task}")
 
 
 def render_page(results: Results, *, with_texts: bool, by: str | None = None, top: int | None = None) -> str:

@@ -1,7 +1,6 @@
 """What every format needs from a kind of search."""
 
 from collections import Counter
-from importlib import import_module
 from typing import Protocol
 
 from fairsearch.report.grid import Grid, setting
@@ -22,10 +21,6 @@ class View(Protocol):
         """What a finished search shows."""
 
     def paper_table(self, results: Results, entries: list[Configuration], by: str | None) -> Grid: ...
-
-
-def view_of(results: Results) -> View:
-    return import_module(f"fairsearch.report.{results.task}")
 
 
 def describe(entry: Configuration, varied: list[str], by: str | None = None) -> str:

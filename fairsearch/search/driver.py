@@ -8,14 +8,16 @@ from collections.abc import Callable, Mapping
 from fairsearch.cluster.jobs import RETRIES, Failure, Pool
 from fairsearch.errors import UnavailableError, counted
 from fairsearch.search.arrays import STATE_BYTES, states_of, weights_of
-from fairsearch.search.ledger import Ledger
+from fairsearch.search.ledger import Ledger, training_class
 from fairsearch.search.records import Pack, PackResult, kind_of
 from fairsearch.search.results import Results
 from fairsearch.search.task import Standings, Task, Watcher
-from fairsearch.search.tasks import training_class
 from fairsearch.search.trial_reports import Scoring, scoring_for, trial_spec
 
 log = logging.getLogger(__name__)
+
+_LONGEST_SILENCE = 30
+"""In seconds, between two reports."""
 
 
 class Driver:
@@ -76,7 +78,8 @@ class Driver:
             for ticket, result in ended:
                 pack = self.running.pop(ticket)
                 self.recover(pack, result) if isinstance(result, Failure) else self.record(pack, result)
-            if ended and time.monotonic() >= self.next_report:
+            # What ended just after a report is told even if nothing else ends for a long time.
+            if time.monotonic() >= self.next_report + (0 if ended else _LONGEST_SILENCE):
                 window = 2 * self.pool.hardware().workers
                 self.report()
 
@@ -161,7 +164,9 @@ class Driver:
             Standings(results=results, trainings=trainings, share_done=done / total, seconds_left=left)
         )
         self.track(results)
-        self.next_report = now + 50 * (time.monotonic() - now)
+        # The first report also opens MLflow's store, which says nothing of how long the next will take.
+        spent = time.monotonic() - now
+        self.next_report = now + spent + min(50 * spent, _LONGEST_SILENCE)
 
     def seconds(self) -> float:
         return self.seconds_before + time.monotonic() - self.began

@@ -6,8 +6,36 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from fairsearch import compat
+from fairsearch.config.naming import SearchFile
 
 _DATA = {"classify": "its rows, labels, groups or splits", "policies": "its rows, labels or folds"}
+
+_BY_CONTENT = (
+    *("data.path", "data.train", "data.validation", "data.test", "data.text", "data.embedding", "data.label"),
+    *("data.sensitive", "encoder.model", "encoder.revision", "demonic", "corpus", "model"),
+)
+"""These may be written otherwise, as long as they come to the same: a fingerprint, or `Identity.methods`, tells."""
+OBEYED = {
+    "classify": (
+        *("name", "duties", "space", "encoder.finetune", "search.strategy", "search.seeds", "search.baseline"),
+        *("search.max_configurations", "search.max_minutes", "search.sampler_seed", "search.confirm", "select.utopia"),
+        *("select.where", "select.confidence", "select.by", "select.finalists", "select.adjust", "select.ensemble"),
+    ),
+    "policies": ("name", "scorers"),
+}
+"""A search that has run follows a change of these. A change of any other key, a new one too, is refused."""
+_ANSWERS = "data.answers"
+
+
+def fixed_settings(file: SearchFile) -> dict[str, Any]:
+    """The keys that must keep their values, such as `select.fairness`."""
+    values = file.model_dump(mode="json")
+    flat = {
+        f"{name}.{key}": each for name, part in values.items() if isinstance(part, dict) for key, each in part.items()
+    }
+    flat |= {name: part for name, part in values.items() if not isinstance(part, dict)}
+    free = {*_BY_CONTENT, *OBEYED[values["task"]]}
+    return {key: value for key, value in flat.items() if not {key, key.partition(".")[0]} & free}
 
 
 class Identity(BaseModel):
@@ -44,19 +72,21 @@ class Identity(BaseModel):
             }
         )
 
-    def differences(self, earlier: "Identity", task: str) -> list[str]:
-        """In words. A fingerprint says only that something differs, so it is named when no setting explains it."""
+    def differences(self, earlier: "Identity", file: SearchFile, task: str) -> list[str]:
+        """In words. `file` is what `earlier` was taken of; with its defaults, it also has the keys that came later."""
         if self.former_encoder and earlier.encoder == self.former_encoder:
             earlier = earlier.model_copy(update={"encoder": self.encoder})
-        settings = [
-            f"{key} was {old!r} and is now {new!r}" for key, old, new in _changed(earlier.settings, self.settings)
-        ]
+        changes = list(_changed(earlier.settings | fixed_settings(file), self.settings))
         for method, own in self.methods.items():
             changed = _changed(earlier.methods.get(method, {}), own)
-            settings += [f"model.{key} of {method} was {old!r} and is now {new!r}" for key, old, new in changed]
-        return settings or [
-            f"{what} changed" for what, _, _ in _changed(earlier._described(task), self._described(task))
+            changes += [(f"model.{key} of {method}", old, new) for key, old, new in changed]
+        # Sheets of answers may be added, moved and corrected, but a verdict must not lose one unnoticed.
+        found = [
+            f"{key} was {old!r} and is now {new!r}"
+            for key, old, new in changes
+            if key != _ANSWERS or len(new) < len(old)
         ]
+        return found + [f"{what} changed" for what, _, _ in _changed(earlier._described(task), self._described(task))]
 
     def _described(self, task: str) -> dict[str, str]:
         fingerprints = {

@@ -14,9 +14,10 @@ from pydantic import TypeAdapter, ValidationError
 from fairsearch.config.policies import PoliciesFile
 from fairsearch.config.search import ClassifySettings
 from fairsearch.errors import FairsearchError, InputError, listed
+from fairsearch.search.classify.records import ClassifyHeader, ClassifyTraining
 from fairsearch.search.identity import Identity
+from fairsearch.search.policies.records import PoliciesHeader, PoliciesTraining
 from fairsearch.search.records import Facts, Header, Key, Note, Pack, Params, ProgressNote, Round, Training
-from fairsearch.search.tasks import read_header, training_class
 from fairsearch.storage import write_atomically
 
 log = logging.getLogger(__name__)
@@ -93,7 +94,7 @@ class Ledger(Generic[H, T]):
                 )
             return
         if task == self.header.task:
-            differences = identity.differences(self.header.identity, task)
+            differences = identity.differences(self.header.identity, self.header.settings, task)
         else:
             differences = [f"task was {self.header.task!r} and is now {task!r}"]
         if differences:
@@ -136,7 +137,7 @@ class Ledger(Generic[H, T]):
             "identity": (identity.keeping(self.header.identity) if self.begun else identity).model_dump(mode="json"),
             "facts": facts.to_json(),
         }
-        self._header = read_header(values)
+        self._header = _read_header(values)
         for copy in _HEADERS:
             write_atomically(self.folder / copy, json.dumps(values, indent=1))
 
@@ -214,7 +215,7 @@ class Ledger(Generic[H, T]):
                 f"this one reads up to format {FORMAT}. Upgrade fairsearch."
             )
         try:
-            return read_header(found)
+            return _read_header(found)
         except ValidationError as failure:
             # A setting that this version does not know is no damage, and must not be written over.
             for error in failure.errors():
@@ -225,6 +226,17 @@ class Ledger(Generic[H, T]):
                         f"{error['ctx']['error']}"
                     ) from failure
             raise
+
+
+def _read_header(values: dict[str, Any]) -> Header:
+    """The context tells the sections' checks not to look for a plug-in that they name."""
+    kinds: dict[str, type[Header]] = {"classify": ClassifyHeader, "policies": PoliciesHeader}
+    return kinds[values["task"]].model_validate(values, context={"stored": True})
+
+
+def training_class(params: Params) -> type[Training]:
+    """The params tell the task, so that a training can be read when the header is lost."""
+    return ClassifyTraining if "method" in params else PoliciesTraining
 
 
 def _trainings(found: dict[str, Any]) -> list[Training]:

@@ -4,9 +4,8 @@ import html
 from collections.abc import Callable, Sequence
 from copy import copy
 from dataclasses import dataclass, field, fields, replace
-from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, TypeVar
 
 from fairsearch.compat import PlainView
 from fairsearch.config.constraints import Constraint
@@ -18,7 +17,6 @@ if TYPE_CHECKING:
     import pandas as pd
 
 FORMAT = 1
-_NOTEBOOK_ROWS = 20
 
 ConfigurationStatus = Literal["complete", "stopped", "collapsed", "diverged", "failed", "unavailable"]
 
@@ -103,6 +101,8 @@ class Results(Generic[C]):
     searches: list[Part] = field(default_factory=list)
     """Empty unless several are ranked together. Then `header` is that of `best_search`."""
     best_search: str | None = None
+    notebook_page: ClassVar[Callable[["Results"], str] | None] = None
+    """Set by `api.results`, since pages are drawn a layer above this one."""
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
@@ -117,10 +117,10 @@ class Results(Generic[C]):
         parts += [counted(len(self.warnings), "warning")] if self.warnings else []
         return f"<Results of {self.name}: {', '.join(parts)}>"
 
-    def _repr_html_(self) -> str:
-        """The report with its plot, for a notebook. A frame keeps its styles apart, and it quotes no user's text."""
-        page = import_module("fairsearch.report.page").render_page(self, with_texts=False, top=_NOTEBOOK_ROWS)
-        return f'<iframe srcdoc="{html.escape(page)}" style="width: 100%; height: 900px; border: 0"></iframe>'
+    def _repr_html_(self) -> str | None:
+        """The report with its plot, for a notebook. A frame keeps its styles apart."""
+        page = html.escape(Results.notebook_page(self)) if Results.notebook_page else None
+        return page and f'<iframe srcdoc="{page}" style="width: 100%; height: 900px; border: 0"></iframe>'
 
     def to_frame(self) -> "pd.DataFrame":
         """A row for each configuration, best first, with its settings and scores such as `validation_dto`."""

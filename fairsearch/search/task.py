@@ -1,7 +1,9 @@
 """What the driver needs from a kind of search, and whom it tells how things stand."""
 
+import platform
 from collections.abc import Mapping
 from dataclasses import dataclass
+from importlib import metadata
 from typing import Any, Protocol
 
 from fairsearch.cluster.jobs import Hardware, Job, Pool
@@ -10,6 +12,7 @@ from fairsearch.search.identity import Identity
 from fairsearch.search.ledger import Ledger
 from fairsearch.search.records import Pack, Round
 from fairsearch.search.results import Results
+from fairsearch.version import VERSION
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -86,3 +89,9 @@ class Task(Protocol):
 
     def conclude(self, progress: Progress) -> None:
         """Whatever follows the last round."""
+
+
+def versions(*libraries: str) -> dict[str, str]:
+    """Those that a search runs with."""
+    own = {"fairsearch": VERSION, "python": platform.python_version()}
+    return own | {name: metadata.version(name) for name in ("ray", "torch", "numpy", *libraries)}

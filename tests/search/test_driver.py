@@ -5,6 +5,7 @@ import json
 import os
 import shutil
 from collections import Counter
+from types import SimpleNamespace
 
 import pytest
 from support import ROOT, SEARCH, Spy, ranking, search, start_epochs, toy_rows, write_search
@@ -13,6 +14,7 @@ import fairsearch
 from fairsearch.cluster.jobs import Failure, Hardware
 from fairsearch.config.space import complete
 from fairsearch.errors import FairsearchError, InputError, Status
+from fairsearch.search import driver
 from fairsearch.search.arrays import ArrayFolder
 from fairsearch.search.classify.planning.packing import Packer
 from fairsearch.search.classify.selection import finalists
@@ -278,6 +280,31 @@ def test_states_are_capped_by_removing_the_oldest(tmp_path):
         os.utime(tmp_path / f"{name}-0.safetensors", (age, age))
     store.cap(250)
     assert sorted(path.name[0] for path in tmp_path.iterdir()) == ["b", "c"]
+
+
+def test_progress_is_told_although_the_first_report_was_slow(search_file, monkeypatch):
+    clock, told = [0.0], []
+    monkeypatch.setattr(driver, "time", SimpleNamespace(monotonic=lambda: clock[0]))
+
+    def pass_time(seconds):
+        clock[0] += seconds
+
+    def track(results):
+        pass_time(0 if told else 11)  # Opening MLflow's store.
+        told.append(len(results.configurations))
+
+    search(search_file, pool=Spy(lambda job, count: pass_time(20)), track=track)
+    assert told == [0, 2, 6, 6]
+
+
+def test_a_dry_run_packs_as_the_search_does(search_file, monkeypatch):
+    packers, pack = [], Packer.pack
+    monkeypatch.setattr(Packer, "pack", lambda self, *given: packers.append(self) or pack(self, *given))
+    changes = {"search.folds": 3, "search.seeds": 1, "cluster.max_workers": 1}
+    fairsearch.plan(search_file, overrides=changes, runs=search_file.parent)
+    search(search_file, {"search.folds": 3, "search.seeds": 1})
+    assert packers[0] == packers[1]
+    assert packers[0].folds == 3
 
 
 def test_a_pack_on_a_gpu_fits_its_slice():

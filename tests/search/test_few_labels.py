@@ -115,6 +115,14 @@ def test_a_spoilt_sheet_is_refused_with_its_cause(change, message, first, sheet,
         answered(first, tmp_path / "search", sheet.assign(**change))
 
 
+def test_a_later_run_that_would_forget_the_answers_is_refused(first, sheet, tmp_path):
+    before = answered(first, tmp_path / "copy", sheet).verdict.reason
+    file = tmp_path / "copy/toy.yaml"
+    with pytest.raises(InputError, match=r"data\.answers was .*sheet\.csv.* and is now \[\]"):
+        search(file)
+    assert fairsearch.load_results(file.parent / "runs/toy").verdict.reason == before
+
+
 def test_without_any_label_a_search_recommends_and_its_verdict_waits_for_answers(tmp_path):
     TRUTH[:200].to_csv(other := tmp_path / "other.csv")
     demonic = {"data": {"path": str(other), "embedding": "embedding", "sensitive": "gender"}}

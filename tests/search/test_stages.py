@@ -16,6 +16,7 @@ from fairsearch.encoders.encoder import Encoder
 from fairsearch.encoders.top_layers import TopLayers
 from fairsearch.errors import InputError
 from fairsearch.search.classify.stages.finetuning import FineTune
+from fairsearch.search.ledger import Ledger
 from fairsearch.tables.synthetic import generate
 from fairsearch.training.evaluation import logits_of
 from fairsearch.training.methods import METHODS
@@ -96,6 +97,30 @@ def test_the_test_split_chooses_no_shift_ensemble_or_proxy(results, tmp_path):
     assert other.best.test["performance"] == pytest.approx(100 - results.best.test["performance"])
 
 
+def test_confirmation_makes_a_later_stages_leaders_again_from_fresh_parts(tmp_path):
+    changes = {"search.folds": None, "search.confirm": {"top": 3, "seeds": 1}, "select.finalists": 0}
+    results = search(write_search(tmp_path, **SECTIONS, select=SELECT), changes)
+    leaders = results.ranked()[:3]
+    assert all("adjust" in each.params and results.find(each.params["adjusts"]).confirmation for each in leaders)
+    assert all(each.confirmation.validation != each.validation for each in leaders)
+    assert leaders == sorted(leaders, key=lambda each: each.confirmation.validation["dto"])
+
+
+def test_shifts_run_even_when_time_is_up(tmp_path):
+    changes = {"search.folds": None, "search.max_minutes": 1e-9, "select.finalists": 0}
+    results = search(write_search(tmp_path, **SECTIONS, select=SELECT), changes)
+    assert "adjust" in results.best.params
+    assert not Ledger(results.folder).pending()
+
+
+def test_a_search_runs_after_the_callers_own_choice_of_precision_and_leaves_it(tmp_path):
+    with torch.backends.flags(fp32_precision="tf32"):
+        results = search(write_search(tmp_path), {"search.seeds": 1})
+        assert torch.backends.cuda.matmul.fp32_precision == "tf32"
+    assert {entry.status for entry in results.configurations} == {"complete"}
+    assert torch.backends.cuda.matmul.fp32_precision == "none"
+
+
 @pytest.fixture(scope="module")
 def tiny_encoder(tmp_path_factory, encoder_folder):
     folder, tokenizer = tmp_path_factory.mktemp("encoder"), transformers.AutoTokenizer.from_pretrained(encoder_folder)
@@ -158,3 +183,6 @@ def test_fine_tuning_resumes_after_a_kill_and_exports(tiny_encoder, tmp_path):
     model = fairsearch.export_model(results, tmp_path / "model", id=shifted.id)
     assert audited(model, TEXTS) == recorded(shifted)
     assert [each["tuned_layers"] for each in json.loads((model / "fairsearch.json").read_text())["networks"]] == [1, 1]
+    frozen = search(file, {"encoder.finetune": False}, runs=tmp_path)
+    assert not frozen.has_setting("finetune_layers")
+    assert mean.id not in frozen.params

@@ -1,5 +1,7 @@
 import json
+import os
 import shutil
+import site
 import subprocess
 import sys
 import tracemalloc
@@ -92,19 +94,28 @@ def test_bad_requests_are_refused_and_nothing_is_overwritten(results, tmp_path):
         fairsearch.load_model(fairsearch.export_model(results, tmp_path / "model")).predict(np.zeros((2, 3)))
 
 
-def test_it_loads_through_mlflow_in_a_new_process_from_its_own_code_without_ray_or_pickles(results, tmp_path):
+@pytest.mark.parametrize("installed", [False, True])
+def test_it_loads_through_mlflow_without_ray_or_pickles_and_its_own_code_hides_no_installed_copy(
+    installed, results, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    for name in ("uv.lock", "pyproject.toml"):  # The user's own project must stay behind.
+        (tmp_path / name).touch()
     folder = fairsearch.export_model(results, tmp_path / "model")
     TEST_ROWS[["embedding"]].to_csv(tmp_path / "rows.csv", index=False)
     code = """
 import json, sys, mlflow.pyfunc, pandas
 found = mlflow.pyfunc.load_model("model").predict(pandas.read_csv("rows.csv"))
 print(json.dumps([found["prediction"].tolist(), sys.modules["fairsearch"].__file__, "ray" in sys.modules]))"""
-    done = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True)
+    # -S leaves out the .pth file that leads to the checkout.
+    env = os.environ | {"PYTHONPATH": os.pathsep.join([*site.getsitepackages(), *[str(ROOT)] * installed])}
+    done = subprocess.run([sys.executable, "-S", "-c", code], env=env, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     labels, source, has_ray = json.loads(done.stdout)
     assert (labels, has_ray) == (predicted(folder)["prediction"].tolist(), False)
-    assert "model/code/fairsearch" in source
+    assert source == str((ROOT if installed else folder / "code/carried") / "fairsearch/__init__.py")
     assert {path.suffix for path in folder.iterdir()} == {"", ".json", ".md", ".safetensors", ".txt", ".yaml"}
+    assert "- torch==" in (folder / "conda.yaml").read_text()
 
 
 @pytest.mark.parametrize(("name", "form"), [("format-1", 1), ("folds-and-shifts", 2)])

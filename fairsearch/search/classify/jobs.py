@@ -178,8 +178,10 @@ def gate_of(method: type[Method], params: Params, data: Placed) -> Method | None
 @contextmanager
 def _precision(tf32: bool) -> Iterator[None]:
     """By backend, since torch's one switch for all raises once anything has set `fp32_precision`."""
-    gpu, cpu = torch.backends.cuda.matmul, torch.backends.mkldnn.matmul  # type: ignore[attr-defined]
-    before = gpu.fp32_precision, cpu.fp32_precision
+    backends: Any = torch.backends
+    gpu, cpu = backends.cuda.matmul, backends.mkldnn.matmul
+    # A backend without a value of its own shows the general one, and must go on following that.
+    before = ["none" if each.fp32_precision == backends.fp32_precision else each.fp32_precision for each in (gpu, cpu)]
     gpu.fp32_precision, cpu.fp32_precision = "tf32" if tf32 else "ieee", "ieee"
     try:
         yield

@@ -101,13 +101,6 @@ class ClassifyHeader(Header):
         encoder, used = self.settings.encoder_called(name), self.facts.encoder_called(name)
         return encoder.model_copy(update={"revision": encoder.revision or (used.revision if used else None)})
 
-    @model_validator(mode="after")
-    def _binds_later_settings(self) -> Self:
-        """fairsearch 0.1.0 did not know these, so its searches were made with their defaults."""
-        for key, default in {"select.positive": None, "select.groups": "labels", "search.folds": None}.items():
-            self.identity.settings.setdefault(key, default)
-        return self
-
 
 class ClassifyMeasured(Measured):
     """A training that diverged has only `epochs` and `needs_groups`."""

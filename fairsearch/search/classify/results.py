@@ -40,7 +40,7 @@ def _add_assessment(results: ClassifyResults, note: AssessmentNote, *, same_winn
     for entry in results.configurations:
         if found := note.configurations.get(entry.id):
             entry.assessment = found if same_winner else found.model_copy(update={"tied_with_best": None})
-            if not found.fairness_corrected:  # fairsearch 0.1.0 stored percentile intervals, which lie too low.
+            if not found.fairness_corrected:  # A note without it has percentile intervals, which lie too low.
                 entry.assessment = with_estimates(results, entry)
 
 

@@ -31,10 +31,9 @@ from fairsearch.search.classify.results import read_results
 from fairsearch.search.classify.selection.finalists import assessment_key, worth_keeping
 from fairsearch.search.classify.stages import Stages
 from fairsearch.search.classify.stages.stage import Context
-from fairsearch.search.identity import Identity
-from fairsearch.search.provenance import versions
+from fairsearch.search.identity import Identity, fixed_settings
 from fairsearch.search.records import Pack, Round
-from fairsearch.search.task import Plan, Task
+from fairsearch.search.task import Plan, Task, versions
 from fairsearch.training.methods import METHODS
 
 log = logging.getLogger(__name__)
@@ -62,11 +61,7 @@ class ClassifyTask:
 
     def identity(self, *, download: bool = True) -> Identity:
         file, preparation, has_texts = self.file, self.preparation, self.file.data.text is not None
-        keys = "performance", "fairness", "min_cell", "min_gain", "positive", "groups"
-        settings = {f"select.{key}": getattr(file.select, key) for key in keys} | {"search.folds": file.search.folds}
-        if has_texts:
-            settings |= {"encoder.pooling": file.encoder.pooling, "encoder.max_length": file.encoder.max_length}
-            settings |= {"encoder.prefix": file.encoder.prefix, "encoder.precision": file.encoder.precision}
+        settings = fixed_settings(file)
         # A setting that the space varies may gain values; one that it does not is fixed.
         varied = {name for subspace in file.subspaces for name in subspace.axes}
         varied |= {key for part in (file.space if isinstance(file.space, list) else [file.space]) for key in part}
@@ -114,6 +109,7 @@ class ClassifyTask:
             self._warn_of_other_arithmetic()
             if _work(ledger.header.settings) != _work(settings):
                 ledger.withdraw_unfinished()
+                self.stages.rounds.warn_of_leftovers(ledger)
             settings = settings.model_copy(update={"demonic": self._with_earlier(ledger.header.settings.demonic)})
         ledger.begin(settings, self.identity(), self.preparation.facts.model_copy(update=arithmetic))
 

@@ -18,14 +18,13 @@ from fairsearch.policies.scorers import SCORERS
 from fairsearch.policies.sweep import Sweep
 from fairsearch.policies.variants import ScorersFile, settings_of, variant_id
 from fairsearch.progress import Progress
-from fairsearch.search.identity import Identity
+from fairsearch.search.identity import Identity, fixed_settings
 from fairsearch.search.policies.entries import PoliciesLedger, PoliciesResults
 from fairsearch.search.policies.jobs import Combine, Score, Unavailable
 from fairsearch.search.policies.records import PoliciesFacts
 from fairsearch.search.policies.results import read_results
-from fairsearch.search.provenance import versions
 from fairsearch.search.records import Pack, Round
-from fairsearch.search.task import Plan, Task
+from fairsearch.search.task import Plan, Task, versions
 from fairsearch.storage import fingerprint
 
 log = logging.getLogger(__name__)
@@ -44,9 +43,8 @@ class PoliciesTask:
         self.corpus = training_text(self.file.corpus, self.data.texts) if self.trains or self.file.corpus else None
 
     def identity(self, *, download: bool = True) -> Identity:
-        select = self.file.select
         return Identity(
-            settings={"thresholds": self.file.thresholds, "select.metric": select.metric, "select.where": select.where},
+            settings=fixed_settings(self.file),
             data=self.data.fingerprint,
             corpus=None if self.corpus is None else fingerprint(self.corpus),
         )

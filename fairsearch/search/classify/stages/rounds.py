@@ -1,5 +1,6 @@
 """The strategy's rounds: networks on frozen vectors, trained in packs, with the baseline beside them."""
 
+import logging
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
@@ -9,8 +10,8 @@ import numpy as np
 
 from fairsearch.cluster.jobs import Job
 from fairsearch.config.classify import ClassifyFile
-from fairsearch.config.space import BASELINE_METHOD, configuration_id
-from fairsearch.errors import InputError
+from fairsearch.config.space import BASELINE_METHOD, Range, Subspace, configuration_id
+from fairsearch.errors import InputError, counted
 from fairsearch.search.classify.entries import ClassifyLedger
 from fairsearch.search.classify.jobs import Train
 from fairsearch.search.classify.lineage import Origin, origin_of
@@ -23,6 +24,8 @@ from fairsearch.search.rule import Point, Rule
 from fairsearch.search.strategies import STRATEGIES
 from fairsearch.search.strategies.strategy import Observation, Request
 from fairsearch.training.methods import METHODS
+
+log = logging.getLogger(__name__)
 
 _MOST_BASELINES = 36
 
@@ -88,6 +91,15 @@ class Rounds(Stage):
         searched = self.strategy.budget * self.strategy.share_trained() * float(np.mean(sample))
         return searched + sum(map(cost_of, self.baselines.values()))
 
+    def warn_of_leftovers(self, ledger: ClassifyLedger) -> None:
+        trained = {each.id: each.params for each in frozen_trainings(ledger) if each.id not in self.baselines}
+        if count := sum(not any(_holds(space, each) for space in self.file.subspaces) for each in trained.values()):
+            log.warning(
+                "The search file no longer has %s that it has trained. Finished work stays in the ranking, and may "
+                "win; to rank without it, start a new search with --set name=NAME.",
+                counted(count, "configuration"),
+            )
+
     def observations(self, ledger: ClassifyLedger) -> list[Observation]:
         trained: dict[str, dict[int | None, list[ClassifyTraining]]] = {}
         for training in sorted(frozen_trainings(ledger), key=lambda training: training.key):
@@ -115,3 +127,11 @@ class Rounds(Stage):
 
 def frozen_trainings(ledger: ClassifyLedger) -> list[ClassifyTraining]:
     return [training for training in ledger.trainings.values() if origin_of(training.params) == Origin.FROZEN]
+
+
+def _holds(space: Subspace, params: Params) -> bool:
+    own = {name: params[name] for name in space.axes if name in params}
+    return space.fixed["method"] == params["method"] and all(
+        axis.low <= value <= axis.high if isinstance(axis := space.axes[name], Range) else value in axis
+        for name, value in own.items()
+    )
