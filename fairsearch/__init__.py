@@ -12,6 +12,7 @@ from fairsearch.version import VERSION
 if TYPE_CHECKING:
     from fairsearch.api.audit import audit as audit
     from fairsearch.api.estimator import FairClassifier as FairClassifier
+    from fairsearch.api.estimator import FairRegressor as FairRegressor
     from fairsearch.api.export import choose as choose
     from fairsearch.api.export import export as export
     from fairsearch.api.extract import extract as extract
@@ -34,7 +35,7 @@ if TYPE_CHECKING:
 
 _MODULES = {
     "api.audit": ["audit"],
-    "api.estimator": ["FairClassifier"],
+    "api.estimator": ["FairClassifier", "FairRegressor"],
     "api.export": ["choose", "export"],
     "api.extract": ["extract"],
     "api.init": ["init"],

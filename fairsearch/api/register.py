@@ -8,7 +8,7 @@ from pathlib import Path
 
 from fairsearch.api.models import export_model
 from fairsearch.api.publish import publish
-from fairsearch.api.results import Search, load_results
+from fairsearch.api.results import UNPACKED, Search, load_results
 from fairsearch.errors import FairsearchError, InputError
 from fairsearch.progress import Progress, silent
 from fairsearch.search.ledger import Ledger, hold
@@ -41,7 +41,8 @@ def register_model(
         raise InputError(f"{name!r} cannot name a registered model: it must not be blank, or hold / or : or @.")
     results = load_results(search)
     fetched = (results.folder / ARCHIVE).exists()  # From mlflow:RUN_ID, so its runs are there already.
-    store = Store.choose(Path("runs") if fetched else results.folder.absolute().parent, None)
+    is_temporary = fetched or (results.folder / UNPACKED).exists()
+    store = Store.choose(Path("runs") if is_temporary else results.folder.absolute().parent, None)
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch) / "model"
         export_model(

@@ -16,8 +16,20 @@ from fairsearch.search.tasks import task_module
 from fairsearch.tracking.archive import fetch_archive
 from fairsearch.tracking.store import Store
 
-Search = str | Path | Results
-"""A search's folder, `mlflow:RUN_ID`, or results that are loaded already."""
+UNPACKED = ".unpacked"
+"""Marks the temporary folder of a fitted estimator's search."""
+
+
+class Fitted:
+    """A `FairClassifier` or a `FairRegressor`."""
+
+    @property
+    def results_(self) -> Results:
+        raise NotImplementedError
+
+
+Search = str | Path | Results | Fitted
+"""A search's folder, `mlflow:RUN_ID`, results that are loaded already, or a fitted estimator."""
 
 Results.notebook_page = partial(render_page, with_texts=False, top=20)
 
@@ -26,9 +38,10 @@ def load_results(*searches: Search) -> Results:
     """Rank a search's configurations, or those of several searches under one utopia point."""
     if not searches:
         raise InputError("Name at least one search.")
-    if len(searches) == 1 and isinstance(searches[0], Results):
-        return searches[0]
-    folders = dict.fromkeys(_folder(search) for search in searches)
+    given = [search.results_ if isinstance(search, Fitted) else search for search in searches]
+    if len(given) == 1 and isinstance(given[0], Results):
+        return given[0]
+    folders = dict.fromkeys(map(_folder, given))
     return results_of([Ledger.open(folder) for folder in folders])
 
 
@@ -49,7 +62,7 @@ def results_of(ledgers: Sequence[Ledger]) -> Results:
     return task_module(tasks.pop(), "results").read_results(ledgers)
 
 
-def _folder(search: Search) -> Path:
+def _folder(search: str | Path | Results) -> Path:
     if isinstance(search, Results):
         return search.folder
     if not str(search).startswith("mlflow:"):

@@ -1,5 +1,6 @@
 """What `mlflow.pyfunc.load_model` calls for an exported model."""
 
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
@@ -29,7 +30,10 @@ class Pyfunc:
     def _table(self, model_input: Any) -> pd.DataFrame:
         model, column = self.model, self.model.column
         if isinstance(model_input, dict):
-            model_input = pd.DataFrame({name: list(values) for name, values in model_input.items()})
+            given = model_input.get(column, ())
+            is_one_row = isinstance(given, str) or isinstance(next(iter(given), None), Real)
+            columns = {name: [values] if is_one_row else list(values) for name, values in model_input.items()}
+            model_input = pd.DataFrame(columns)
         elif not isinstance(model_input, pd.DataFrame):
             values = [model_input] if isinstance(model_input, str) else list(model_input)
             is_records = bool(values) and isinstance(values[0], dict)
@@ -44,9 +48,9 @@ class Pyfunc:
         inputs = rows.texts(column) if model.takes_texts else rows.vectors(column)
         if model.takes_texts and not any(inputs):
             raise InputError("Every text is empty.")
-        columns, _ = predict_rows(model, inputs, group_names(model, rows))
+        found, _ = predict_rows(model, inputs, group_names(model, rows))
         # In a typed column, None would become NaN, which JSON does not have.
-        return pd.DataFrame(columns, index=model_input.index, dtype=object if None in columns["prediction"] else None)
+        return pd.DataFrame(found, index=model_input.index, dtype=object if None in found["prediction"] else None)
 
 
 def _load_pyfunc(path: str) -> Pyfunc:

@@ -27,6 +27,7 @@ _SPACED_HEADER = re.compile(r'"[^"\n]*"( "[^"\n]*")+\n')
 _QUOTED_START = re.compile(r'"[^\n]*"\n"')
 _LONGEST_CELL = 2**31 - 1
 _LITTER = re.compile(f"[{LITTER}]")
+_CODE_FENCE = re.compile(r"```\w*")
 _LETTERS = re.compile(r"[^\W\d_]{2}")
 _SUMMARY = re.compile(
     r"((grand|overall) ?)?(totals?|sum|average|mean)|gesamt\w*|summe|totale|totaal|total général|合计|总计|合計"
@@ -165,7 +166,7 @@ def _has_row_names(rows: Sequence[list[str]], *, quoted: bool) -> bool:
 def _filled(records: Iterable[Record], blank: list[int]) -> Iterator[Record]:
     """The rows that hold something. The lines of the others are added to `blank`."""
     for line, cells in records:
-        if any(cell.strip() for cell in cells):
+        if any(cell.strip() for cell in cells) and not (len(cells) == 1 and _CODE_FENCE.fullmatch(cells[0])):
             yield line, cells
         else:
             blank.append(line)

@@ -43,7 +43,7 @@ def key_of(text: str) -> str:
 
 
 def _tidy(text: str) -> str:
-    text = " ".join(unicodedata.normalize("NFC", unguarded(text)).replace("\u200b", "").split())
+    text = " ".join(unicodedata.normalize("NFC", unguarded(text)).replace("\u200b", "").rstrip("\0").split())
     return f"{Decimal(text.replace(',', '.')).normalize() + 0:f}" if _DECIMAL.fullmatch(text) else text
 
 

@@ -8,7 +8,7 @@ from mlflow.entities import LoggedModelOutput
 from mlflow.exceptions import MlflowException
 from mlflow.models import Model, ModelSignature
 from mlflow.models.utils import _save_example
-from mlflow.types.schema import AnyType, Array, ColSpec, DataType, ParamSchema, ParamSpec, Schema
+from mlflow.types.schema import AnyType, ColSpec, DataType, ParamSchema, ParamSpec, Schema
 
 from fairsearch.serving.model import Model as Exported
 
@@ -41,12 +41,13 @@ def register(client: MlflowClient, run_id: str, folder: Path, name: str) -> str:
 
 
 def _signature(model: Exported) -> ModelSignature:
-    inputs = [ColSpec(DataType.string if model.takes_texts else Array(DataType.double), model.column)]
+    inputs = [ColSpec(DataType.string, model.column)]
     # A sensitive value may be a word, a code or an age.
     inputs += [ColSpec(AnyType(), each["column"]) for each in model.description["sensitive"] or ()]
     params = ParamSchema([ParamSpec("probabilities", DataType.boolean, False)])
     output = {str: DataType.string, float: DataType.double}[model.target.prediction_type]
-    return ModelSignature(Schema([*inputs]), Schema([ColSpec(output)]), params)
+    # No schema lets both a plain list of vectors and a table with a column of them through, so the model checks those.
+    return ModelSignature(Schema([*inputs]) if model.takes_texts else None, Schema([ColSpec(output)]), params)
 
 
 def _example(model: Exported) -> pd.DataFrame:

@@ -67,10 +67,14 @@ def test_a_registered_model_survives_a_move_and_is_evaluated(runs, tmp_path):
     fairsearch.sync_mlflow(moved := runs.rename(tmp_path / "moved"))
     pd.DataFrame([row for row in toy_rows() if row["split"] == "test"]).to_csv(tmp_path / "test.csv")
     code = """
-import json, mlflow, pandas
+import json, mlflow, numpy, pandas
 rows = pandas.read_csv("test.csv", converters={"embedding": json.loads})[["embedding", "job"]]
 model = mlflow.pyfunc.load_model("models:/jobs/2")
 assert len(model.predict(model.input_example)) == 1
+vectors, expected = rows["embedding"].tolist(), model.predict(rows[["embedding"]]).tolist()
+for given in (vectors, numpy.array(vectors), {"embedding": vectors}, [{"embedding": each} for each in vectors]):
+    assert model.predict(given).tolist() == expected
+assert model.predict({"embedding": vectors[0]}).tolist() == expected[:1]
 mlflow.set_experiment("fairsearch")
 found = mlflow.models.evaluate(model, rows, targets="job", model_type="classifier", evaluators="classifier")
 print(json.dumps([found.metrics["accuracy_score"], model.metadata.run_id]))"""
