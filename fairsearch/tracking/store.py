@@ -15,8 +15,6 @@ from urllib.parse import unquote
 
 from filelock import FileLock
 
-from fairsearch.tracking.blank import copy_blank, keep_blank
-
 if TYPE_CHECKING:
     from mlflow import MlflowClient
     from mlflow.entities import Experiment
@@ -177,9 +175,7 @@ class Store:
             stale.unlink()
         partial = self.runs / f".mlflow-{secrets.token_hex(4)}"
         try:
-            if not copy_blank(partial):
-                Store(self.runs, _sqlite_uri(partial)).client().search_experiments()
-                keep_blank(partial)
+            Store(self.runs, _sqlite_uri(partial)).client().search_experiments()
             partial.replace(self.database)
         finally:
             partial.unlink(missing_ok=True)

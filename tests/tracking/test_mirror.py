@@ -11,7 +11,6 @@ import fairsearch
 from benchmarks.made_up import add, made_up, training
 from fairsearch.search.ledger import Ledger
 from fairsearch.search.records import Pack
-from fairsearch.storage import cache_folder
 from fairsearch.tracking.bulk import Bulk
 from fairsearch.tracking.mirror import Mirror
 from fairsearch.tracking.store import Store
@@ -68,16 +67,6 @@ def test_runs_written_in_bulk_are_those_that_mlflows_own_client_writes(tmp_path)
     assert Bulk.knows(bulk.store.database)
     assert [seen(bulk, id) for id in plain.children] == [seen(plain, id) for id in plain.children]
     assert "NaN" in "".join(seen(bulk, id) for id in bulk.children)
-
-
-@pytest.mark.parametrize("blank", ["sound", "cut short"])
-def test_a_new_store_starts_empty_whatever_the_cache_holds(blank, tmp_path):
-    Store(tmp_path / "first").open()[0].create_experiment("the first store's")
-    (cached,) = cache_folder("mlflow").iterdir()
-    if blank == "cut short":
-        cached.write_bytes(cached.read_bytes()[:50_000])
-    client, _ = Store(tmp_path / "second").open()
-    assert {each.name for each in client.search_experiments()} == {"Default", "fairsearch"}
 
 
 def test_a_moved_folder_keeps_its_runs_and_artifacts(tmp_path, monkeypatch):
