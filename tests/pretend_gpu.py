@@ -301,10 +301,13 @@ def _resolved(value):
 
 
 def _tensors(value):
-    if isinstance(value, Tensor):
-        return [value]
-    parts = value.values() if isinstance(value, dict) else value if isinstance(value, list | tuple) else ()
-    return [tensor for part in parts for tensor in _tensors(part)]
+    found, rest = [], [value]
+    for part in rest:
+        if isinstance(part, Tensor):
+            found.append(part)
+        elif isinstance(part, (list, tuple, dict)):
+            rest += part.values() if isinstance(part, dict) else part
+    return found
 
 
 def _written(operator, args, kwargs):
