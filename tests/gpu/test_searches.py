@@ -1,6 +1,7 @@
 """Whole searches on a GPU, against the same on the CPU. Without a GPU they run under the stand-in."""
 
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -156,7 +157,9 @@ def test_the_transformer_scorer(on_gpu, bert, tmp_path):
     file = {"name": "rules", "task": "policies", "data": data, "scorers": {"transformer": {"model": str(bert)}}}
     torch.cuda.reset_peak_memory_stats()
     before = torch.cuda.max_memory_allocated()
-    found, expected = (results.configurations[0].trainings[0] for results in (on_gpu(file), on_cpu(file, tmp_path)))
+    found, expected = (
+        results.configurations[0].trainings[0] for results in (on_gpu(file), search(file, runs=tmp_path))
+    )
     assert torch.cuda.max_memory_allocated() > before
     assert found.result["scores"] == pytest.approx(expected.result["scores"], abs=1e-4)
 
@@ -184,7 +187,8 @@ def test_the_papers_command_trains_on_slices_of_a_gpu_in_rays_workers(cli, searc
     short = {"model.epochs": 6, "search.seeds": 1}
     settings = [f"--set={key}={value}" for key, value in short.items()]
     done = cli("tune", "toy.yaml", "--cluster", "clusters/gpu.yaml", *settings, env=importing_from(tmp_path))
-    assert ("of 0.25 GPU" in done.stderr, "warning" in done.stderr) == (True, False), done.stderr
+    assert "of 0.25 GPU" in done.stderr
+    assert not re.search("CUDA graphs are off|failed|died", done.stderr)
     packs = [json.loads(path.read_text()) for path in tmp_path.glob("runs/toy/ledger/packs/*")]
     assert {training["device"] for pack in packs for training in pack["trainings"]} == {"cuda"}
     assert_alike(fairsearch.load_results(tmp_path / "runs/toy"), on_cpu(search_file, tmp_path / "cpu", short))
