@@ -16,10 +16,11 @@ from fairsearch.errors import InputError, counted
 from fairsearch.policies.reading.blocks import Block, from_pages
 from fairsearch.policies.reading.language import is_foreign
 from fairsearch.policies.reading.legislation import from_xml
-from fairsearch.policies.reading.markup import from_docx, from_html, from_markdown
+from fairsearch.policies.reading.markup import from_html, from_markdown
 from fairsearch.policies.reading.outline import Outline
 from fairsearch.policies.reading.provisions import provisions_of
 from fairsearch.policies.reading.sentences import Sentence, sentences_of
+from fairsearch.policies.reading.word import from_docx
 
 # A scan often carries a stamp or a page number as text.
 _LEAST_LETTERS_ON_A_PAGE = 20

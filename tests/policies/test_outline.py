@@ -241,3 +241,88 @@ def test_word_files_are_read_once_whatever_their_main_part_is_called(read):
 
 def test_the_released_name_of_the_class_still_imports():
     assert Document is LegalText
+
+
+ACTS = ["Turn away a ship because of its flag;", "Delay a ship because of its owner; or", "Charge a ship twice."]
+
+
+@pytest.mark.parametrize("gap", ["\n", "\n\n"])
+@pytest.mark.parametrize(
+    ("numbers", "citations"),
+    [
+        ("i. ii. iii.", "§4.2(i) §4.2(ii) §4.2(iii)"),
+        ("I. II. III.", "§4.2(I) §4.2(II) §4.2(III)"),
+        ("A. B. C.", "§4.2(A) §4.2(B) §4.2(C)"),
+        ("1) 2) 3)", "§4.2(1) §4.2(2) §4.2(3)"),
+        ("(a) (a-1) (b)", "§4.2(a) §4.2(a-1) §4.2(b)"),
+        ("4.2.1 4.2.2 4.2.3", "§4.2.1 §4.2.2 §4.2.3"),
+        ("• • •", "§4.2 §4.2 §4.2"),
+    ],
+)
+def test_items_keep_their_lead_in_under_any_numbering(read, numbers, citations, gap):
+    items = [f"{number} {act}" for number, act in zip(numbers.split(), ACTS, strict=True)]
+    document = read("act.txt", gap.join(["4.2 A pilot must not:", *items, f"4.3 {RULE}"]))
+    expected = zip(citations.split(), (f"A pilot must not: {item}" for item in items), strict=True)
+    assert cited(document) == [*expected, ("§4.3", RULE)]
+    assert [each.text[each.own_start :] for each in document.provisions] == [*items, RULE]
+
+
+def test_words_automatic_numbers_are_counted_as_word_draws_them(read):
+    spaces = 'xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main"'
+    shapes = [(7, "decimal", "Article %1"), (1, "lowerLetter", "(%2)"), (1, "lowerRoman", "%3.")]
+    levels = "".join(
+        f'<w:lvl w:ilvl="{depth}"><w:start w:val="{start}"/><w:numFmt w:val="{style}"/><w:lvlText w:val="{text}"/>'
+        "</w:lvl>"
+        for depth, (start, style, text) in enumerate(shapes)
+    )
+    restart = '<w:lvlOverride w:ilvl="0"><w:startOverride w:val="20"/></w:lvlOverride>'
+    word, saved = docx.Document(), io.BytesIO()
+    word.part.numbering_part.element.extend(
+        parse_xml(xml)
+        for xml in (
+            f'<w:abstractNum {spaces} w:abstractNumId="90">{levels}</w:abstractNum>',
+            f'<w:num {spaces} w:numId="90"><w:abstractNumId w:val="90"/></w:num>',
+            f'<w:num {spaces} w:numId="91"><w:abstractNumId w:val="90"/>{restart}</w:num>',
+        )
+    )
+
+    def number(element, name, depth):
+        numbering = element.get_or_add_pPr().get_or_add_numPr()
+        numbering.get_or_add_numId().val, numbering.get_or_add_ilvl().val = name, depth
+
+    number(word.styles["Heading 1"].element, 90, 0)
+    for depth, text in [(0, "Ships"), (1, RULE), (1, "A pilot must not:"), *((2, act) for act in ACTS), (0, "Tugs")]:
+        number(word.add_paragraph(text)._p, 90, depth) if depth else word.add_heading(text)
+    number(word.add_paragraph(RULE)._p, 90, 1)
+    number(word.add_heading("Fees")._p, 91, 0)
+    word.add_paragraph(RULE)
+    word.save(saved)
+    items = [(f"Article 7(b)({each})", f"A pilot must not: {act}") for each, act in zip(ROMAN, ACTS, strict=False)]
+    assert cited(read("act.docx", saved.getvalue())) == [
+        ("Article 7(a)", RULE),
+        *items,
+        ("Article 8(a)", RULE),
+        ("Article 20", RULE),
+    ]
+
+
+def test_the_elements_of_an_offence_are_one_provision_however_many(read):
+    elements = [
+        f"({n}) the person does the thing that is numbered {n}, alone or with any other; and" for n in range(1, 18)
+    ]
+    text = "\n\n".join(["## 5. Wrecking", "A person commits an offence if:", *elements, "(18) a ship is lost."])
+    assert [each.citation for each in read("act.md", text).provisions] == ["§5"]
+
+
+@pytest.mark.parametrize(
+    ("after", "citation"),
+    [
+        ("Questions About Pilots\n\n1. May I refuse?", "Questions About Pilots (1)"),
+        ("Questions About Pilots\n\nII. Flags", "II. Flags"),
+        ("(7) It is out of order.", "§4"),
+        ("Section 12e–5(d) of this title applies.", "§4(b)"),
+    ],
+)
+def test_no_citation_is_given_that_the_document_lacks(read, after, citation):
+    text = f"§ 4. Fees\n\n(a) Fees are due on the day.\n\n(b) Fees are paid in coin.\n\n{after}\n\n{RULE}"
+    assert read("act.txt", text).provisions[-1].citation == citation

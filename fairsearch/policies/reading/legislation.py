@@ -89,7 +89,7 @@ def _section_heading(tag: str, number: str, title: str) -> str:
 
 
 def _item_number(number: str) -> str:
-    bare = re.fullmatch(r"[“\"]?\(?(\d{1,3}[A-Za-z]{0,3}(?:\.\d+)?|[A-Za-z]{1,5}(?:\.\d+)?)[.)]?", number)
+    bare = re.fullmatch(r"[“\"]?\(?((?:\d{1,3}[A-Za-z]{0,3}|[A-Za-z]{1,5})(?:[.-]\d+)?)[.)]?", number)
     return f"({bare[1]})" if bare else ""
 
 

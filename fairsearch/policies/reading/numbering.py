@@ -14,15 +14,17 @@ _DIVISION = re.compile(
 _NUMBER = r"\d+(?:[A-Z]{1,3}(?![a-z])|[a-z]{1,3})?(?:[-–.:]\d+[A-Za-z]{0,2})*"
 _NAMED = re.compile(
     rf"\[?(?:(?P<sign>§+ ?|(?i:section |sec\. ?))|(?P<word>(?i:article|art\.|artikel|artículo|статья|regulation|rule"
-    rf"|clause)) )(?P<number>{_NUMBER}|[IVXL]+\b)(?:[.:]?(?: ?[—–]| -|--)|[.:]|(?= |$)) ?"
+    rf"|clause)) )(?P<number>(?>{_NUMBER})|[IVXL]+\b)(?:[.:]?(?: ?[—–]| -|--)|[.:]|(?= |$)) ?"
 )
 _IDEOGRAPHIC = re.compile(r"第[\d〇零一二三四五六七八九十百千]+[条條] ?")
 _BARE = re.compile(rf"\[?(?P<number>(?!\d{{4}}\b){_NUMBER})(?:\.? ?(?P<dash>[—–])|\. | |(?=[A-Z][a-z]{{2}})) ?")
 _RUN_IN = re.compile(r"(?P<title>[^.—]{3,220})(?:\.? ?(?P<dash>—|--)|\.–|\. )")
 _ITEM = re.compile(
     r"\[?(?:\((?P<bracketed>\d{1,3}[A-Za-z]{0,3}|[a-z]{1,2}|[A-Z]{1,2}|[ivxl]{1,6}|[IVXL]{1,6})(?P<added>[.-]\d+)?\)"
-    r"|(?P<plain>\d{1,3}[A-Za-z]{0,2}|[ivx]{1,5}|[a-z]|[A-H])(?P<mark>[.)])(?=[\s\"“]|(?<=[a-z]\.)[a-z]+\b(?!\.))) ?"
+    r"|(?P<plain>\d{1,3}[A-Za-z]{0,2}|[ivx]{1,5}|[IVX]{1,5}|[a-z]|[A-H])(?P<mark>[.)])"
+    r"(?=[\s\"“]|(?<=[a-z]\.)[a-z]+\b(?!\.))) ?"
 )
+_DECIMAL = re.compile(r"(\d+(?:\.\d+)+)\.? ")
 _TITLE_BEFORE_ITEM = re.compile(r"[A-Z][^.—()]{2,100}\.(?: ?—|--| )(?=\()")
 _ROMAN = re.compile(r"(?=.)(xl|l?x{0,3})(ix|iv|v?i{0,3})")
 _UNITS = ["", "i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix"]
@@ -47,6 +49,8 @@ class Count(NamedTuple):
 class Item(NamedTuple):
     label: str
     counts: list[Count]
+    inserted: bool = False
+    """Whether an amendment put it after the item of the same count, as `(c-1)` or `(2A)`."""
 
 
 def read_division(text: str) -> str | None:
@@ -95,10 +99,27 @@ def read_items(text: str) -> list[Item]:
         counts = [Count(shape.format(first), value) for first, value in _readings(number)]
         if not counts:
             break
-        items.append(Item(f"({number}{found['added'] or ''})", counts))
+        inserted = bool(found["added"] or re.match(r"\d+[A-Za-z]", number))
+        items.append(Item(f"({number}{found['added'] or ''})", counts, inserted))
         if title := _TITLE_BEFORE_ITEM.match(text, position):
             position = position if VERB.search(title[0]) else title.end()
     return items
+
+
+def read_decimal(text: str) -> str:
+    """The number with which `4.2.1 refuse work` starts, if there is one."""
+    found = _DECIMAL.match(text)
+    return found[1] if found else ""
+
+
+def write_number(value: int, style: str) -> str:
+    """In the style of a list's first number: `1`, `a`, `A`, `i` or `I`."""
+    if style in ("a", "A") and 0 < value <= 2 * 26:
+        return chr(ord(style) + (value - 1) % 26) * ((value + 25) // 26)
+    if style in ("i", "I") and 0 < value < 10 * len(_TENS):
+        numeral = _TENS[value // 10] + _UNITS[value % 10]
+        return numeral if style == "i" else numeral.upper()
+    return str(value)
 
 
 def _readings(number: str) -> list[tuple[str, int]]:
@@ -121,13 +142,13 @@ def place_item(item: Item, open_lists: Sequence[Count | None], *, introduced: bo
 
     `introduced` says that the text before it calls for a list, so that `(i)` after `(h)` starts one.
     """
-    first = next((count for count in item.counts if count.value == 1), None)
+    first = next((count for count in item.counts if count.value == 1 and not item.inserted), None)
     if first and introduced:
         return len(open_lists), first
     levels = [(depth, last) for depth, last in enumerate(open_lists) if last][::-1]
     alike = [(depth, last, count) for depth, last in levels for count in item.counts if count.style == last.style]
     for depth, last, count in alike:
-        if count.value == last.value + 1:
+        if count.value == last.value + (not item.inserted):
             return depth, count
     if first:
         return next((depth for depth, _, count in alike if count == first), len(open_lists)), first

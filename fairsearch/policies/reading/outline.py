@@ -7,12 +7,22 @@ from dataclasses import dataclass, field, replace
 
 from fairsearch.policies.reading.blocks import MARKER, Block, Layout
 from fairsearch.policies.reading.language import LEAST_WORDS, count_words
-from fairsearch.policies.reading.numbering import VERB, Count, place_item, read_division, read_items, read_section
+from fairsearch.policies.reading.numbering import (
+    VERB,
+    Count,
+    Item,
+    place_item,
+    read_decimal,
+    read_division,
+    read_items,
+    read_section,
+)
 from fairsearch.policies.reading.paragraphs import Paragraph, ends_item, ends_sentence, introduces, paragraphs_of
 from fairsearch.policies.reading.sentences import Sentence
 
 _DEEPEST = 24
 _LONGEST_TITLE = 120
+_ROMAN_PART = re.compile(r"(?:I|[IVX]{2,5}|V|X)\. ")
 
 
 @dataclass(eq=False)
@@ -29,6 +39,8 @@ class Unit:
     children: list["Unit"] = field(default_factory=list)
     closing: str = ""
     """The words after its items, which finish each of them."""
+    is_placed: bool = True
+    """False where its number fits no open list. It is then cited as its section, which is sure to hold it."""
 
     @property
     def is_open(self) -> bool:
@@ -48,6 +60,11 @@ class Outline:
         """Until it has, a schedule's name is only a line of the contents."""
         self._level: int | None = None
         """Of the present section's heading, if it is marked as one."""
+        self._passed = ""
+        """A heading inside a section, if no text has followed it yet."""
+        self._has_sections = False
+        self._counted: set[tuple[str, Count]] = set()
+        """Every item so far, by the citation of the unit above it."""
         self._begin(Unit())
         paragraphs = paragraphs_of(self.layout)
         for paragraph, following in zip(paragraphs, [*paragraphs[1:], None], strict=False):
@@ -78,10 +95,15 @@ class Outline:
             if block.footnote or paragraph.is_entry or not heads_prose:
                 return
         self._has_rules = self._has_rules or bool(re.search(r"(?i)\b(?:shall|must|means)\b", text))
-        if (schedule := read_division(text)) is not None:
+        numbered = f"{block.number} {text}".strip()
+        if self._add_decimal(paragraph, read_decimal(numbered)):
+            return
+        schedule = "" if is_heading and _ROMAN_PART.match(numbered) else read_division(numbered)
+        if schedule is not None:
             self._schedule = schedule if schedule and self._has_rules else self._schedule
-            self._begin(Unit(self._schedule, (text[:_LONGEST_TITLE],), position=position))
-        elif section := read_section(f"{block.number} {text}".strip(), is_heading=is_heading):
+            self._begin(Unit(self._schedule, (numbered[:_LONGEST_TITLE],), position=position))
+        elif section := read_section(numbered, is_heading=is_heading):
+            self._has_sections = True
             body = max(0, section.body - len(f"{block.number} ".lstrip()))
             citation = f"{self._schedule}, {section.label}" if self._schedule else section.label
             title = text[:body].rstrip("—–- ")[:_LONGEST_TITLE] or section.label
@@ -93,6 +115,18 @@ class Outline:
             self._begin(Unit("Recital ", text=text, position=position))
         else:
             self._add_text(paragraph, is_heading=is_heading)
+
+    def _add_decimal(self, paragraph: Paragraph, number: str) -> bool:
+        """`4.2.1` is an item where `4.2` leads into it, and otherwise a section."""
+        above = "§" + number.rpartition(".")[0]
+        lead_ins = [depth for depth, unit in enumerate(self._open) if unit.citation.endswith(above) and unit.is_open]
+        if not number or not lead_ins:
+            return False
+        citation = self._open[lead_ins[-1]].citation.removesuffix(above) + f"§{number}"
+        unit = Unit(count=Count("1.1", 1), text=paragraph.text, position=paragraph.position)
+        self._push(lead_ins[-1] + 1, unit)
+        unit.citation = citation
+        return True
 
     def _is_heading(self, paragraph: Paragraph, following: Paragraph | None) -> bool:
         """A line without a full stop may be a heading, an item, or a paragraph or cell that lacks one."""
@@ -119,13 +153,7 @@ class Outline:
         text, position = paragraph.text, paragraph.position
         if items := read_items(f"{paragraph.block.number} {text}".strip()):
             for item in items:
-                last = self._open[-1]
-                introduced = not last.text or (last.is_open and not ends_item(last.text))
-                depth, count = place_item(item, [unit.count for unit in self._open], introduced=introduced)
-                label = item.label.lower() if count.style.islower() else item.label
-                if not self._open[depth - 1].citation and count.style == "1.":
-                    label = f"§{label[1:-1]}"
-                self._push(depth, Unit(label, count=count, position=position))
+                self._add_item(item, position)
             if is_heading:
                 self._open[-1].titles += (text[:_LONGEST_TITLE],)
             else:
@@ -135,12 +163,36 @@ class Outline:
         else:
             self._add_unnumbered(paragraph)
 
+    def _add_item(self, item: Item, position: int) -> None:
+        last = self._open[-1]
+        introduced = not last.text or (last.is_open and not ends_item(last.text))
+        depth, count = place_item(item, [unit.count for unit in self._open], introduced=introduced)
+        if self._passed and count.value == 1 and not introduced and any(unit.count for unit in self._open):
+            # The numbers start again under a heading, so the section has ended: guidance may follow a rule.
+            self._begin(Unit(self._schedule, (self._passed,), position=position))
+            depth = 1
+        label = item.label.lower() if count.style.islower() else item.label
+        before = self._open[depth] if depth < len(self._open) and self._open[depth].count else None
+        # A document has one §1. A later list that starts at 1 is cited under its heading.
+        is_section = not self._has_sections if count.value == 1 else not before or before.citation.startswith("§")
+        if is_section and count.style == "1." and not self._open[depth - 1].citation:
+            label, self._has_sections = f"§{label[1:-1]}", True
+        # A list may go on after other text, and its first item may stand inside the paragraph before it.
+        goes_on = (self._open[depth - 1].citation, count._replace(value=count.value - 1)) in self._counted
+        is_placed = (
+            before.is_placed if before else introduced or count.value == 1 or goes_on or count.style in last.text
+        )
+        self._counted.add((self._open[depth - 1].citation, count))
+        self._push(depth, Unit(label, count=count, position=position, is_placed=is_placed))
+
     def _add_heading(self, paragraph: Paragraph) -> None:
         section, title, level = self._open[0], paragraph.text[:_LONGEST_TITLE], paragraph.block.level
         if section.titles and len(section.titles) < 2 and not section.children and section.citation:
             section.titles += (title,)  # "Article 4", and on the next line "Crew".
         elif not section.citation or (level and self._level and level <= self._level):
             self._begin(Unit(self._schedule, (title,), position=paragraph.position))
+        else:
+            self._passed = title
 
     def _add_unnumbered(self, paragraph: Paragraph) -> None:
         text, last = paragraph.text, self._open[-1]
@@ -165,7 +217,9 @@ class Outline:
     def _push(self, depth: int, unit: Unit, *, after_sentence: bool = False) -> None:
         del self._open[min(depth, _DEEPEST) :]
         above = self._open[-1]
-        unit.citation, unit.titles = above.citation + unit.citation, above.titles
+        unit.is_placed = (unit.is_placed and above.is_placed) or not self._open[0].citation
+        unit.citation = above.citation + unit.citation if unit.is_placed else self._open[0].citation
+        unit.titles, self._passed = above.titles, ""
         # A later sentence of a subsection does not hang on the subsection's lead-in.
         holder = self._open[0] if after_sentence and above.is_open else above
         holder.children.append(unit)
@@ -173,7 +227,7 @@ class Outline:
         self._units.append(unit)
 
     def _begin(self, section: Unit, level: int | None = None) -> None:
-        self._open, self._level = [section], level
+        self._open, self._level, self._passed = [section], level, ""
         self.sections.append(section)
         self._units.append(section)
 

@@ -7,9 +7,10 @@ from itertools import pairwise
 
 from fairsearch.policies.reading.blocks import ENDS_SENTENCE, INTRODUCES, Block, Layout, looks_like_heading, tail
 from fairsearch.policies.reading.language import count_words
-from fairsearch.policies.reading.numbering import VERB, read_division, read_items, read_section
+from fairsearch.policies.reading.numbering import VERB, read_decimal, read_division, read_items, read_section
 
 _ENDS_ITEM = re.compile(r"(?i)(?:[;；]|(?<!\)),|[;,] (?:and|or|nor|but)|^(?:and|or))[\"”\]]?(?: ?\d{1,2})?$")
+_AWAITS_A_REFERENCE = re.compile(r"(?i) (?:of|in|under|by|with|to)$")
 _INITIALS = re.compile(r"(?:\b[A-Z]\.){2}$")
 _FOOTER = re.compile(r"(?i)page \d+\b[^a-z]{0,3}(?-i:[^a-z]{0,50})")
 _CONTENTS = re.compile(
@@ -84,8 +85,9 @@ def _starts_unit(previous: str, line: str, *, is_last: bool) -> bool:
     section = read_section(line, is_heading=_could_be_heading(line))
     after_title = _is_title(previous) and not line[:1].islower()
     if section or read_division(line) is not None or re.match(r"\[?\d+[A-Z]*\. [A-Z]", line):
+        closed = closed or bool(read_decimal(line) and ends_item(previous))
         return closed or after_title or (len(previous) < 50 and looks_like_heading(previous))
-    if read_items(line):
+    if read_items(line) or read_decimal(line):
         return closed or after_title or ends_item(previous)
     return after_title or (is_last and ends_sentence(previous) and looks_like_heading(line))
 
@@ -105,7 +107,9 @@ def _goes_on(previous: Paragraph, paragraph: Paragraph) -> bool:
         return True
     if previous.heading or ends_sentence(text) or introduces(text) or ends_item(text):
         return False
-    if read_items(paragraph.text) or read_section(paragraph.text, is_heading=paragraph.heading):
+    if read_section(paragraph.text, is_heading=paragraph.heading):
+        return bool(_AWAITS_A_REFERENCE.search(tail(text)))
+    if read_items(paragraph.text) or paragraph.block.number:
         return False
     # Closing words after an item, "(b) to refuse ⏎ on grounds of sex", belong to the whole list.
     in_capitals = text[-30:].isupper() and paragraph.text[:30].isupper() and not paragraph.heading

@@ -34,6 +34,8 @@ class Sentence:
     citation: str | None = None
     position: int = field(default=0, compare=False)
     """Of its own words in the document's `Layout`; a lead-in that it repeats stands earlier."""
+    own_start: int = field(default=0, compare=False)
+    """Where its own words start in `text`, after the lead-in that a provision repeats."""
 
 
 def split_sentences(text: str) -> list[str]:
