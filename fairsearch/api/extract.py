@@ -13,6 +13,7 @@ from fairsearch.config.document import Document
 from fairsearch.config.overrides import Overrides, apply_overrides, parse_overrides
 from fairsearch.errors import InputError, suggest
 from fairsearch.policies.documents import find_documents, read_document
+from fairsearch.policies.duties.clauses import ANYONE, is_party
 from fairsearch.policies.duties.verdicts import read_verdicts
 from fairsearch.policies.duties.vocabulary import load_vocabulary
 from fairsearch.policies.examples import are_terms, read_examples
@@ -43,6 +44,7 @@ def extract(
     top: int | None = None,
     reviewed: str | Path | None = None,
     vocabulary: str | Path | None = None,
+    party: str | None = None,
     progress: Progress = silent,
 ) -> Extraction:
     """Score every sentence of the files and folders. A file that cannot be read has a `problem`, and stops no other.
@@ -55,6 +57,7 @@ def extract(
         top: Keep only this many of the hits.
         reviewed: A labelling sheet. A sentence labelled 1 there is a duty, and one labelled 0 is no hit.
         vocabulary: A YAML file with more words for `attributes` and `activities`.
+        party: Such as `employer`. Leave out the duties that bind only others, and their exceptions.
     """
     paths = find_documents([documents] if isinstance(documents, str | Path) else documents)
     changes = parse_overrides(overrides)
@@ -99,6 +102,7 @@ def extract(
         by_topic=by_topic,
         review=partial(read_verdicts, Path(reviewed)) if reviewed else None,
     )
+    found = found if party is None else _of_party(found, party)
     used = [str(value) for key, value in found.params.items() if key in ("model", "vectors", "tagger") and value]
     log.info(
         "Scored with %s%s, at the threshold %.3g.",
@@ -117,6 +121,20 @@ def extract(
         elif not summary["english"]:
             log.warning("%s is not in English, so its attributes are named only with a --vocabulary.", summary["file"])
     return found
+
+
+def _of_party(found: Extraction, party: str) -> Extraction:
+    parties = list(dict.fromkeys(duty.party for duty in found.binding if duty.party and duty.party != ANYONE))
+    others = [each for each in parties if not is_party(party, each)]
+    kept = found.of_party(party)
+    if others == parties:
+        problem = f"No duty names the party {party!r}." + f" They name: {'; '.join(parties[:20])}." * bool(parties)
+        if parties and not kept.binding:
+            raise InputError(problem)
+        log.warning("%s Only those that bind anyone, or name no party, are listed.", problem)
+    elif others:
+        log.info("Left out, as they bind others: the duties of %s.", "; ".join(others[:20]))
+    return kept
 
 
 def _default_scorer(like: str | Path | None, changes: dict[str, Any]) -> str:

@@ -50,8 +50,11 @@ def extract(
     vocabulary: Annotated[
         Path | None, typer.Option(metavar="FILE", help="YAML with more words for attributes and activities.")
     ] = None,
+    party: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Leave out the duties that bind only others, such as: employer.")
+    ] = None,
 ) -> None:
-    """List the duties not to discriminate in documents, with their citations and protected attributes.
+    """List the duties not to discriminate in documents: who is bound, on which grounds, and where it says so.
 
     Example: fairsearch extract statutes/ handbook.pdf --top 20 -o policies.html
     """
@@ -79,6 +82,7 @@ def extract(
             top=top,
             reviewed=reviewed,
             vocabulary=vocabulary,
+            party=party,
             progress=display.progress,
         )
     show(labelling_sheet(found) if for_labelling else render_extraction(found, format, summary=summary), output)

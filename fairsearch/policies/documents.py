@@ -5,6 +5,7 @@ import io
 import re
 import zipfile
 import zlib
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -85,6 +86,17 @@ def find_documents(paths: Iterable[str | Path]) -> list[Path]:
             raise InputError(f"The folder {path} holds no documents.")
         found += visible
     return list(dict.fromkeys(found))
+
+
+def short_names(paths: Iterable[Path]) -> dict[Path, str]:
+    """Each file's name, with as many of its folders as it takes to tell it from the others."""
+    paths = list(dict.fromkeys(paths))
+    endings = Counter(path.parts[start:] for path in paths for start in range(len(path.parts)))
+    names = {}
+    for path in paths:
+        own = (path.parts[start:] for start in reversed(range(len(path.parts))))
+        names[path] = str(Path(*next((ending for ending in own if endings[ending] == 1), path.parts)))
+    return names
 
 
 def read_document(path: Path) -> LegalText:

@@ -2,15 +2,18 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby
 from statistics import median_low
 from typing import Any
 
 from fairsearch.errors import Status, counted, listed
 from fairsearch.policies.documents import LegalText
-from fairsearch.policies.duties.cues import KINDS, read_cues
-from fairsearch.policies.duties.grounds import Grounds
+from fairsearch.policies.duties.clauses import ANYONE, is_party
+from fairsearch.policies.duties.context import Context
+from fairsearch.policies.duties.cues import read_cues
+from fairsearch.policies.duties.passages import KINDS, Passage, can_be_hit
 from fairsearch.policies.duties.vocabulary import Vocabulary, shipped_vocabulary
-from fairsearch.policies.reading.language import LEAST_WORDS, count_words, is_foreign
+from fairsearch.policies.reading.language import is_foreign
 from fairsearch.policies.reading.sentences import Sentence
 from fairsearch.policies.scorers.scorer import Match
 
@@ -18,46 +21,11 @@ FORMAT = 1
 ANY_ACTIVITY = "general"
 """In the summary, for a duty that names no activity."""
 
-_LEAST_CHANCE_OF_A_DUTY = 0.2
+_LEAST_PROBABILITY_OF_A_DUTY = 0.2
 """A lower threshold lists more, but does not make them duties."""
-_LEAST_CHANCE_OF_ANOTHER_KIND = 0.5
 
 Judge = Callable[[Sequence[str]], list[tuple[Match, dict[str, float]]]]
-"""From sentences to their matches, and each one's chance of being each kind."""
-
-
-@dataclass(frozen=True)
-class Passage:
-    document: LegalText
-    sentence: Sentence
-    match: Match
-    is_hit: bool
-    kind: str | None = None
-    """Of a hit, unless its language was not understood."""
-    attributes: tuple[str, ...] = ()
-    activities: tuple[str, ...] = ()
-    reviewed: bool = False
-    """Whether a reviewer's verdict decided it."""
-
-    @property
-    def place(self) -> str:
-        """The most exact that is known, if any is."""
-        return self.sentence.citation or (f"page {self.sentence.page}" if self.sentence.page else "")
-
-    def to_json(self) -> dict[str, Any]:
-        return {
-            "text": self.sentence.text,
-            "file": str(self.document.path),
-            "page": self.sentence.page,
-            "section": self.sentence.section,
-            "score": round(self.match.score, 4),
-            "trigger": self.match.trigger(self.sentence.text),
-            "kind": self.kind,
-            "citation": self.sentence.citation,
-            "attributes": list(self.attributes),
-            "activities": list(self.activities),
-            "reviewed": self.reviewed,
-        }
+"""From sentences to their matches, and each one's probability of being each kind."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,6 +38,7 @@ class Extraction:
     top: int | None = None
     by_kind: bool = False
     """Whether the scorer tells kinds apart, so that duties come first."""
+    party: str | None = None
 
     @classmethod
     def of(
@@ -101,13 +70,18 @@ class Extraction:
             matches = [found[each.text][0] for each in own]
             read = [
                 _passage(document, each, match, found[each.text][1], params["threshold"])
-                for each, match in zip(own, _in_context(own, matches) if by_topic else matches, strict=True)
+                for each, match in zip(own, _by_heading(own, matches) if by_topic else matches, strict=True)
             ]
-            read = [_reviewed(each, verdicts.get(each.sentence.text)) for each in read]
-            if judge and any(each.kind == "duty" for each in read):
-                read = [_related(each, found[each.sentence.text][1] or {}, params["threshold"]) for each in read]
-            passages.append(_described(read, vocabulary or shipped_vocabulary()))
+            context = Context([_reviewed(each, verdicts.get(each.sentence.text)) for each in read])
+            if judge:
+                context.widen(lambda text: found[text][1] or {}, params["threshold"])
+            context.describe(vocabulary or shipped_vocabulary())
+            passages.append(context.passages)
         return cls(params=params, documents=documents, passages=passages, top=top, by_kind=bool(judge))
+
+    def of_party(self, party: str) -> "Extraction":
+        """Without the duties that bind only others, and the exceptions that limit only those."""
+        return replace(self, party=party, passages=[_of_party(each, party) for each in self.passages])
 
     @property
     def hits(self) -> list[Passage]:
@@ -124,13 +98,18 @@ class Extraction:
         return [passage for passages in self.passages for passage in passages if passage.kind == "duty"]
 
     @property
+    def binding(self) -> list[Passage]:
+        """The duties and the disclosures, in the documents' order."""
+        return [passage for passages in self.passages for passage in passages if passage.binds]
+
+    @property
     def status(self) -> Status:
         return Status.PARTIAL if any(document.problem for document in self.documents) else Status.DONE
 
     def protections(self) -> dict[tuple[str, str], list[Passage]]:
-        """The duties for each attribute and activity."""
+        """The duties and disclosures for each attribute and activity."""
         cells: dict[tuple[str, str], list[Passage]] = {}
-        for duty in self.duties:
+        for duty in self.binding:
             for attribute in duty.attributes:
                 for activity in duty.activities or (ANY_ACTIVITY,):
                     cells.setdefault((attribute, activity), []).append(duty)
@@ -158,20 +137,17 @@ class Extraction:
                 "attribute": attribute,
                 "activity": activity,
                 "file": str(path),
-                "citations": list(dict.fromkeys(duty.place for duty in duties if duty.document.path == path)),
+                "citations": list(dict.fromkeys(duty.place for duty in own)),
+                "inherited": all(attribute in duty.inherited for duty in own),
             }
             for (attribute, activity), duties in self.protections().items()
-            for path in dict.fromkeys(duty.document.path for duty in duties)
+            for path, own in ((path, list(own)) for path, own in groupby(duties, lambda duty: duty.document.path))
         ]
-        documents = self.summaries()
-        return {"format": FORMAT, "params": self.params, "documents": documents, "hits": hits, "summary": summary}
+        about = {"format": FORMAT, "params": self.params, "party": self.party, "documents": self.summaries()}
+        return about | {"hits": hits, "summary": summary}
 
 
-def can_be_hit(document: LegalText, sentence: Sentence) -> bool:
-    return count_words(sentence.text) >= LEAST_WORDS and not document.outline.unit_at(sentence.position).in_contents
-
-
-def _in_context(sentences: list[Sentence], matches: list[Match]) -> list[Match]:
+def _by_heading(sentences: list[Sentence], matches: list[Match]) -> list[Match]:
     """Where three or more sentences stand under a heading, none scores much below their median."""
     by_section: dict[str | None, list[Match]] = {}
     for sentence, match in zip(sentences, matches, strict=True):
@@ -184,17 +160,17 @@ def _in_context(sentences: list[Sentence], matches: list[Match]) -> list[Match]:
 
 
 def _passage(
-    document: LegalText, sentence: Sentence, match: Match, chances: dict[str, float] | None, threshold: float
+    document: LegalText, sentence: Sentence, match: Match, probabilities: dict[str, float] | None, threshold: float
 ) -> Passage:
     if match.score < threshold or not can_be_hit(document, sentence):
         return Passage(document, sentence, match, is_hit=False)
-    if chances:
-        likeliest = max(chances, key=chances.__getitem__)
-        kind: str | None = "duty" if chances["duty"] >= _LEAST_CHANCE_OF_A_DUTY else likeliest
+    if probabilities:
+        likeliest = max(probabilities, key=probabilities.__getitem__)
+        kind: str | None = "duty" if probabilities["duty"] >= _LEAST_PROBABILITY_OF_A_DUTY else likeliest
     elif is_foreign(sentence.text):
         kind = None
     else:
-        kind = read_cues(sentence.text).kind if chances is None else "procedure"
+        kind = read_cues(sentence.text).kind if probabilities is None else "procedure"
     return Passage(document, sentence, match, is_hit=True, kind=kind)
 
 
@@ -204,29 +180,18 @@ def _reviewed(passage: Passage, verdict: bool | None) -> Passage:
     return replace(passage, is_hit=verdict, kind="duty" if verdict else None, reviewed=True)
 
 
-def _related(passage: Passage, chances: dict[str, float], threshold: float) -> Passage:
-    """Exceptions and definitions bear on a document's duties, so they are hits too, scored as their own kind."""
-    if passage.reviewed or passage.kind == "duty" or not can_be_hit(passage.document, passage.sentence):
-        return passage
-    for kind in ("exception", "definition"):
-        if chances.get(kind, 0) >= max(threshold, _LEAST_CHANCE_OF_ANOTHER_KIND):
-            return replace(passage, is_hit=True, kind=kind, match=passage.match._replace(score=chances[kind]))
-    return passage
+def _of_party(passages: list[Passage], party: str) -> list[Passage]:
+    def binds_it(passage: Passage) -> bool:
+        return passage.party is None or passage.party == ANYONE or is_party(party, passage.party)
 
+    def narrowed(passage: Passage) -> Passage:
+        limits = tuple(place for place in passage.limits if place in places)
+        if binds_it(passage) and (limits or not passage.limits):
+            return replace(passage, limits=limits)
+        return Passage(passage.document, passage.sentence, passage.match, is_hit=False)
 
-def _described(passages: list[Passage], vocabulary: Vocabulary) -> list[Passage]:
-    """With the attributes and activities of the hits. Only a duty takes attributes from elsewhere."""
-    if not any(passage.is_hit for passage in passages):
-        return passages
-    grounds = Grounds(passages[0].document.provisions, vocabulary.attributes)
-
-    def described(hit: Passage) -> Passage:
-        text = hit.sentence.text
-        attributes = grounds.of(hit.sentence) if hit.kind == "duty" else vocabulary.attributes.named_in(text)
-        activities = vocabulary.activities.named_in(text) or vocabulary.activities.named_in(hit.sentence.section or "")
-        return replace(hit, attributes=tuple(attributes), activities=tuple(activities))
-
-    return [described(passage) if passage.is_hit else passage for passage in passages]
+    places = {passage.place for passage in passages if passage.binds and binds_it(passage)}
+    return list(map(narrowed, passages))
 
 
 def summary_line(summary: dict[str, Any]) -> str:

@@ -9,14 +9,20 @@ from typing import Any
 from rich.console import RenderableType
 
 from fairsearch.errors import InputError, listed, suggest
-from fairsearch.policies.extraction import Extraction, Passage, can_be_hit, summary_line
+from fairsearch.policies.documents import short_names
+from fairsearch.policies.duties.passages import Passage, can_be_hit
+from fairsearch.policies.extraction import Extraction, summary_line
 from fairsearch.report.escaping import csv_text
 from fairsearch.report.grid import Grid
 from fairsearch.report.page import render_template
 
 FORMATS = ("table", "csv", "json", "html")
-_COLUMNS = "rank text file page section score trigger kind citation attributes activities reviewed".split()
-_SUMMARY_COLUMNS = ("attribute", "activity", "file", "citations")
+_COLUMNS = (
+    "rank text file page section score trigger kind citation attributes activities reviewed "
+    "inherited party force limits"
+).split()
+_SUMMARY_COLUMNS = ("attribute", "activity", "file", "citations", "inherited")
+_INHERITED = "* The duty does not name this attribute itself, but inherits it from another provision."
 _LEAST_OTHERS = 50
 
 
@@ -71,12 +77,6 @@ def labelling_sheet(found: Extraction) -> str:
     return csv_text([("text", "label", "document", "page", "section", "citation"), *rows])
 
 
-def where(passage: Passage) -> str:
-    sentence = passage.sentence
-    page = f"page {sentence.page}" if sentence.page else None
-    return ", ".join(filter(None, [passage.document.path.name, sentence.citation or sentence.section, page]))
-
-
 def _csv(records: Iterable[Mapping[str, Any]], columns: Sequence[str]) -> str:
     cells = ([record[column] for column in columns] for record in records)
     return csv_text(
@@ -84,25 +84,42 @@ def _csv(records: Iterable[Mapping[str, Any]], columns: Sequence[str]) -> str:
     )
 
 
+class _Places:
+    """How an extraction's passages are cited. Two files of the same name are told apart by their folders."""
+
+    def __init__(self, found: Extraction) -> None:
+        self._names = short_names(document.path for document in found.documents)
+
+    def cite(self, duty: Passage) -> str:
+        name = self._names[duty.document.path]
+        return f"{name} {duty.place}".strip() if len(self._names) > 1 else duty.place or name
+
+    def where(self, passage: Passage, *, exact: bool = True) -> str:
+        sentence = passage.sentence
+        place = (exact and sentence.citation) or sentence.section
+        page = f"page {sentence.page}" if sentence.page else None
+        return ", ".join(filter(None, [self._names[passage.document.path], place, page]))
+
+
 def _cells(found: Extraction) -> list[tuple[str, dict[str, dict[str, Passage]]]]:
     """For each attribute and activity, the duties by their citations. Attributes with the same duties share a row."""
+    places = _Places(found)
     rows: dict[str, dict[str, dict[str, Passage]]] = {}
     for (attribute, activity), duties in found.protections().items():
-        rows.setdefault(attribute, {})[activity] = {_cite(found, duty): duty for duty in duties}
+        cell = {places.cite(duty) + "*" * (attribute in duty.inherited): duty for duty in duties}
+        rows.setdefault(attribute, {})[activity] = cell
     alike: dict[str, list[str]] = {}
     for attribute, row in rows.items():
         alike.setdefault(repr({activity: list(cell) for activity, cell in row.items()}), []).append(attribute)
     return [(", ".join(attributes), rows[attributes[0]]) for attributes in alike.values()]
 
 
-def _cite(found: Extraction, duty: Passage) -> str:
-    name = duty.document.path.name
-    return f"{name} {duty.place}".strip() if len(found.documents) > 1 else duty.place or name
-
-
-def _unnamed(found: Extraction) -> str:
-    places = dict.fromkeys(_cite(found, duty) for duty in found.duties if not duty.attributes)
-    return f"Duties that name no attribute: {listed(places, most=30)}." if places else ""
+def _notes(found: Extraction) -> str:
+    """On the summary."""
+    cite = _Places(found).cite
+    unnamed = dict.fromkeys(cite(duty) for duty in found.binding if not duty.attributes)
+    notes = [_INHERITED] * any(duty.inherited for duty in found.binding)
+    return " ".join(notes + [f"Duties that name no attribute: {listed(unnamed, most=30)}."] * bool(unnamed))
 
 
 def _summary(found: Extraction) -> RenderableType:
@@ -112,8 +129,20 @@ def _summary(found: Extraction) -> RenderableType:
         for index, (activity, cell) in enumerate(row.items())
     ]
     if not rows:
-        return f"No duty names a protected attribute. {_unnamed(found)}".strip() + "\n"
-    return Grid(["attribute", "activity", "citations"], rows, caption=_unnamed(found)).to_rich()
+        return f"No duty names a protected attribute. {_notes(found)}".strip() + "\n"
+    return Grid(["attribute", "activity", "citations"], rows, caption=_notes(found)).to_rich()
+
+
+def _effect(hit: Passage) -> str:
+    """Whom it binds, or what it limits."""
+    if hit.force:
+        return f"{hit.party or '(no party named)'} {hit.force.replace('_', ' ')}"
+    return f"limits {listed(hit.limits, most=3)}" if hit.limits else ""
+
+
+def _attributes(hit: Passage) -> str:
+    own = ", ".join(name for name in hit.attributes if name not in hit.inherited)
+    return "; ".join(filter(None, [own, f"inherited: {', '.join(hit.inherited)}" if hit.inherited else ""]))
 
 
 def _page(found: Extraction) -> str:
@@ -125,30 +154,32 @@ def _page(found: Extraction) -> str:
         lines=[summary_line(summary) for summary in found.summaries()],
         cells=_cells(found),
         activities=sorted({activity for _, activity in found.protections()}),
-        unnamed=_unnamed(found),
+        notes=_notes(found),
         rank_of=lambda passage: listed_ranks.get(id(passage)),
         anchor=lambda passage: f"hit{ranks[id(passage)]}",
-        where=where,
-        heading=lambda passage: where(replace(passage, sentence=replace(passage.sentence, citation=None))),
+        where=_Places(found).where,
+        effect=_effect,
+        attributes_of=_attributes,
     )
 
 
 def _listing(found: Extraction) -> RenderableType:
+    where = _Places(found).where
     rows = [
         [
             str(rank),
             f"{hit.match.score:.2f}",
-            hit.kind or "",
+            ": ".join(filter(None, [hit.kind, _effect(hit)])),
             hit.sentence.text,
             where(hit),
-            ", ".join(hit.attributes) if found.by_kind else _shorten(hit.match.trigger(hit.sentence.text)),
+            _attributes(hit) if found.by_kind else _shorten(hit.match.trigger(hit.sentence.text)),
         ]
         for rank, hit in enumerate(found.hits, 1)
     ]
-    last = "attributes" if found.by_kind else "trigger"
+    last = "attributes" if found.by_kind else "nearest seed"
     table = Grid(["#", "score", "kind", "sentence", "where", last], rows, ["#", "score"]).to_rich()
     table.expand, table.leading = True, 1
-    for column, share in zip(table.columns[3:], (9, 3, 3), strict=True):
+    for column, share in zip(table.columns[2:], (3, 8, 3, 3), strict=True):
         column.width, column.ratio = None, share
     return table
 

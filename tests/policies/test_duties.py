@@ -49,7 +49,7 @@ DUTIES = {
     "§3(b)": ("disability",),
     "§4(1)": (),
     "§4(2)": ("disability",),
-    "§4(3)": (),
+    "§4(3)": ("caste", "pregnancy", "age"),
 }
 
 
@@ -98,10 +98,11 @@ def test_the_summary_is_whole_in_every_format_whatever_top_is(act):
     rows = list(csv.DictReader(io.StringIO(render_extraction(found, "csv", summary=True))))
     cells = {(row["attribute"], row["activity"]): row["citations"] for row in rows}
     assert {attribute for attribute, _ in cells} == {name for names in DUTIES.values() for name in names}
-    assert (cells["caste", "credit"], cells["sex", "hiring"], cells["disability", "pay"]) == ("§2", "§3(a)", "§3(b)")
+    assert (cells["sex", "hiring"], cells["disability", "pay"]) == ("§3(a)", "§3(b)")
+    assert cells["caste", "credit"] == "§2; §4(3)"
     page = BeautifulSoup(render_extraction(found, "html"), "lxml")
     links = {link.text: page.find(id=link["href"][1:]).text for link in page.select("#summary a")}
-    assert (len(links), "handicap" in links["§3(b)"]) == (4, True)
+    assert (len(links), "handicap" in links["§3(b)"]) == (5, True)
 
 
 def test_a_vocabulary_adds_names_and_wordnets_synonyms(tmp_path, resources):

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fairsearch.policies.documents import Document, LegalText, read_document
-from fairsearch.policies.extraction import can_be_hit
+from fairsearch.policies.duties.passages import can_be_hit
 from fairsearch.policies.reading.blocks import from_pages
 from fairsearch.policies.reading.markup import from_markdown
 from fairsearch.policies.reading.outline import Outline

@@ -11,8 +11,6 @@ from pathlib import Path
 from fairsearch.config.document import read_document
 from fairsearch.policies.duties.vocabulary import shipped_vocabulary
 
-KINDS = ("duty", "exception", "definition", "procedure")
-
 _NUMBERS = re.compile(r"(?<![\w)])(?:\(\w{1,5}\) ?)+|^\W*\d+[a-z]?[.)] ")
 _REFERENCE = re.compile(
     r"\b((?:sub)?(?:section|paragraph|clause|article)s?) [\d(][\w().–-]*(?<!\.)"
@@ -22,11 +20,17 @@ _PREAMBLE = re.compile(
     r"(?:(?:and )?(?:except as|subject to|notwithstanding|as made|on (?:and|or) after|without (?:prejudice|limiting)"
     r"|beginning|save as)\b(?:[^,—:]|, \d{4}){0,160}, )+"
 )
-_OFFICIAL = re.compile(
-    r"\b(?:commission(?:er)?|secretary|minister|attorney general|court|tribunal|judge|director|governor|president"
-    r"|bureau|board|panel|parliament|congress|regulations|ombudsman)\b(?:(?!\b(?:no|any|an?|every)\b)[^;—]){0,60}?"
-    r"\b(?:shall|may|must)\b"
+_CONDITION = re.compile(
+    r"(?:if|where|when(?:ever)?|unless|in (?:any|the) (?:case|event))\b.*?, "
+    r"(?=(?:then|an?|the|no|any|each|every|it|such|this)\b)"
 )
+_RELATIVE = (" who ", " that ", " which ")
+OFFICIAL = (
+    r"\b(?:commission(?:er)?|secretary|minister|attorney general|court|tribunal|judge|director|governor|president"
+    r"|bureau|board|panel|parliament|congress|regulations|ombudsman)\b"
+)
+_OFFICIAL_ACTS = re.compile(OFFICIAL + r"(?:(?!\b(?:no|any|an?|every)\b)[^;—]){0,60}?\b(?:shall|may|must)\b")
+_HEAD_STARTS = {"requires": 20, "permits": 20, "forbids": 12}
 _LONGEST_SUBJECT = 250
 """In characters. An official who is named later than this is not the one who acts."""
 
@@ -44,12 +48,20 @@ class Cues:
     """How many protected attributes it names."""
     moods: frozenset[str]
     main_mood: str | None
-    """The first, which is that of the main clause more often than a later one is."""
+    """The first outside a condition or a relative clause."""
+    main_at: int
+    """Where its words start in the sentence's `gist`."""
     signs: frozenset[str]
 
     @property
     def on_topic(self) -> bool:
         return bool(self.topics or self.attributes)
+
+    @property
+    def bans(self) -> bool:
+        return self.main_mood in ("forbids", "outlaws") or (
+            self.main_mood == "extends" and "accommodation" not in self.topics
+        )
 
     @property
     def kind(self) -> str:
@@ -102,15 +114,27 @@ def gist(text: str) -> str:
     return text[preamble.end() :] if preamble else text
 
 
-@lru_cache(maxsize=20_000)
+def _moods(text: str, start: int) -> dict[str, int]:
+    """Where each first stands."""
+    found: dict[str, int] = {}
+    for name, pattern in _patterns("moods").items():
+        places = (each.start() for each in pattern.finditer(text, start))
+        if (place := next((each for each in places if not text.endswith(_RELATIVE, 0, each)), None)) is not None:
+            found[name] = place
+    return found
+
+
+@lru_cache(maxsize=200_000)
 def read_cues(text: str) -> Cues:
     text = gist(text[:4000])
-    moods = {name: found.start() for name, pattern in _patterns("moods").items() if (found := pattern.search(text))}
+    condition = _CONDITION.match(text)
+    moods = (condition and _moods(text, condition.end() - 2)) or _moods(text, 0)
     # At "shall be unlawful" and "shall not apply" a plainer mood starts too, a little earlier.
-    main = min(moods, key=lambda name: moods[name] + 12 * (name in ("requires", "permits")), default=None)
+    main = min(moods, key=lambda name: moods[name] + _HEAD_STARTS.get(name, 0), default=None)
+    main_at = moods[main] if main else 0
     if "extends" in moods and (main == "requires" or (main == "defines" and " means" not in text)):
         main = "extends"  # "Harassment shall be deemed discrimination" forbids it, in the form of a definition.
-    official = _OFFICIAL.search(text)
+    official = _OFFICIAL_ACTS.search(text)
     is_official = official and main and official.start() <= min(moods[main], _LONGEST_SUBJECT)
     signs = {name for name, pattern in _patterns("signs").items() if pattern.search(text)}
     if main == "extends":
@@ -120,5 +144,6 @@ def read_cues(text: str) -> Cues:
         attributes=len(shipped_vocabulary().attributes.named_in(text)),
         moods=frozenset(moods),
         main_mood=main,
+        main_at=main_at,
         signs=frozenset(signs | ({"official"} if is_official else set())),
     )

@@ -1,23 +1,27 @@
-"""The protected attributes of a provision, including those that it names only through a term or a reference."""
+"""The protected attributes of a duty: those in its own words, and those that it inherits from elsewhere."""
 
 import re
-from collections.abc import Iterator, Sequence
-from functools import cached_property
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache, cached_property
 
 from fairsearch.policies.duties.cues import read_cues
+from fairsearch.policies.duties.lists import GROUND, unknown_members
+from fairsearch.policies.duties.references import References, place_of
 from fairsearch.policies.duties.vocabulary import Terms
 from fairsearch.policies.reading.sentences import Sentence
 
-_GROUND = r"ground|characteristic|trait|class|attribute|basis|base|categor(?:y|ie)|status|group"
-_TERM = re.compile(rf"\b((?:relevant )?\w+ed|\w+ory|relevant|sensitive|personal|unlawful) ({_GROUND})(?:e?s)?\b")
-_BARE_TERM = re.compile(rf"\b(?:an?|any|the|these|those|following) ({_GROUND})(?:e?s)?\b(?! (?:of|that)\b)")
+_TERM = re.compile(rf"\b((?:relevant )?\w+ed|\w+ory|relevant|sensitive|personal|unlawful) ({GROUND})(?:e?s)?\b")
+_BARE_TERM = re.compile(rf"\b(?:an?|any|the|these|those|following) ({GROUND})(?:e?s)?\b(?! (?:of|that)\b)")
+_PROTECTED = re.compile(rf"\b(?:protected|prohibited) (?:{GROUND})|(?:{GROUND})e?s? (?:\w+ )?(?:protected|prohibited)")
 _QUOTED = re.compile(r"[\"“‘']([^\"“”‘’']{3,60})[\"”’'],? (?:\w+ ){0,2}(?:means?|includes?|refers)\b")
-_REFERENCE = re.compile(
-    rf"(?:{_GROUND}|reason)s?\b[^.;]{{0,40}}?\b(?:in|under|by) (?:article|section|§) ?(\d[\w.-]*\w|\d)"
-)
-_LISTS_GROUNDS = re.compile(rf"(?:{_GROUND})e?s(?: \w+){{0,4}} (?:are|include)\b")
+_REFERS = re.compile(rf"(?:{GROUND}|reason)s?\b[^.;]{{0,40}}?\b(?:in|under|by) (?:article|(?:sub)?section|paragraph|§)")
+_LISTS_GROUNDS = re.compile(rf"(?:{GROUND})e?s(?: \w+){{0,4}} (?:are|include)\b")
 _SCOPE = re.compile(r"(.{0,200}) (?:shall apply|applies|extends) to\b")
 _WRONG = re.compile(r"discriminat|harass|equal treatment")
+_LABEL = re.compile(r"\b(?:is|be) an? (?:\w+ )?discriminatory practice")
+_GENERAL = frozenset({"discrimination", "harassment", "bias", "ground"})
+_SPECIAL = frozenset({"accommodation", "equal pay"})
+"""Duties on these topics are owed on few of a law's grounds."""
 _LIST = 3
 """So many attributes in one sentence are a list of grounds."""
 
@@ -25,65 +29,88 @@ _LIST = 3
 class Grounds:
     """Of one document."""
 
-    def __init__(self, provisions: Sequence[Sentence], terms: Terms) -> None:
-        self._terms = terms
-        self._named = {provision.text: terms.named_in(provision.text) for provision in provisions}
+    def __init__(
+        self, provisions: Sequence[Sentence], duties: Sequence[Sentence], terms: Terms, references: References
+    ) -> None:
+        self._terms, self._references, self._duties = terms, references, duties
+        self._positions = {duty.position for duty in duties}
+        self._stated = cache(self._state)
+        self._named: dict[str, list[str]] = {}
         self._definitions: dict[str, list[Sentence]] = {}
-        self._sections: dict[str, list[Sentence]] = {}
-        self._by_section: dict[str, set[str]] = {}
         for provision in provisions:
-            self._sections.setdefault(_section(provision), []).append(provision)
             for term in self._defined_by(provision):
                 self._definitions.setdefault(term, []).append(provision)
+        stating = [*duties, *(each for own in self._definitions.values() for each in own)]
+        names = dict.fromkeys(name for each in stating for name in self._names(each.text))
+        self.unknown = [name for name in names if name not in terms.names]
+        """The document's grounds that the vocabulary lacks."""
 
-    def of(self, provision: Sentence) -> list[str]:
-        """In the vocabulary's order."""
-        found = self._stated(provision)
+    def of(self, duty: Sentence) -> tuple[list[str], list[str]]:
+        """All of them, in the vocabulary's order, and those that are inherited."""
+        own, found = self._own(duty), self._stated(duty)
         # Retaliation is forbidden whoever suffers it.
-        if not found and "retaliation" not in read_cues(provision.text).topics:
-            for wrong in _WRONG.findall(provision.text.lower()):
-                found |= {name for each in self._defining(wrong, provision) for name in self._stated(each)}
-            if not found and _WRONG.search(provision.text.lower()):
-                found = self._of_section(_section(provision)) or self._listed
-        return [name for name in self._terms.names if name in found]
+        if (not found and "retaliation" not in read_cues(duty.text).topics) or (
+            found <= own and _PROTECTED.search(duty.text.lower()) and len(own) < _LIST
+        ):
+            found = found | self._inherited(duty)
+        names = [name for name in (*self._terms.names, *self.unknown) if name in found]
+        return names, [name for name in names if name not in own]
 
-    def _of_section(self, section: str) -> set[str]:
-        if section not in self._by_section:
-            bans = (each for each in self._sections.get(section, []) if _is_ban(each))
-            self._by_section[section] = {name for each in bans for name in self._stated(each)}
-        return self._by_section[section]
-
-    @cached_property
-    def _listed(self) -> set[str]:
-        """Wherever the document lists its grounds."""
-        lists = (each for term, own in self._definitions.items() if _is_ground_term(term) for each in own)
-        longest = max(self._named.values(), key=len, default=[])
-        return {name for each in lists for name in self._names(each)} or set(longest if len(longest) >= _LIST else ())
-
-    def _stated(self, provision: Sentence) -> set[str]:
-        text = provision.text.lower()
+    def _own(self, provision: Sentence) -> set[str]:
+        """An item that names a ground is about that one, whatever its lead-in lists."""
         # "The rules on familial status shall apply to anyone who is pregnant" adds no ground.
-        scope = _SCOPE.match(text)
-        found = set(self._terms.named_in(scope[1]) if scope else []) or set(self._names(provision))
+        scope = _SCOPE.match(provision.text)
+        for text in (scope[1] if scope else "", provision.text[provision.own_start :], provision.text):
+            phrases = (name for name in self.unknown if " " in name and name in text.lower())
+            if found := {*self._names(text), *phrases}:
+                return found
+        return set()
+
+    def _state(self, provision: Sentence) -> set[str]:
+        """Also through a defined term, or a reference to where the grounds are listed."""
+        text = provision.text.lower()
         used = [*_ground_terms(text), *(term for term in self._definitions if term[0] == '"' and term[1:] in text)]
         sources = [each for term in used for each in self._defining(term, provision)]
-        for number in _REFERENCE.findall(text):
-            sources += self._sections.get(number, [])
-        return found.union(*(self._names(each) for each in sources))
+        sources += self._references.named_by(provision) if _REFERS.search(text) else []
+        return self._own(provision).union(*(self._names(each.text) for each in sources))
 
-    def _names(self, provision: Sentence) -> list[str]:
-        if provision.text not in self._named:
-            self._named[provision.text] = self._terms.named_in(provision.text)
-        return self._named[provision.text]
+    def _inherited(self, duty: Sentence) -> set[str]:
+        """From the first of these that has any: the duties that it refers to, the definition of its wrong, the nearest
+        duties on its topic, and the document's list."""
+        conduct = _LABEL.sub("", duty.text.lower())
+        topics = read_cues(conduct).topics
+        special = topics & _SPECIAL
+
+        def alike(provisions: Iterable[Sentence]) -> Iterator[Sentence]:
+            duties = (each for each in provisions if each.position in self._positions and each is not duty)
+            return (each for each in duties if read_cues(each.text).topics & _SPECIAL == special)
+
+        sources: list[Iterable[Sentence]] = [alike(self._references.named_by(duty))]
+        if topics & (_GENERAL | _SPECIAL):
+            sources.append(each for wrong in _WRONG.findall(conduct) for each in self._defining(wrong, duty))
+            sources += [] if self._listed and "bias" in topics else map(alike, self._references.around(duty))
+            sources += [[] if special else self._listed, alike(self._duties)]
+        return next(filter(None, (set().union(*map(self._stated, each)) for each in sources)), set())
+
+    @cached_property
+    def _listed(self) -> list[Sentence]:
+        """Wherever the document lists its grounds."""
+        return [each for term, own in self._definitions.items() if _is_ground_term(term) for each in own]
+
+    def _names(self, text: str) -> list[str]:
+        if text not in self._named:
+            unknown = unknown_members(text, self._terms.named_in, is_ban=_is_ban(text))
+            self._named[text] = [*self._terms.named_in(text), *unknown]
+        return self._named[text]
 
     def _defining(self, term: str, user: Sentence) -> list[Sentence]:
         """A section's own definition comes before the act's."""
         definitions = self._definitions.get(term) or self._definitions.get(term.removeprefix("relevant "), [])
-        return [each for each in definitions if _section(each) == _section(user)] or definitions
+        return [each for each in definitions if place_of(each)[:1] == place_of(user)[:1]] or definitions
 
     def _defined_by(self, provision: Sentence) -> Iterator[str]:
         """A term for the grounds, a wrong, or after a quotation mark, any term that stands for a list of them."""
-        text, named = provision.text.lower(), self._named[provision.text]
+        text, named = provision.text.lower(), self._terms.named_in(provision.text)
         if not named and not _TERM.search(text):
             return
         cues, quoted = read_cues(text), _QUOTED.search(text)
@@ -96,7 +123,7 @@ class Grounds:
                 yield f'"{quoted[1]}'
         elif cues.main_mood == "extends":
             yield from _WRONG.findall(text)[:1]
-        elif _LISTS_GROUNDS.search(text) or (len(named) >= _LIST and not _is_ban(provision)):
+        elif _LISTS_GROUNDS.search(text) or (len(named) >= _LIST and not cues.bans):
             yield from _ground_terms(text)
 
 
@@ -109,10 +136,6 @@ def _is_ground_term(term: str) -> bool:
     return term[0] != '"' and not _WRONG.fullmatch(term)
 
 
-def _is_ban(provision: Sentence) -> bool:
-    return read_cues(provision.text).main_mood in ("forbids", "outlaws", "extends")
-
-
-def _section(provision: Sentence) -> str:
-    """Its number alone, as a reference gives it."""
-    return re.sub(r"^(?:§|article )|\(.*", "", (provision.citation or "").lower())
+def _is_ban(text: str) -> bool:
+    cues = read_cues(text)
+    return cues.main_mood in ("forbids", "outlaws") and "retaliation" not in cues.topics

@@ -15,8 +15,10 @@ attributes:
                       political view*, political conviction*]
   sex: [sex, sexes, gender, genders, gendered, woman, women, female, females, male, males, sexual harassment,
         sexually harass*]
-  pregnancy: [pregnan*, childbirth, child-birth, maternity, breastfeed*, breast-feed*, lactation, nursing mother*]
-  gender identity: [gender identity, gender expression, gender reassignment, transgender, transsexual, intersex,
+  pregnancy: [pregnan*, childbirth, child-birth, maternity, breastfeed*, breast-feed*, lactation, nursing mother*,
+              related medical condition*]
+  gender identity: [gender identity, gender expression, gender identity or expression,
+                    gender reassignment, transgender, transsexual, intersex,
                     sex characteristics]
   sexual orientation: [sexual orientation, sexuality, gay, lesbian, bisexual, homosexual*]
   marital status: [marital*, marriage, married, unmarried, civil partner*, civil status, relationship status]
@@ -32,6 +34,8 @@ attributes:
   union membership: [union membership, membership of a trade union]
   criminal record: [criminal record*, criminal history, arrest record*, record of offences, conviction for an offence,
                     spent conviction*]
+  victim of violence: [domestic violence, domestic abuse, family violence, stalking, sexual offense*, sexual offence*,
+                       status as a victim]
 activities:
   hiring: [hire, hires, hiring, recruit*, job applica*, applicant* for employment, access to employment, to employ,
            offer* employment, preemployment, pre-employment, candidate*, vacanc*, refer for employment]
@@ -63,4 +67,4 @@ ignore: [color of law, colour of law, under color of, under colour of, good fait
          plain language, clear language, obscene language, profane language, abusive language, official language*,
          natural language, sign language, horse race*, arms race, discharge of its, discharge of his, discharge of their,
          dismiss the complaint, dismiss the charge, promotion of, to pay a fee, indian tribe, blind spot,
-         attained the age, reached the age]
+         disability benefit*, under the age, attained the age, reached the age]

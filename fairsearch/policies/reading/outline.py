@@ -172,17 +172,16 @@ class Outline:
             self._begin(Unit(self._schedule, (self._passed,), position=position))
             depth = 1
         label = item.label.lower() if count.style.islower() else item.label
+        above = self._open[depth - 1].citation
         before = self._open[depth] if depth < len(self._open) and self._open[depth].count else None
         # A document has one §1. A later list that starts at 1 is cited under its heading.
         is_section = not self._has_sections if count.value == 1 else not before or before.citation.startswith("§")
-        if is_section and count.style == "1." and not self._open[depth - 1].citation:
+        if is_section and count.style == "1." and not above:
             label, self._has_sections = f"§{label[1:-1]}", True
         # A list may go on after other text, and its first item may stand inside the paragraph before it.
-        goes_on = (self._open[depth - 1].citation, count._replace(value=count.value - 1)) in self._counted
-        is_placed = (
-            before.is_placed if before else introduced or count.value == 1 or goes_on or count.style in last.text
-        )
-        self._counted.add((self._open[depth - 1].citation, count))
+        goes_on = (above, count._replace(value=count.value - 1)) in self._counted or count.style in last.text
+        is_placed = before.is_placed if before else introduced or count.value == 1 or goes_on
+        self._counted.add((above, count))
         self._push(depth, Unit(label, count=count, position=position, is_placed=is_placed))
 
     def _add_heading(self, paragraph: Paragraph) -> None:

@@ -11,6 +11,7 @@ from fairsearch.policies.reading.numbering import VERB, read_decimal, read_divis
 
 _ENDS_ITEM = re.compile(r"(?i)(?:[;；]|(?<!\)),|[;,] (?:and|or|nor|but)|^(?:and|or))[\"”\]]?(?: ?\d{1,2})?$")
 _AWAITS_A_REFERENCE = re.compile(r"(?i) (?:of|in|under|by|with|to)$")
+_INSIDE_A_REFERENCE = re.compile(r"(?i)(?:section|paragraph|clause|division)s?(?:(?: \(\w+\),?)+ (?:and|or|to))?$")
 _INITIALS = re.compile(r"(?:\b[A-Z]\.){2}$")
 _FOOTER = re.compile(r"(?i)page \d+\b[^a-z]{0,3}(?-i:[^a-z]{0,50})")
 _CONTENTS = re.compile(
@@ -110,7 +111,7 @@ def _goes_on(previous: Paragraph, paragraph: Paragraph) -> bool:
     if read_section(paragraph.text, is_heading=paragraph.heading):
         return bool(_AWAITS_A_REFERENCE.search(tail(text)))
     if read_items(paragraph.text) or paragraph.block.number:
-        return False
+        return bool(_INSIDE_A_REFERENCE.search(text[-40:]))
     # Closing words after an item, "(b) to refuse ⏎ on grounds of sex", belong to the whole list.
     in_capitals = text[-30:].isupper() and paragraph.text[:30].isupper() and not paragraph.heading
     return in_capitals or (paragraph.text[0].islower() and (not read_items(text) or paragraph.block.page is not None))

@@ -12,7 +12,8 @@ from typing import Any
 import numpy as np
 
 from fairsearch.config.data import DEFAULT_ENCODER
-from fairsearch.policies.duties.cues import KINDS, gist, read_cues
+from fairsearch.policies.duties.clauses import settled
+from fairsearch.policies.duties.cues import gist, read_cues
 from fairsearch.policies.reading.language import is_foreign
 from fairsearch.policies.scorers.by_sentence import SEED_SENTENCES, unit_vectors
 from fairsearch.policies.scorers.keyword import STEMS, Keyword, KeywordSettings
@@ -32,8 +33,8 @@ _KEYWORD_WEIGHT = 0.25
 @cache
 def examples() -> dict[str, str]:
     """The kind of each example."""
-    lines = {kind: (_EXAMPLES / f"{kind}.txt").read_text(encoding="utf-8").splitlines() for kind in KINDS}
-    return {line: kind for kind in KINDS for line in lines[kind] if not line.startswith("#")}
+    lines = {path.stem: path.read_text(encoding="utf-8").splitlines() for path in sorted(_EXAMPLES.glob("*.txt"))}
+    return {line: kind for kind in lines for line in lines[kind] if not line.startswith("#")}
 
 
 class DutiesSettings(TransformerSettings):
@@ -43,7 +44,7 @@ class DutiesSettings(TransformerSettings):
 class Duties(Transformer):
     """What is more likely a duty than not scores above a half, and the more it is like the seeds, the higher.
 
-    The classifier is about equally sure of most duties, so its chances would put them in no useful order.
+    The classifier is about equally sure of most duties, so its probabilities would put them in no useful order.
     A user's own seeds are also further examples of a duty.
     """
 
@@ -54,7 +55,7 @@ class Duties(Transformer):
         return [match for match, _ in self.judge(sentences)]
 
     def judge(self, sentences: Sequence[str]) -> list[tuple[Match, dict[str, float]]]:
-        """Each sentence's match, and its chance of being each kind. One that is off the topic has none."""
+        """Each sentence's match, and its probability of being each kind. One that is off the topic has none."""
         judged: list[tuple[Match, dict[str, float]]] = [(Match(0.0), {})] * len(sentences)
         foreign = [is_foreign(text) for text in sentences]
         # Most of a statute has no word on the topic, and skipping it saves most of the encoding.
@@ -67,10 +68,12 @@ class Duties(Transformer):
                 continue
             texts = [sentences[row] for row in rows]
             vectors, model = self._vectors(texts), self._english if with_cues else self._any_language
-            chances = model.predict_proba(_features(vectors, texts if with_cues else None)).round(6)
+            probabilities = model.predict_proba(_features(vectors, texts if with_cues else None)).round(6)
             likeness = self._likeness(vectors, texts).tolist()
-            for row, vector, each, like in zip(rows, vectors, chances.tolist(), likeness, strict=True):
+            for row, vector, each, like in zip(rows, vectors, probabilities.tolist(), likeness, strict=True):
                 kinds = dict(zip(model.classes_.tolist(), each, strict=True))
+                if with_cues and not any_topic and (is_duty := settled(sentences[row])) is not None:
+                    kinds = _given(kinds, is_duty=is_duty)
                 score = (1 + like) / 2 if kinds["duty"] >= 0.5 else (2 * kinds["duty"] + 3 * like) / 8
                 if any_topic:  # One example hardly moves the classifier, so what is close to a seed counts too.
                     score = max(score, float((self.seed_vectors @ vector).max()))
@@ -106,6 +109,12 @@ class Duties(Transformer):
         """The cues are English, but a multilingual encoder's vectors are alike in every language."""
         _, kinds, vectors = self._known
         return _fit(_features(vectors, None), kinds)
+
+
+def _given(kinds: dict[str, float], *, is_duty: bool) -> dict[str, float]:
+    """The probabilities, once it is known whether it is a duty."""
+    possible = {kind: (probability + 1e-9) * ((kind == "duty") == is_duty) for kind, probability in kinds.items()}
+    return {kind: round(probability / sum(possible.values()), 6) for kind, probability in possible.items()}
 
 
 def _features(vectors: np.ndarray, texts: Sequence[str] | None) -> np.ndarray:
