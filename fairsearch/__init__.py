@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from fairsearch.api.init import init as init
     from fairsearch.api.label import label as label
     from fairsearch.api.models import export_model as export_model
+    from fairsearch.api.onnx import export_onnx as export_onnx
     from fairsearch.api.predict import predict as predict
     from fairsearch.api.register import register_model as register_model
     from fairsearch.api.results import load_results as load_results
@@ -41,6 +42,7 @@ _MODULES = {
     "api.init": ["init"],
     "api.label": ["label"],
     "api.models": ["export_model"],
+    "api.onnx": ["export_onnx"],
     "api.predict": ["predict"],
     "api.register": ["register_model"],
     "api.results": ["load_results", "render_report"],

@@ -18,7 +18,7 @@ from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import check_array, check_is_fitted, check_random_state, column_or_1d, validate_data
 
 from fairsearch.api.first_search import first_search
-from fairsearch.api.models import export_model
+from fairsearch.api.models import choose_model
 from fairsearch.api.results import UNPACKED, Fitted, load_results
 from fairsearch.cluster.jobs import InProcess
 from fairsearch.config.cluster import ClusterFile
@@ -77,9 +77,8 @@ class _Search(Fitted, BaseEstimator):
         with tempfile.TemporaryDirectory(prefix="fairsearch-") as scratch:
             task, search = open_task(self._document(data), ClusterFile()), Path(scratch, "search")
             results = Driver(task, Ledger(search), InProcess(), Watcher(), lambda results: None).run()
-            model = export_model(results, Path(scratch, "model"))
-            shutil.rmtree(model / "code")
-            self._search_files, self._files = _packed(search), _packed(model)
+            (model := Path(scratch, "model")).mkdir()
+            self._search_files, self._files = _packed(search), _packed(choose_model(results).write(model))
         self._model  # noqa: B018  Loaded now, since predicting must not change an estimator.
         return self
 

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +32,28 @@ from fairsearch.tracking.flavor import save_flavor
 log = logging.getLogger(__name__)
 
 
+@dataclass(frozen=True)
+class ChosenModel:
+    """What every form of export starts from."""
+
+    description: dict[str, Any]
+    arrays: dict[str, bytes]
+    encoder: Path | None
+
+    def write(self, folder: Path) -> Path:
+        """All that `Model` reads, and the card."""
+        write_model(
+            folder, self.description, card=model_card(self.description), arrays=self.arrays, encoder=self.encoder
+        )
+        return folder
+
+    def __str__(self) -> str:
+        model, test = self.description, self.description["scores"]["test"]
+        scores = ", ".join(f"{name} {test[name]:.1f}" for name in ("performance", "fairness") if test[name] is not None)
+        scores += " (an estimate, from guessed groups)" if model["select"]["groups"] == "estimated" else ""
+        return f"{model['id']} with seed {model['seed']}; on test, {scores}"
+
+
 def export_model(
     search: Search,
     folder: str | Path,
@@ -46,14 +69,34 @@ def export_model(
 
     Without `seed`, it is the median by validation DTO among the seeds that pass.
     """
-    results, folder = load_results(search), Path(folder).expanduser()
+    check_destination(folder := Path(folder).expanduser())
+    chosen = choose_model(
+        search, id=id, where=where, seed=seed, partial=partial, confidence=confidence, progress=progress
+    )
+    with new_folder(folder) as whole:
+        save_flavor(whole)
+        chosen.write(whole)
+    log.info("Wrote %s: %s.", folder, chosen)
+    return folder
+
+
+def choose_model(
+    search: Search,
+    *,
+    id: str | None = None,
+    where: Iterable[str] | str = (),
+    seed: int | None = None,
+    partial: bool = False,
+    confidence: float | None = None,
+    progress: Progress = silent,
+) -> ChosenModel:
+    results = load_results(search)
     if not isinstance(results, ClassifyResults) or results.searches:
         raise InputError(
             "Only a single search for classifiers has a model. For policies, use `fairsearch extract --using`."
         )
     where = [where] if isinstance(where, str) else list(where)
     entry = results.find(choose(results, id=id, where=where, partial=partial, confidence=confidence).id)
-    check_destination(folder)
     requirements = parse_constraints(where, CONSTRAINABLE)
     try:
         kinds = Stored.read(results.folder, results.params, entry.id, 0).kinds.values()
@@ -73,15 +116,7 @@ def export_model(
         if demonic is None:
             raise FairsearchError(f"The demonic model is missing from {results.folder}. Run `fairsearch tune` again.")
         arrays[DEMONIC] = demonic
-    encoder = _encoder_folder(results, encoder_of(entry.params))
-    with new_folder(folder) as whole:
-        save_flavor(whole)
-        write_model(whole, description, card=model_card(description), arrays=arrays, encoder=encoder)
-    test = shipped.training.measured.test
-    scores = ", ".join(f"{name} {test[name]:.1f}" for name in ("performance", "fairness") if test[name] is not None)
-    scores += " (an estimate, from guessed groups)" if results.rule.estimated else ""
-    log.info("Wrote %s: %s with seed %s; on test, %s.", folder, entry.id, shipped.training.seed, scores)
-    return folder
+    return ChosenModel(description, arrays, _encoder_folder(results, encoder_of(entry.params)))
 
 
 def _certainty(shipped: Shipped, rule: Rule) -> dict[str, Any]:

@@ -143,6 +143,9 @@ def export(
         list[str] | None, typer.Option(metavar="'fairness>=90'", help="A requirement that must pass on validation.")
     ] = None,
     model: Annotated[Path | None, typer.Option(metavar="DIR", help="Also write the trained classifier here.")] = None,
+    onnx: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Also write it here as one ONNX graph, to run without torch.")
+    ] = None,
     register: Annotated[
         str | None, typer.Option(metavar="NAME", help="Also log the classifier to its MLflow run, and register it.")
     ] = None,
@@ -163,11 +166,16 @@ def export(
     from fairsearch.cli.live import Display
 
     show_notices()
-    if seed is not None and model is None and register is None:
-        raise InputError("--seed chooses which model ships, so it goes with --model DIR or --register NAME.")
+    if seed is not None and model is None and onnx is None and register is None:
+        raise InputError(
+            "--seed chooses which model ships, so it goes with --model DIR, --onnx DIR or --register NAME."
+        )
     results, format = fairsearch.load_results(search), format_for(format, output, ("yaml", "json"))
     choice: dict[str, Any] = {"id": id, "where": where or (), "partial": partial, "confidence": confidence}
     text = fairsearch.export(results, format=format, **choice)
+    if onnx is not None:  # First, since it is the one that a model may not allow.
+        with Display() as display:
+            fairsearch.export_onnx(results, onnx, seed=seed, progress=display.progress, **choice)
     if model is not None:
         with Display() as display:
             fairsearch.export_model(results, model, seed=seed, progress=display.progress, **choice)

@@ -36,7 +36,7 @@ def load_weights(folder: Path) -> dict[str, Tensor]:
 def _pool(mode: str, states: Tensor, mask: Tensor, positions: Tensor) -> Tensor:
     if mode in ("cls", "lasttoken"):
         token = (mask if mode == "cls" else mask * positions).argmax(1, keepdim=True)
-        return states.take_along_dim(token, 1)[:, 0]
+        return states.gather(1, token.expand(-1, -1, states.shape[2]))[:, 0]
     if mode == "max":
         return states.masked_fill(mask == 0, -torch.inf).amax(1)
     weights = {"mean": mask, "mean_sqrt_len_tokens": mask, "weightedmean": mask * positions}[mode]

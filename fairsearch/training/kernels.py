@@ -1,10 +1,14 @@
-"""The matrix products and the activation in which a training spends its time."""
+"""The matrix products and the activation in which a training spends its time.
+
+A graph that is being exported gets the plain operations, since another runtime will choose the kernels.
+"""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 import torch
 from torch import Tensor
+from torch.compiler import is_exporting
 
 from fairsearch.training import tiles
 
@@ -21,13 +25,15 @@ _MINUS_ONE = torch.tensor(-1.0)
 
 def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """`torch.nn.functional.linear`, through oneDNN where that pays."""
-    if _suits_onednn(inputs, weight, inputs.numel() * weight.shape[0]):
+    if not is_exporting() and _suits_onednn(inputs, weight, inputs.numel() * weight.shape[0]):
         return torch.ops.mkldnn._linear_pointwise(inputs, weight, bias, "none", [], "")
     return torch.nn.functional.linear(inputs, weight, bias)
 
 
 def product(left: Tensor, right: Tensor, out: Tensor | None = None) -> Tensor:
     """[P, M, N] from `right` [P, K, N] and `left` [P, M, K], or [M, K] if the members share it."""
+    if is_exporting():
+        return left @ right
     members, inner, columns = right.shape
     # Thin members that share their input do better side by side, as one matrix.
     if _suits_tiles(left, right) and not (left.dim() == 2 and columns < _THIN and members > 2):
@@ -50,6 +56,8 @@ def product(left: Tensor, right: Tensor, out: Tensor | None = None) -> Tensor:
 
 def tanh_(values: Tensor, bias: Tensor | None = None) -> Tensor:
     """tanh of the values plus a bias, in place unless autograd needs the input."""
+    if is_exporting():
+        return (values if bias is None else values + bias).tanh()
     if not values.is_cpu or values.requires_grad or (bias is not None and bias.requires_grad):
         values = values if bias is None else values + bias
         return values.mul(2).sigmoid().mul(2).sub(1) if values.is_cpu else values.tanh()
