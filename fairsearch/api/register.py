@@ -16,7 +16,7 @@ from fairsearch.search.records import MlflowNote
 from fairsearch.search.results import Results
 from fairsearch.serving.model import load_model
 from fairsearch.tracking.archive import ARCHIVE
-from fairsearch.tracking.store import Store
+from fairsearch.tracking.store import Store, quieten
 from fairsearch.tracking.tracker import Tracker
 
 log = logging.getLogger(__name__)
@@ -51,11 +51,11 @@ def register_model(
         logged = results if fetched else _logged(results, store, progress)
         if (run_id := logged.find(load_model(folder).description["id"]).mlflow_run_id) is None:
             raise FairsearchError(f"{results.name} has no runs in {store}, so nothing was registered.")
-        client = store.client()
-        from fairsearch.tracking.registry import register  # After the store has told MLflow to keep quiet.
+        quieten()
+        from fairsearch.tracking.registry import register
 
         try:
-            version = register(client, run_id, folder, name)
+            version = register(store, run_id, folder, name)
         except Exception as error:  # MLflow lets its databases' and HTTP libraries' errors through.
             raise FairsearchError(f"Cannot register {name!r} in {store}: {store.cause(error)}") from None
     log.info("Registered models:/%s/%s in %s.", name, version, store)
@@ -64,8 +64,10 @@ def register_model(
 
 def _logged(results: Results, store: Store, progress: Progress) -> Results:
     """The store may have been deleted, or down while the search ran."""
-    with hold(results.folder), closing(Tracker(store)) as tracker:
+    with hold(results.folder):
         ledger = Ledger.open(results.folder)
-        if (note := ledger.note(MlflowNote)) and not note.default_store and not store.remote:
+        note = ledger.note(MlflowNote)
+        if note and not note.default_store and not store.remote and not store.has_run(note.parent):
             raise InputError(f"{results.name} was logged to another store than {store}. Set MLFLOW_TRACKING_URI to it.")
-        return publish(ledger, tracker, progress)
+        with closing(Tracker(store)) as tracker:
+            return publish(ledger, tracker, progress)

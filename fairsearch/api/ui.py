@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable
-from contextlib import closing, suppress
+from contextlib import closing
 from pathlib import Path
 
 from fairsearch.api.publish import publish
@@ -11,21 +11,18 @@ from fairsearch.errors import FairsearchError, InputError
 from fairsearch.progress import Progress, silent
 from fairsearch.search.ledger import BusyError, Ledger, hold
 from fairsearch.search.records import MlflowNote
-from fairsearch.search.results import Results
-from fairsearch.tracking.store import Store
+from fairsearch.tracking.store import Store, quieten
 from fairsearch.tracking.tracker import Tracker
-from fairsearch.tracking.ui import running_ui
-from fairsearch.tracking.view import save_view
+from fairsearch.tracking.ui import serve_ui
 
 log = logging.getLogger(__name__)
+
+_MOST_LISTED = 10
 
 
 def sync_mlflow(runs: str | Path = "runs", *, progress: Progress = silent) -> None:
     """Bring `runs/mlflow.db` up to date with every search under `runs` that is not running."""
-    folders = sorted(header.parent for header in Path(runs).glob("*/search.json"))
-    if not folders:
-        raise InputError(f"There is no search in {runs}. Run `fairsearch tune` first, or name the folder with --runs.")
-    for folder in folders:
+    for folder in reversed(_searches_in(Path(runs))):
         try:
             with hold(folder), closing(Tracker(Store(Path(runs).absolute()))) as tracker:
                 ledger = Ledger.open(folder)
@@ -40,25 +37,55 @@ def sync_mlflow(runs: str | Path = "runs", *, progress: Progress = silent) -> No
 def ui(
     runs: str | Path = "runs",
     *,
+    search: str | Path | None = None,
     port: int | None = None,
     ready: Callable[[str], None] = print,
     progress: Progress = silent,
 ) -> None:
-    """Serve the MLflow UI on loopback until interrupted. `ready` gets the address of the latest search's runs."""
+    """Serve the MLflow UI on loopback until interrupted. `ready` gets the address of a search's configurations.
+
+    That search is the latest in `runs`, or else `search`: a search's folder, or the name of one in `runs`.
+    """
+    chosen = None if search is None else _chosen(Path(runs), Path(search).expanduser())
+    runs = chosen.parent if chosen else Path(runs)
     sync_mlflow(runs, progress=progress)
-    store = Store(Path(runs).absolute())
-    try:
-        page = save_view(store, _latest(Path(runs)))
-    except Exception as error:
-        raise FairsearchError(f"Cannot open {store.database}: {store.cause(error)}") from error
-    with running_ui(store, port) as (server, address):
-        ready(address + page)
-        if server.wait() > 0:
-            raise FairsearchError(f"The MLflow UI ended with status {server.returncode}.")
+    store = Store(runs.absolute())
+    pages = _pages(store, [chosen] if chosen else _searches_in(runs)[:_MOST_LISTED])
+
+    def announce(address: str) -> None:
+        first, *others = pages.items() or [("", "")]
+        for name, page in others:
+            log.info("%s: %s", name, address + page)
+        log.info("To keep the columns after a reload or Back, press 'Override saved view' at the top of the page.")
+        ready(address + first[1])
+
+    serve_ui(store, port, announce)
 
 
-def _latest(runs: Path) -> Results | None:
-    for header in sorted(runs.glob("*/search.json"), key=lambda path: -path.stat().st_mtime):
-        with suppress(FairsearchError):  # `sync_mlflow` has warned of it.
-            return load_results(header.parent)
-    return None
+def _searches_in(runs: Path) -> list[Path]:
+    """The latest first."""
+    if not (headers := sorted(runs.glob("*/search.json"), key=lambda path: -path.stat().st_mtime)):
+        raise InputError(f"There is no search in {runs}. Run `fairsearch tune` first, or name the folder with --runs.")
+    return [header.parent for header in headers]
+
+
+def _chosen(runs: Path, search: Path) -> Path:
+    folder = runs / search if (runs / search).is_dir() and not (search / "search.json").exists() else search
+    Ledger.open(folder)  # It says what is wrong with a folder that holds no search.
+    return folder.resolve()
+
+
+def _pages(store: Store, folders: list[Path]) -> dict[str, str]:
+    """By the folder's name. `sync_mlflow` has warned of the searches that cannot be read."""
+    quieten()
+    from fairsearch.tracking.mirror import Mirror
+
+    pages = {}
+    for folder in folders:
+        try:
+            pages[folder.name] = Mirror(store).page(load_results(folder))
+        except FairsearchError:
+            continue
+        except Exception as error:  # MLflow lets its database's errors through.
+            raise FairsearchError(f"Cannot open {store.database}: {store.cause(error)}") from error
+    return {name: page for name, page in pages.items() if page}

@@ -1,5 +1,6 @@
 """What a search's parent run and each child run hold. Users' labels and texts are in no key."""
 
+import json
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -15,6 +16,20 @@ _CURVES = {
     "policies": ("curve_threshold", "curve_precision", "curve_recall", "curve_f1"),
 }
 _LONGEST_PARAM, _LONGEST_TAG = 500, 5000
+
+OWN_METRICS = ("rank", "leakage", "validation_", "test_", "confirmation_", "best_", "baseline_", "utopia_")
+"""How the metrics start that a search may cease to give. A user's own, under other names, are left alone."""
+SETTING = "settings."
+"""How the tags start that hold the search file's settings."""
+DROPPED = {
+    "status": "dropped",
+    "pareto": "false",
+    "best": "false",
+    "baseline": "false",
+    "verdict": "",
+    "test_verdict": "",
+}
+"""The tags of a child whose configuration is no longer part of the search."""
 
 
 @dataclass(frozen=True)
@@ -90,6 +105,16 @@ def summary(results: Results) -> Contents:
     return Contents(metrics, tags | {"data": "synthetic" if facts.synthetic else facts.fingerprint})
 
 
+def search_settings(results: Results) -> tuple[dict[str, str], dict[str, str]]:
+    """The parent's params and tags. A param cannot change, so a setting that a later `tune` may change is a tag."""
+    given = results.header.settings.model_dump(mode="json", by_alias=True, exclude_defaults=True)
+    flat = {name: value for name, value in given.items() if name in ("space", "scorers") or not isinstance(value, dict)}
+    flat |= {f"{name}.{key}": value for name in given.keys() - flat.keys() for key, value in given[name].items()}
+    single = (pair for pair in results.header.identity.settings.items() if isinstance(pair[1], str | int | float))
+    fixed = {key: _whole(value, _LONGEST_PARAM) for key, value in single}  # A list, as of answers, may grow.
+    return fixed, {SETTING + key: _whole(value, _LONGEST_TAG) for key, value in flat.items() if key not in fixed}
+
+
 def data_source(results: Results) -> str:
     """The table that was trained on."""
     data = results.settings["data"]
@@ -100,6 +125,10 @@ def _scores(entry: Configuration) -> Scores:
     return {
         f"{split}_{name}": value for split in ("validation", "test") for name, value in getattr(entry, split).items()
     }
+
+
+def _whole(value: Any, longest: int) -> str:
+    return (value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))[:longest]
 
 
 def _text(value: Any) -> str:

@@ -17,8 +17,22 @@ from fairsearch.search.records import MlflowNote
 from fairsearch.search.results import Configuration, Results
 from fairsearch.storage import fingerprint
 from fairsearch.tracking.bulk import Bulk
-from fairsearch.tracking.contents import Contents, curves, data_source, measured, params_of, run_name, standing, summary
+from fairsearch.tracking.contents import (
+    DROPPED,
+    OWN_METRICS,
+    SETTING,
+    Contents,
+    curves,
+    data_source,
+    measured,
+    params_of,
+    run_name,
+    search_settings,
+    standing,
+    summary,
+)
 from fairsearch.tracking.store import Store
+from fairsearch.tracking.view import saved_view, view_address, view_tag
 
 UID, FOLDER, ID, REVISION, CURVES = (f"fairsearch.{name}" for name in ("uid", "folder", "id", "revision", "curves"))
 # Rewriting every DTO at every result would be quadratic. A rewrite takes up to 5 ms a run, so with this
@@ -38,11 +52,17 @@ class Logged:
     tags: dict[str, str]
     params: dict[str, str]
     names_data: bool
+    started: int = 0
 
     @classmethod
     def of(cls, run: Run) -> "Logged":
-        data, names_data = run.data, bool(run.inputs and run.inputs.dataset_inputs)
-        return cls(run.info.run_id, run.info.status, dict(data.metrics), dict(data.tags), dict(data.params), names_data)
+        info, data, names_data = run.info, run.data, bool(run.inputs and run.inputs.dataset_inputs)
+        logged = dict(data.metrics), dict(data.tags), dict(data.params)
+        return cls(info.run_id, info.status, *logged, names_data, info.start_time)
+
+    def withdrawn(self) -> Contents:
+        """For figures that the search no longer gives. MLflow cannot delete a metric, so each becomes NaN."""
+        return Contents({key: None for key in self.metrics if key.startswith(OWN_METRICS)})
 
 
 class Mirror:
@@ -59,6 +79,7 @@ class Mirror:
         self.children: dict[str, Logged] = {}
         self.last_rewrite = time.monotonic()
         self.bulk: Bulk | None = None
+        self.view = ""
 
     def sync(self, results: Results, *, final: bool) -> None:
         """Log what is new. With `final`, also make every DTO exact and end the parent."""
@@ -73,18 +94,29 @@ class Mirror:
         self._sync_children(parent, entries, results)
         if due:
             self.last_rewrite = time.monotonic()
-        self._write(parent, [summary(results)])
+        self._sync_parent(parent, results)
         if final:
             for id in self.children.keys() - {entry.id for entry in entries}:
                 # A failure that has left the file goes. A run with scores may be the work of a copy on another machine.
                 if (child := self.children.pop(id)).status != "FINISHED":
                     self.client.delete_run(child.run_id)
+                else:
+                    self._write(child, [child.withdrawn(), Contents(tags=DROPPED)])
             self._set_status(parent, "FINISHED" if results.finished else "KILLED")
 
     def attach(self, files: Sequence[Path]) -> None:
+        """Make them the parent's artifacts. Without a winner, the former one's files go."""
         assert self.parent is not None
         for file in files:
             self.client.log_artifact(self.parent.run_id, str(file))
+        gone = {"best.yaml", "best.json"} - {file.name for file in files}
+        for name in gone and gone & {each.path for each in self.client.list_artifacts(self.parent.run_id)}:
+            self.store.delete_artifacts(self.client.get_run(self.parent.run_id).info.artifact_uri, name)
+
+    def page(self, results: Results) -> str | None:
+        """The part of the UI's address that shows the search, if it has been logged. Nothing is written."""
+        parent = self.parent or self._find_parent(results)[1]
+        return view_address(self.experiment, parent.run_id) if parent else None
 
     def run_ids(self) -> MlflowNote:
         assert self.parent is not None
@@ -94,6 +126,18 @@ class Mirror:
     @property
     def _writer(self) -> Any:
         return self.bulk or self.client
+
+    def _sync_parent(self, parent: Logged, results: Results) -> None:
+        params, tags = search_settings(results)
+        for key in [key for key in parent.tags if key.startswith(SETTING) and key not in tags]:
+            self.client.delete_tag(parent.run_id, key)
+            del parent.tags[key]
+        self._write(parent, [parent.withdrawn(), summary(results), Contents(tags=tags)], params=params)
+        shown = self.children.get(results.configurations[0].id) if results.configurations else None
+        logged = [*shown.tags, *shown.metrics] if shown else []
+        if (view := saved_view(results, parent.run_id, parent.started, logged)) != self.view:
+            self.client.set_experiment_tag(self.experiment, view_tag(parent.run_id), view)
+            self.view = view
 
     def _sync_children(self, parent: Logged, entries: Sequence[Configuration], results: Results) -> None:
         if entries and not self.store.remote and Bulk.knows(self.store.database):
@@ -123,7 +167,7 @@ class Mirror:
         version = fingerprint([training.key for training in entry.trainings])
         points = curves(entry, results.task) if child.tags.get(CURVES) != version else []
         parts = [measured(entry), standing(entry, results), Contents(tags={CURVES: version, "mlflow.runName": name})]
-        self._write(child, parts, points, params_of(entry))
+        self._write(child, [child.withdrawn(), *parts], points, params_of(entry))
         self._name_data(child, results)
         self._set_status(child, "FINISHED" if entry.trainings else "FAILED")
 
@@ -143,7 +187,7 @@ class Mirror:
         points: Sequence[tuple[str, int, float]] = (),
         params: Mapping[str, str] | None = None,
     ) -> None:
-        """Log what differs. MLflow shows the value with the highest step, so each change takes a new one."""
+        """Log what differs; later parts prevail. MLflow shows the highest step's value, so a change takes a new one."""
         wanted = {key: math.nan if value is None else value for part in parts for key, value in part.metrics.items()}
         metrics = {
             key: value
@@ -176,12 +220,9 @@ class Mirror:
         run.status = status
 
     def _load(self, results: Results) -> Logged:
-        if results.mlflow_run_id:  # A search stays in the experiment in which it began.
-            _, self.experiment = self.store.open(results.mlflow_run_id)
-        runs, here = list(self._runs(results.uid)), self._place(results.folder)
-        uid = self._own_uid(results, here, [run for run in runs if ID not in run.data.tags])
+        (uid, _), here = self._find_parent(results), self._place(results.folder)
         found: dict[str | None, Logged] = {}
-        for run in (run for run in runs if run.data.tags[UID] == uid):
+        for run in self._runs(f"tags.`{UID}` = '{uid}'"):
             if (id := run.data.tags.get(ID)) in found:
                 self.client.delete_run(run.info.run_id)  # A request that was retried may have been served twice.
             else:
@@ -195,6 +236,14 @@ class Mirror:
         for child in self.children.values():
             self._write(child, [Contents(tags={"mlflow.parentRunId": parent.run_id})])
         return parent
+
+    def _find_parent(self, results: Results) -> tuple[str, Logged | None]:
+        """The uid under which this folder logs, and its parent run if there is one yet."""
+        if results.mlflow_run_id:  # A search stays in the experiment in which it began.
+            _, self.experiment = self.store.open(results.mlflow_run_id)
+        runs = self._runs(f"tags.`{UID}` LIKE '{results.uid}%' and tags.`{FOLDER}` LIKE '%'")
+        uid = self._own_uid(results, self._place(results.folder), parents := list(runs))
+        return uid, next((Logged.of(run) for run in parents if run.data.tags[UID] == uid), None)
 
     def _own_uid(self, results: Results, here: str, parents: Sequence[Run]) -> str:
         """That of the runs which name this folder, or else of those which it had before it was moved."""
@@ -217,11 +266,11 @@ class Mirror:
         """The default store is moved and copied along with its searches, so there the path is relative."""
         return str(folder.resolve()) if self.store.remote else os.path.relpath(folder, self.store.runs)
 
-    def _runs(self, uid: str) -> Iterator[Run]:
+    def _runs(self, query: str) -> Iterator[Run]:
         token = None
         while True:
             self.on_step(0, 0)
-            query, order = f"tags.`{UID}` LIKE '{uid}%'", ["attributes.start_time ASC"]
+            order = ["attributes.start_time ASC"]
             page = self.client.search_runs([self.experiment], query, order_by=order, page_token=token)
             yield from page
             if not (token := page.token):

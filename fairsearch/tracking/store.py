@@ -74,7 +74,10 @@ class Store:
 
     @classmethod
     def choose(cls, runs: Path, tracking_uri: str | None, experiment: str | None = None) -> "Store":
-        return cls(runs.absolute(), tracking_uri or os.environ.get("MLFLOW_TRACKING_URI") or None, experiment)
+        uri = tracking_uri or os.environ.get("MLFLOW_TRACKING_URI") or ""
+        file = Path(unquote(uri.removeprefix("sqlite:///"))) if uri.startswith("sqlite:///") else None
+        is_default = not uri or (file and file.resolve() == cls(runs).database.resolve())
+        return cls(runs.absolute(), None if is_default else uri, experiment)
 
     @property
     def database(self) -> Path:
@@ -83,6 +86,12 @@ class Store:
     @property
     def uri(self) -> str:
         return self.remote or _sqlite_uri(self.database)
+
+    @property
+    def server(self) -> str | None:
+        """The address at which a browser finds this store, without credentials."""
+        found = re.fullmatch(r"(https?://)(?:.*@)?([^?]*?)/?(?:\?.*)?", self.uri)
+        return found[1] + found[2] if found else None
 
     def __str__(self) -> str:
         return self.redact(self.uri)
@@ -104,6 +113,20 @@ class Store:
         from mlflow import MlflowClient
 
         return MlflowClient(self.uri)
+
+    def delete_artifacts(self, location: str, path: str | None = None) -> None:
+        """MLflow's client has no call for it."""
+        from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
+
+        get_artifact_repository(location, self.uri).delete_artifacts(path)
+
+    def has_run(self, run_id: str) -> bool:
+        quieten()
+        from mlflow.exceptions import MlflowException
+
+        with suppress(MlflowException):
+            return bool(self.remote or self.database.exists()) and bool(self.client().get_run(run_id))
+        return False
 
     def cause(self, error: Exception) -> str:
         """For a message: short, and without credentials."""

@@ -60,6 +60,8 @@ class Tracker:
 
         def sync(mirror: "Mirror") -> MlflowNote:
             mirror.sync(results, final=True)
+            if self.store.server:
+                log.info("Compare the configurations in MLflow: %s%s", self.store.server, mirror.page(results))
             return mirror.run_ids()
 
         return self._wait(self._submit(sync), progress)

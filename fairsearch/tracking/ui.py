@@ -1,16 +1,17 @@
 """MLflow's own UI, on loopback."""
 
 import os
-import signal
 import socket
-import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from multiprocessing import Pipe
 from pathlib import Path
+from typing import NoReturn
 
+from fairsearch.cluster import keeper
 from fairsearch.errors import FairsearchError, InputError
 from fairsearch.tracking.store import PRIVATE, Store
 
@@ -18,36 +19,26 @@ HOST = "127.0.0.1"
 _START_SECONDS = 180
 
 
-@contextmanager
-def running_ui(store: Store, port: int | None) -> Iterator[tuple[subprocess.Popen[bytes], str]]:
-    """The server's process and address, once it answers. Without `port`, the first free one from 5000."""
+def serve_ui(store: Store, port: int | None, ready: Callable[[str], None]) -> NoReturn:
+    """Until interrupted. `ready` gets the address once it answers. Without `port`, the first free one from 5000."""
     port = _free_port(port)
-    command = [sys.executable, "-m", "mlflow", "ui", "--workers", "1", "--host", HOST, "--port", str(port)]
+    command = [sys.executable, "-P", "-m", "mlflow", "ui", "--workers", "1", "--host", HOST, "--port", str(port)]
     env = PRIVATE | dict(os.environ) | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
-    with tempfile.TemporaryDirectory() as scratch, (Path(scratch) / "log").open("w+") as output:
-        # MLflow starts the real server as its child; in a group of their own, both can be ended.
-        server = subprocess.Popen(
-            [*command, "--backend-store-uri", store.uri],
-            env=env,
-            cwd=scratch,
-            stdout=output,
-            stderr=output,
-            start_new_session=True,
-        )
-        try:
-            deadline = time.monotonic() + _START_SECONDS
-            while not _answers(port):
-                if server.poll() is not None or time.monotonic() > deadline:
-                    raise FairsearchError(
-                        f"The MLflow UI did not start:\n{(Path(scratch) / 'log').read_text()[-1500:]}"
-                    )
-                time.sleep(0.2)
-            yield server, f"http://{HOST}:{port}"
-        finally:
-            with suppress(ProcessLookupError):
-                os.killpg(server.pid, signal.SIGTERM)
-            with suppress(subprocess.TimeoutExpired):
-                server.wait(5)
+    with ExitStack() as stack:
+        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        places = ["--backend-store-uri", store.uri, "--artifacts-destination", str(scratch)]
+        # Only the server holds the other end, so ours can be read once the server has ended.
+        ours, theirs = map(stack.enter_context, Pipe())
+        # The keeper ends the server however this process ends, as when its terminal is closed.
+        stack.enter_context(keeper.kept([*command, *places], scratch, env, theirs.fileno()))
+        theirs.close()
+        deadline = time.monotonic() + _START_SECONDS
+        while not ours.poll(0.2) and time.monotonic() < deadline:
+            if _answers(port):
+                ready(f"http://{HOST}:{port}")
+                ours.poll(None)
+        said = (scratch / keeper.LOG).read_text(errors="replace")[-1500:]
+        raise FairsearchError(f"The MLflow UI has ended, or did not start. It said:\n{said}")
 
 
 def _free_port(wanted: int | None) -> int:

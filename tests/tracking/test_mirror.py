@@ -1,11 +1,12 @@
 import json
+import math
 import shutil
 import subprocess
 import sys
 from unittest import mock
 
 import pytest
-from support import mlflow_runs
+from support import mlflow_runs, search
 
 import fairsearch
 from benchmarks.made_up import add, made_up, training
@@ -116,7 +117,44 @@ def test_a_copy_that_cannot_see_the_original_deletes_only_failures(tmp_path):
     assert len(synced(original.folder, store)) == 4
     shutil.rmtree(original.folder)
     synced(tmp_path / "copy", store)
-    assert set(shown(tmp_path, "status")) == {shared, later}
+    assert shown(tmp_path, "status") == {shared: "complete", later: "dropped"}
+    assert shown(tmp_path, "best") == {shared: "true", later: "false"}
+    assert math.isnan(shown(tmp_path, "rank")[later])
+
+
+def test_mlflow_keeps_no_figure_setting_or_file_that_the_search_no_longer_gives(search_file, tmp_path):
+    def logged(runs):
+        """Everything but the bookkeeping, by configuration."""
+        fairsearch.sync_mlflow(runs)
+        (parent,), children = mlflow_runs(runs)
+        files = [each.path for each in Store(runs).client().list_artifacts(parent.info.run_id)]
+        return files, {
+            run.data.tags.get("fairsearch.id"): (
+                {key: value for key, value in run.data.metrics.items() if not math.isnan(value)},
+                {
+                    key: tag
+                    for key, tag in run.data.tags.items()
+                    if tag and not key.startswith(("mlflow.", "fairsearch."))
+                },
+                run.data.params,
+            )
+            for run in (parent, *children)
+        }
+
+    quick, impossible = {"search.seeds": 1, "model.epochs": 3}, {"select.where": "performance>=99"}
+    first = search(search_file, quick | {"select.finalists": 1, "select.confidence": 0.9})
+    files, runs = logged(tmp_path / "runs")
+    assert ("best.yaml" in files, runs[None][0]["best_test_fairness"]) == (True, first.best.test["fairness"])
+    assert "validation_fairness_corrected" in runs[first.best.id][0]
+    assert (runs[None][1]["settings.select.confidence"], runs[None][2]["select.fairness"]) == ("0.9", "tpr_gap")
+    Store(tmp_path / "runs").client().log_metric(mlflow_runs(tmp_path / "runs")[0][0].info.run_id, "my_own", 1)
+    assert search(search_file, quick | impossible).best is None
+    files, runs = logged(tmp_path / "runs")
+    assert runs[None][0].pop("my_own") == 1
+    assert [key for key in (*files, *runs[None][0]) if key.startswith("best")] == []
+    # A store that has never seen the first state is the oracle.
+    shutil.copytree(tmp_path / "runs/toy", tmp_path / "fresh/toy")
+    assert (files, runs) == logged(tmp_path / "fresh")
 
 
 @pytest.mark.parametrize(
@@ -127,3 +165,4 @@ def test_credentials_are_taken_out_of_messages(uri, tmp_path):
     text = f"{store} {store!r} {store.redact(f'failed at {uri} with hunter@2')}"
     assert "hunter" not in text
     assert "host" in text
+    assert store.server == ("https://host/x" if uri.startswith("http") else None)

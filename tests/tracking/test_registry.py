@@ -8,13 +8,18 @@ import sys
 import urllib.error
 import urllib.request
 from pathlib import Path
+from unittest import mock
 
 import pandas as pd
 import pytest
 from mlflow import MlflowClient
-from support import Command, free_port, listens, mlflow_runs, running, search, toy_rows, wait_for, write_search
+from mlflow.exceptions import MlflowException
+from support import free_port, listens, mlflow_runs, running, search, toy_rows, wait_for, write_search
 
 import fairsearch
+from fairsearch.errors import FairsearchError
+from fairsearch.search.ledger import Ledger
+from fairsearch.search.records import MlflowNote
 from fairsearch.tables.synthetic import generate
 from fairsearch.tracking.store import Store
 
@@ -59,6 +64,60 @@ def test_the_experiment_can_be_named_and_a_search_stays_in_its_own(runs, monkeyp
     assert name(Store(runs), fairsearch.load_results(runs / "toy").mlflow_run_id) == "fairsearch"
     monkeypatch.delenv("MLFLOW_EXPERIMENT_NAME")
     assert Store(runs, "databricks").experiment_name == "/Shared/fairsearch"
+
+
+def test_the_default_store_is_one_store_however_it_is_named(runs, monkeypatch):
+    monkeypatch.chdir(runs.parent)
+    with monkeypatch.context() as named:
+        named.setenv("MLFLOW_TRACKING_URI", "sqlite:///runs/mlflow.db")
+        assert fairsearch.register_model("runs/toy", "jobs") == "models:/jobs/1"
+    # As an earlier version noted it.
+    ledger = Ledger.open(runs / "toy")
+    ledger.set_note(ledger.note(MlflowNote).model_copy(update={"default_store": False}))
+    assert fairsearch.register_model("runs/toy", "jobs") == "models:/jobs/2"
+    ledger.set_note(ledger.note(MlflowNote).model_copy(update={"default_store": False}))
+    (runs / "mlflow.db").unlink()
+    with pytest.raises(fairsearch.InputError, match="another store"):
+        fairsearch.register_model("runs/toy", "jobs")
+    assert not (runs / "mlflow.db").exists()
+
+
+def test_a_registration_that_fails_at_any_step_leaves_nothing_behind(runs):
+    client, experiment = Store(runs).open()
+    fairsearch.register_model(runs / "toy", "kept")
+
+    def left():
+        return (
+            [model.name for model in client.search_registered_models()],
+            [(version.name, version.version) for version in client.search_model_versions()],
+            [model.model_id for model in client.search_logged_models([experiment])],
+            sorted(path for path in runs.rglob("*") if path.is_file() and "models" in path.parts),
+        )
+
+    before = left()
+    assert all(before)
+    for name, step, error in [
+        ("new", "log_model_artifacts", OSError("No space left on device")),
+        ("new", "create_model_version", KeyboardInterrupt()),
+        ("kept", "log_outputs", MlflowException("PERMISSION_DENIED")),
+    ]:
+        with (
+            mock.patch.object(MlflowClient, step, side_effect=error),
+            pytest.raises((FairsearchError, KeyboardInterrupt)),
+        ):
+            fairsearch.register_model(runs / "toy", name)
+        assert left() == before, step
+
+
+def test_a_card_too_long_for_mlflow_keeps_whole_sections_and_says_where_the_rest_is(runs):
+    card = "# Title\n\n## Verdict\n\npass\n\n## By class\n\n" + "| a | b |\n" * 600
+    with mock.patch("fairsearch.api.models.model_card", return_value=card):
+        fairsearch.register_model(runs / "toy", "jobs")
+    shown = Store(runs).client().get_model_version("jobs", "1").description
+    assert (
+        shown.split()
+        == "# Title ## Verdict pass The rest of this card is in README.md, among the model's artifacts.".split()
+    )
 
 
 @pytest.mark.slow
@@ -118,28 +177,3 @@ def test_from_tune_to_a_served_request_with_raw_text(cli, tmp_path, encoder_fold
         assert (first["probability_nurse"] > 0.5, set(blank.values())) == (True, {None})
         with pytest.raises(urllib.error.HTTPError, match="400"):
             ask(dataframe_records=[{"user_id": "u1"}])
-
-
-@pytest.mark.slow
-def test_the_ui_opens_on_the_configurations_sorted_by_dto(runs, tmp_path):
-    from playwright.sync_api import sync_playwright
-
-    if (chromium := shutil.which("chromium") or shutil.which("chromium-browser")) is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs Chromium")
-    ranked = fairsearch.load_results(runs / "toy").ranked()
-    with Command(tmp_path).start("ui", "--port", free_port()) as ui, sync_playwright() as playwright:
-        only_loopback = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
-        browser = playwright.chromium.launch(executable_path=chromium, args=[only_loopback])
-        page = browser.new_page(viewport={"width": 2200, "height": 900})
-        page.goto(ui.stdout.readline().strip(), timeout=120_000)
-
-        def cell(row, column):
-            return page.locator(f'[row-index="{row}"] [col-id*="{column}"]').inner_text(timeout=60_000)
-
-        try:
-            for row, entry in enumerate(ranked):
-                for name in ("dto", "performance", "fairness"):
-                    assert float(cell(row, f"validation_{name}")) == pytest.approx(entry.validation[name], abs=0.06)
-                assert float(cell(row, "lr")) == entry.params["lr"]
-        finally:
-            page.screenshot(path=tmp_path / "ui.png")

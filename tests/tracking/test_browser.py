@@ -1,0 +1,96 @@
+"""The links that fairsearch prints, in Chromium, against `fairsearch ui` and against an `mlflow server`."""
+
+import logging
+import os
+import re
+import shutil
+import subprocess
+import sys
+
+import pytest
+from support import free_port, listens, running, search, wait_for, write_search
+
+import fairsearch
+
+pytestmark = pytest.mark.slow
+
+PATIENCE = 180_000
+"""In milliseconds."""
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    if (chromium := shutil.which("chromium") or shutil.which("chromium-browser")) is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs Chromium")
+    with sync_playwright() as playwright:
+        only_loopback = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+        yield playwright.chromium.launch(executable_path=chromium, args=[only_loopback])
+
+
+@pytest.fixture
+def page(browser, tmp_path):
+    with browser.new_page(viewport={"width": 2800, "height": 900}) as opened:
+        opened.set_default_timeout(PATIENCE)
+        yield opened
+        opened.screenshot(path=tmp_path / "last.png")
+
+
+def demanding_search(folder):
+    """Its requirement fails the configuration with the least DTO, which so must not come first."""
+    file, settings = write_search(folder), {"search.seeds": 1}
+    most = max(entry.validation["performance"] for entry in search(file, settings).ranked())
+    results = search(file, settings | {"select.where": f"performance>={most - 0.01}"})
+    assert results.best is not min(results.ranked(), key=lambda entry: entry.validation["dto"])
+    return results
+
+
+def cell(page, row, column):
+    return page.locator(f'[row-index="{row}"] [col-id$="`{column}`"]').inner_text()
+
+
+def assert_shows(page, results, scores=("dto", "performance", "fairness")):
+    ranked = results.ranked()
+    page.get_by_text(results.best.id, exact=True).wait_for()
+    page.get_by_text(re.compile(rf"^{len(ranked)} matching runs?$")).wait_for()
+    for row, entry in enumerate(ranked):
+        assert (cell(page, row, "rank"), cell(page, row, "fairsearch.id")) == (str(row + 1), entry.id)
+        for name in scores:
+            assert float(cell(page, row, f"validation_{name}")) == pytest.approx(entry.validation[name], abs=0.06)
+        if results.task == "classify":
+            assert float(cell(page, row, "lr")) == entry.params["lr"]
+
+
+def assert_the_link_works_and_lasts(page, link, results):
+    page.goto(link)
+    assert_shows(page, results)
+    assert cell(page, 0, "verdict") == results.verdict.outcome
+    page.get_by_role("button", name="Override saved view").click()
+    page.wait_for_url(lambda address: "viewStateShareKey" not in address)
+    page.reload()
+    assert_shows(page, results)
+    page.locator('[row-index="0"] a[href*="/runs/"]').first.click()
+    page.get_by_text("Run ID").first.wait_for()
+    page.go_back()
+    assert_shows(page, results)
+
+
+def test_a_server_gets_the_same_view_and_shows_a_registered_model_with_its_card(page, tmp_path, monkeypatch, caplog):
+    port = free_port()
+    command = f"-m mlflow server --workers 1 --host 127.0.0.1 --port {port} --backend-store-uri sqlite:///store.db"
+    options = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL, "cwd": tmp_path}
+    monkeypatch.setenv("MLFLOW_SERVER_ENABLE_JOB_EXECUTION", "false")
+    with running([sys.executable, *command.split()], **options), caplog.at_level(logging.INFO, "fairsearch"):
+        results = demanding_search(tmp_path)
+        wait_for(lambda: listens(port))
+        monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://127.0.0.1:{port}")
+        fairsearch.register_model(results.folder, "jobs", id=results.best.id)
+        link = re.search(r"Compare the configurations in MLflow: (\S+)", caplog.text)[1]
+        assert_the_link_works_and_lasts(page, link, results)
+
+        page.goto(link.partition("/runs?")[0] + "/models")
+        page.get_by_role("link", name="model", exact=True).click()
+        page.get_by_role("heading", name="Settings", exact=True).wait_for()  # The card's last section.
+        page.get_by_role("link", name="jobs").wait_for()
+        assert page.get_by_text("Not registered").count() == 0
