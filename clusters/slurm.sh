@@ -14,6 +14,8 @@ set -euo pipefail
 RAY_AUTH_TOKEN=$(python -c 'import secrets; print(secrets.token_hex(32))')
 export RAY_AUTH_TOKEN RAY_USAGE_STATS_ENABLED=0 RAY_USAGE_STATS_REPORT_URL=disabled
 head=$(hostname)
+# Slurm may know this node by another name than its host name.
+head_node=${SLURMD_NODENAME:-$head}
 port=$((20000 + SLURM_JOB_ID % 10000))
 # Some releases of Slurm give each step one core, whatever the job asked for, unless srun is told again.
 step=(srun --overlap --cpus-per-task "$SLURM_CPUS_PER_TASK")
@@ -22,12 +24,12 @@ node=(ray start --block --num-cpus "$SLURM_CPUS_PER_TASK")
 # A head with this file in its home does not ask cloud metadata addresses where it runs.
 private=$(mktemp -d)
 echo '{}' >"$private/ray_bootstrap_config.yaml"
-"${step[@]}" --nodes 1 --ntasks 1 --nodelist "$head" \
+"${step[@]}" --nodes 1 --ntasks 1 --nodelist "$head_node" \
   env HOME="$private" "${node[@]}" --head --port "$port" --include-dashboard false &
 for _ in {1..60}; do ray status --address "$head:$port" >/dev/null 2>&1 && break || sleep 2; done
 if ((SLURM_JOB_NUM_NODES > 1)); then
   others=$((SLURM_JOB_NUM_NODES - 1))
-  "${step[@]}" --nodes "$others" --ntasks "$others" --exclude "$head" "${node[@]}" --address "$head:$port" &
+  "${step[@]}" --nodes "$others" --ntasks "$others" --exclude "$head_node" "${node[@]}" --address "$head:$port" &
 fi
 
 # Nodes that join later are put to work as they come. Slurm ends Ray with the job.

@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -40,15 +41,20 @@ def test_the_kuberay_job_has_what_this_ray_needs():
     assert f"ray[default]=={cluster['rayVersion']}" in path.read_text()
 
 
-def test_every_slurm_step_asks_for_the_jobs_cores(tmp_path):
+def test_every_slurm_step_asks_for_the_jobs_cores_and_names_nodes_as_slurm_does(tmp_path):
     for name in ("srun", "ray", "fairsearch"):
         (tmp_path / name).write_text(f'#!/bin/sh\necho {name} "$@"\n')
         (tmp_path / name).chmod(0o755)
     (tmp_path / "python").symlink_to(sys.executable)
     job = {"SLURM_JOB_ID": "7", "SLURM_CPUS_PER_TASK": "8", "SLURM_JOB_NUM_NODES": "3", "TMPDIR": str(tmp_path)}
+    job["SLURMD_NODENAME"] = "slurms-name"
     job["PATH"] = f"{tmp_path}:{os.environ['PATH']}"
     said = subprocess.check_output(["bash", ROOT / "clusters/slurm.sh", "a.yaml"], env=job, text=True).splitlines()
     steps = [line for line in said if line.startswith("srun")]
     assert len(steps) == 2
     assert all("--cpus-per-task 8" in step and "--num-cpus 8" in step for step in steps)
+    assert sorted(re.search(r"--(?:nodelist|exclude) \S+", step)[0] for step in steps) == [
+        "--exclude slurms-name",
+        "--nodelist slurms-name",
+    ]
     assert sum(line.startswith("fairsearch tune a.yaml") and line.endswith(":20007") for line in said) == 1
