@@ -3,7 +3,6 @@
 import shlex
 import threading
 import time
-from pathlib import Path
 from types import TracebackType
 from typing import Self
 
@@ -95,10 +94,10 @@ def _bar(label: str, share: float, text: str) -> RenderableType:
 
 
 def next_commands(results: Results) -> list[str]:
-    folder, runs = shlex.quote(str(results.folder)), results.folder.parent
+    folder = shlex.quote(str(results.folder))
     commands = {
         f"fairsearch report {folder}": f"the ranking; also in {results.folder / 'report.html'}",
-        "fairsearch ui" + ("" if runs == Path("runs") else f" --runs {shlex.quote(str(runs))}"): "compare in MLflow",
+        f"fairsearch ui {folder}": "compare in MLflow",
     }
     if isinstance(results, ClassifyResults) and not results.verdict.passed:  # `export` would refuse.
         if results.best and results.rule.estimated:

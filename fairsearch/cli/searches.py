@@ -1,8 +1,10 @@
 """The commands that make, run and read searches. Each imports what it needs, so that --help is quick."""
 
 import shlex
+import shutil
 import sys
 from collections.abc import Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -173,19 +175,22 @@ def export(
     results, format = fairsearch.load_results(search), format_for(format, output, ("yaml", "json"))
     choice: dict[str, Any] = {"id": id, "where": where or (), "partial": partial, "confidence": confidence}
     text = fairsearch.export(results, format=format, **choice)
-    if onnx is not None:  # First, since it is the one that a model may not allow.
-        with Display() as display:
-            fairsearch.export_onnx(results, onnx, seed=seed, progress=display.progress, **choice)
-    if model is not None:
-        with Display() as display:
-            fairsearch.export_model(results, model, seed=seed, progress=display.progress, **choice)
-    if register is not None:
-        with Display() as display:
-            fairsearch.register_model(results, register, seed=seed, progress=display.progress, **choice)
+    forms = {"export_onnx": onnx, "export_model": model}  # First those that a model may not allow.
+    with ExitStack() as undo, Display() as display:
+        choice |= {"seed": seed, "progress": display.progress}
+        for name, folder in forms.items():
+            if folder is not None:  # Were it left after a later failure, the same command would be refused.
+                undo.callback(shutil.rmtree, getattr(fairsearch, name)(results, folder, **choice))
+        if register is not None:
+            fairsearch.register_model(results, register, **choice)
+        undo.pop_all()
     show(text, output)
 
 
 def ui(
+    search: Annotated[
+        Path | None, typer.Argument(metavar="[SEARCH]", help="The search to open on; by default the latest.")
+    ] = None,
     runs: Runs = Path("runs"),
     port: Annotated[
         int | None, typer.Option(metavar="N", min=1, max=65535, help="By default the first free one from 5000.")
@@ -193,11 +198,13 @@ def ui(
 ) -> None:
     """Serve the MLflow UI on loopback, until Ctrl-C.
 
-    Example: fairsearch ui --runs runs --port 5000
+    Example: fairsearch ui runs/quick --port 5000
     """
     from fairsearch.cli.console import show, show_notices
     from fairsearch.cli.live import Display
 
     show_notices()
     with Display() as display:
-        fairsearch.ui(runs, port=port, ready=lambda address: show(f"{address}\n"), progress=display.progress)
+        fairsearch.ui(
+            runs, search=search, port=port, ready=lambda address: show(f"{address}\n"), progress=display.progress
+        )

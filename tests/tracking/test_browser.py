@@ -4,11 +4,12 @@ import logging
 import os
 import re
 import shutil
+import signal
 import subprocess
 import sys
 
 import pytest
-from support import free_port, listens, running, search, wait_for, write_search
+from support import ROOT, family, free_port, listens, running, search, survivors, wait_for, write_search
 
 import fairsearch
 
@@ -74,6 +75,35 @@ def assert_the_link_works_and_lasts(page, link, results):
     page.get_by_text("Run ID").first.wait_for()
     page.go_back()
     assert_shows(page, results)
+
+
+def test_ui_opens_each_search_on_its_ranking_and_trade_off_and_ends_with_its_terminal(page, cli, tmp_path):
+    search(write_search(tmp_path), {"search.seeds": 1, "model.epochs": 3})
+    fairsearch.sync_mlflow(tmp_path / "runs")
+    shutil.rmtree(tmp_path / "runs/toy")  # Its runs stay in MLflow, under the same name as the next one's.
+    results = demanding_search(tmp_path)
+    data = {"path": str(ROOT / "search_spaces/policies_model_labelled.csv"), "folds": 3}
+    rules = search(
+        {"name": "rules", "task": "policies", "data": data, "scorers": {"keyword": {}}}, runs=tmp_path / "runs"
+    )
+    with cli.start("ui", "runs/toy", "--port", port := free_port()) as ui:
+        link = ui.stdout.readline().strip()
+        assert "'Override saved view'" in ui.stderr.readline()
+        assert_the_link_works_and_lasts(page, link, results)
+
+        page.locator('label:has(input[value="CHART"])').click()
+        page.get_by_text("validation_fairness vs. validation_performance").wait_for()
+        page.locator(".scatterlayer .point").nth(len(results.ranked()) - 1).wait_for(state="attached")
+        page.locator('label:has(input[value="TABLE"])').click()
+
+        page.get_by_test_id("saved-views-trigger").click()
+        page.get_by_text("rules", exact=True).click()
+        assert_shows(page, rules, ("f1", "precision", "recall"))
+
+        processes = family(ui)
+        ui.send_signal(signal.SIGHUP)
+        wait_for(lambda: not listens(port) and not survivors(processes), 30)
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["runs", "toy.csv", "toy.yaml"]
 
 
 def test_a_server_gets_the_same_view_and_shows_a_registered_model_with_its_card(page, tmp_path, monkeypatch, caplog):

@@ -109,6 +109,11 @@ def test_a_registration_that_fails_at_any_step_leaves_nothing_behind(runs):
         assert left() == before, step
 
 
+def test_a_refused_name_leaves_no_model_folder_either(runs, cli, tmp_path):
+    assert "cannot name" in cli("export", "runs/toy", "--model", "model", "--register", "a/b", status=2).stderr
+    assert not (tmp_path / "model").exists()
+
+
 def test_a_card_too_long_for_mlflow_keeps_whole_sections_and_says_where_the_rest_is(runs):
     card = "# Title\n\n## Verdict\n\npass\n\n## By class\n\n" + "| a | b |\n" * 600
     with mock.patch("fairsearch.api.models.model_card", return_value=card):
