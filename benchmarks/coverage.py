@@ -10,11 +10,13 @@ from itertools import product
 
 import numpy as np
 
-from fairsearch.metrics.counts import HITS, PREDICTED, ROWS, count
+from fairsearch.metrics.counts import HITS, PREDICTED, ROWS
 from fairsearch.metrics.estimates import estimate
 from fairsearch.metrics.intervals import bootstrap, difference
-from fairsearch.metrics.measures import FAIRNESS, Measures
+from fairsearch.metrics.measures import Measures
+from fairsearch.metrics.rows import Rows
 
+FAIRNESS = ("tpr_gap", "fpr_gap", "equalised_odds", "demographic_parity")
 SHAPES = ("scattered", "one behind", "two camps", "ladder", "few classes", "rarest cell")
 """How the groups truly differ."""
 
@@ -123,12 +125,12 @@ def differences(classes: int, groups: int, gap: float, other_gap: float, tables:
         ]
         cells = np.repeat(np.arange(classes * groups), worlds[0].sizes.astype(int).ravel())
         (members, labels), luck = np.divmod(cells, classes), rng.random(len(cells))
-        sizes, found, samples = {"n_classes": classes, "n_groups": groups}, [], []
+        rows, found, samples = Rows.of_classes(labels, members, n_classes=classes, n_groups=groups), [], []
         for world in worlds:
             own_luck = np.where(rng.random(len(cells)) < 0.2, rng.random(len(cells)), luck)
             predictions = np.where(own_luck < world.confusion[members, labels, labels], labels, (labels + 1) % classes)
-            found.append(estimate(count(labels, predictions, members, **sizes)[None], world.measures, "fairness"))
-            resampled = bootstrap(labels, predictions[None], members, measures=world.measures, resamples=60, **sizes)
+            found.append(estimate(rows.tally(predictions)[None], world.measures, "fairness"))
+            resampled = bootstrap(rows, predictions[None], world.measures, 60)
             samples.append(resampled[:, 1])
         low, high = np.array(difference(found[0], found[1], np.stack(samples)), float)
         held.append(low <= worlds[0].fairness - worlds[1].fairness <= high)

@@ -22,6 +22,7 @@ from fairsearch.config.data import DEFAULT_ENCODER
 from fairsearch.encoders.encoder import Encoder
 from fairsearch.encoders.hub import fetch_model
 from fairsearch.encoders.top_layers import TopLayers, trains_in_bfloat16
+from fairsearch.metrics.rows import Rows
 from fairsearch.tables.rows import TableRows
 from fairsearch.training.methods import METHODS
 from fairsearch.training.problem import Placed, Problem, Split
@@ -67,8 +68,11 @@ def plain_tuning(folder: Path, texts: list[str]) -> Callable[[], None]:
 def own_tuning(encoder: Encoder, texts: list[str], bfloat16: bool) -> None:
     """One fold, with its pass through the lower layers. A search's other folds and leaders reuse that."""
     rows = np.arange(len(texts))
-    train = Split(np.random.default_rng(0).normal(size=(len(rows), encoder.width)), rows % 2, rows % 2)
-    data = Placed(Problem(splits={"train": train}, n_classes=2, n_groups=2))
+    train = Split(
+        np.random.default_rng(0).normal(size=(len(rows), encoder.width)),
+        Rows.of_classes(rows % 2, rows % 2, n_classes=2, n_groups=2),
+    )
+    data = Placed(Problem(splits={"train": train}))
     method = METHODS["ce"]([Settings(hidden_layers=0, epochs=1)], data, 0)
     tune(TopLayers(encoder, texts, TUNING.layers, bfloat16=bfloat16), method, rows, TUNING)
 

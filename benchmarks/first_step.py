@@ -15,6 +15,7 @@ from torch import nn
 
 from benchmarks.step import ROWS, seconds
 from fairsearch.cluster.machine import keep_freed_memory
+from fairsearch.metrics.rows import Rows
 from fairsearch.training.graphs import Epochs
 from fairsearch.training.methods import METHODS
 from fairsearch.training.problem import Placed, Problem, Split
@@ -66,9 +67,11 @@ def main() -> None:
     keep_freed_memory()
     rng = np.random.default_rng(0)
     train = Split(
-        rng.standard_normal((ROWS, WIDTH), np.float32), *rng.integers(2, size=(2, ROWS)), np.full((ROWS, 2, 2), 0.5)
+        rng.standard_normal((ROWS, WIDTH), np.float32),
+        Rows.of_classes(*rng.integers(2, size=(2, ROWS)), n_classes=2, n_groups=2),
+        np.full((ROWS, 2, 2), 0.5),
     )
-    data = Placed(Problem(splits={"train": train}, n_classes=2, n_groups=2))
+    data = Placed(Problem(splits={"train": train}))
     for title, (name, size, own) in PACKS.items():
         settings = METHODS[name].settings_class(**COMMON, **own)
         pack = Epochs(METHODS[name]([replace(settings, lr=1e-4 * (1 + index)) for index in range(size)], data, 0))

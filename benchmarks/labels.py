@@ -15,11 +15,11 @@ import numpy as np
 from benchmarks.rivals import Rows
 from benchmarks.tasks import Task
 from fairsearch.metrics.correction import Guessed, correct, corrected_estimate, draw, worth_asking
-from fairsearch.metrics.counts import UNKNOWN, count, count_shares
 from fairsearch.metrics.estimates import Interval
-from fairsearch.metrics.measures import tpr_gap
+from fairsearch.metrics.gaps import tpr_gap
+from fairsearch.metrics.membership import Membership
 from fairsearch.metrics.rates import true_positive_rates
-from fairsearch.search.classify.proxy_fit import fit_proxy
+from fairsearch.search.classify.groups.fitting import fit_guess
 from fairsearch.training.problem import Split
 
 LABELS, AT_FIRST = 300, 100
@@ -28,42 +28,41 @@ LABELS, AT_FIRST = 300, 100
 def models(task: Task) -> dict[str, np.ndarray]:
     scaled = (task.vectors - task.vectors.mean(0)) / np.maximum(task.vectors.std(0), 1e-4)
     rows = Rows(scaled, task.labels, task.groups, task.measures)
-    cells = count(task.labels, task.labels, task.groups, **task.sizes)[0, :-1]
+    cells = task.rows.sizes()[:-1]
     weights = (cells.mean(0) / cells)[task.groups, task.labels]
     return {"plain": rows.held_out(0.001, weights**0), "reweighted": rows.held_out(0.001, weights)}
 
 
-def guess(task: Task, groups: np.ndarray) -> Split:
-    rows = Split(task.vectors, task.labels, groups)
-    return replace(rows, chances=fit_proxy(rows, **task.sizes).chances)
+def guess(task: Task, groups: np.ndarray) -> Guessed:
+    rows = task.rows.regrouped(Membership.of(groups, task.rows.n_groups))
+    return Guessed.at_random(rows, Split(task.vectors, rows, fit_guess(task.vectors, rows).chances).guess)
 
 
-def with_chosen(task: Task, first: Split, predictions: np.ndarray, rng: np.random.Generator) -> tuple[Split, Guessed]:
+def with_chosen(task: Task, first: Guessed, predictions: np.ndarray, rng: np.random.Generator) -> Guessed:
     """As `fairsearch label` draws them, and `tune` takes them in."""
-    known = Guessed.at_random(task.labels, first.guessed, first.groups.copy())
-    chances = worth_asking(known, predictions, tpr_gap, len(task.classes), LABELS - AT_FIRST)
-    drawn = draw(chances, rng)
-    known.groups[drawn], known.draws[drawn], known.chances[drawn] = task.groups[drawn], 1, chances[drawn]
-    rows = guess(task, known.groups)
-    return rows, replace(known, guessed=rows.guessed)
+    probabilities = worth_asking(first, predictions, tpr_gap, LABELS - AT_FIRST)
+    drawn = np.isin(np.arange(len(predictions)), draw(probabilities, rng))
+    known = guess(task, np.where(drawn, task.groups, first.rows.membership.codes))
+    return replace(known, draws=1 * drawn, probabilities=np.where(drawn, probabilities, first.probabilities))
 
 
 def estimates(
-    task: Task, predictions: np.ndarray, at_random: Split, chosen: tuple[Split, Guessed]
+    task: Task, predictions: np.ndarray, at_random: Guessed, chosen: Guessed
 ) -> Iterator[tuple[str, np.ndarray, Interval]]:
     """Each way to measure, with its recalls [groups, classes] and its interval for fairness, if it has one."""
-    alone = count(task.labels, predictions, at_random.groups, **task.sizes)
-    yield f"{LABELS} random rows alone", true_positive_rates(alone, 1), [None, None]
-    ways = {
-        f"{LABELS} random": (at_random, Guessed.at_random(task.labels, at_random.guessed, at_random.groups)),
+    yield f"{LABELS} random rows alone", true_positive_rates(at_random.rows.tally(predictions), 1), [None, None]
+    for way, known in {
+        f"{LABELS} random": at_random,
         f"{AT_FIRST} random and {LABELS - AT_FIRST} chosen": chosen,
-    }
-    for way, (rows, known) in ways.items():
-        assert (known.groups != UNKNOWN).sum() == LABELS
-        guessed = count_shares(task.labels, predictions, rows.shares, n_classes=len(task.classes))
-        corrected = correct(known, predictions, len(task.classes))
+    }.items():
+        assert known.rows.membership.labelled.sum() == LABELS
+        guessed, corrected = known.filled.tally(predictions), correct(known, predictions)
         yield f"{way}, and guesses", true_positive_rates(guessed, 1), [None, None]
-        yield f"{way}, corrected", corrected[0, 0], corrected_estimate(corrected, guessed, tpr_gap, 10).interval()
+        yield (
+            f"{way}, corrected",
+            corrected[0, 0],
+            corrected_estimate(corrected, guessed, tpr_gap, task.measures).interval(),
+        )
 
 
 def measure(task: Task, draws: int) -> None:
@@ -72,7 +71,7 @@ def measure(task: Task, draws: int) -> None:
     for index in range(draws):
         at_random, first = (guess(task, task.few_groups(every_row, size, index)) for size in (LABELS, AT_FIRST))
         for model, predictions in fixed.items():
-            counts = count(task.labels, predictions, task.groups, **task.sizes)
+            counts = task.rows.tally(predictions)
             true_gaps, truth = np.diff(true_positive_rates(counts, 1), axis=0), tpr_gap(counts, 10)
             chosen = with_chosen(task, first, predictions, np.random.default_rng([1, index]))
             for way, rates, (low, high) in estimates(task, predictions, at_random, chosen):

@@ -22,7 +22,6 @@ import pandas as pd
 import fairsearch
 from benchmarks import rivals
 from benchmarks.tasks import OUTER_FOLDS, TASKS, Task
-from fairsearch.metrics.counts import count
 from fairsearch.metrics.estimates import estimate
 from fairsearch.metrics.intervals import bootstrap, difference, interval
 
@@ -91,20 +90,20 @@ def measure(task: Task, options: argparse.Namespace, kept: Path) -> None:
                 groups = task.few_groups(train, options.labels, draw * OUTER_FOLDS + fold)
                 file.write_text(json.dumps(run(task, train, groups, new)))
             runs.setdefault(name, {})[draw, fold] = json.loads(file.read_text())
-    labels, groups, rows = task.labels[tested], task.groups[tested], {}
+    truth, rows = task.rows[tested], {}
     for own in runs.values():
         for model in own[0, 0]["predictions"]:
             by_draw = [
                 np.concatenate([own[draw, fold]["predictions"][model] for fold in folds])
                 for draw in range(options.draws)
             ]
-            counts = np.stack([count(labels, each, groups, **task.sizes) for each in by_draw])
-            samples = bootstrap(labels, np.array(by_draw), groups, measures=task.measures, **task.sizes)
+            counts = np.stack(list(map(truth.tally, by_draw)))
+            samples = bootstrap(truth, np.array(by_draw), task.measures)
             rows[model] = counts, samples, np.mean([each["seconds"] for each in own.values()])
     _print_table(task, rows)
     for (draw, fold), run in runs.get("texts", runs.get("vectors", {})).items():
         new, predictions = task.folds == fold, np.array(next(iter(run["predictions"].values())))
-        found = task.measures.point(count(task.labels[new], predictions, task.groups[new], **task.sizes))[1]
+        found = task.measures.point(task.rows[new].tally(predictions))[1]
         low, high = run["interval"]
         held = "holds" if low <= found <= high else "MISSES"
         print(f"draw {draw}, fold {fold}: {low:.1f} to {high:.1f} {held} {found:.1f}; {run['winner']}", flush=True)

@@ -31,14 +31,14 @@ def encode(texts: list[str], precision: str) -> np.ndarray:
 
 
 def out_of_fold(vectors: np.ndarray, data: Dataset) -> np.ndarray:
-    cells = (data.groups + 1) * len(data.class_names) + data.labels
+    cells = data.rows.cells
     weights, inputs, predictions = (
         1 / np.bincount(cells)[cells],
         scale(vectors.astype(float)),
-        np.empty_like(data.labels),
+        np.empty_like(data.rows.truth),
     )
-    for train, held_out in StratifiedKFold(5, shuffle=True, random_state=0).split(inputs, data.labels):
-        model = LogisticRegression(C=0.003).fit(inputs[train], data.labels[train], weights[train] / weights.mean())
+    for train, held_out in StratifiedKFold(5, shuffle=True, random_state=0).split(inputs, data.rows.truth):
+        model = LogisticRegression(C=0.003).fit(inputs[train], data.rows.truth[train], weights[train] / weights.mean())
         predictions[held_out] = model.predict(inputs[held_out])
     return predictions
 
@@ -50,10 +50,10 @@ def main() -> None:
     parser.add_argument("--label", required=True)
     parser.add_argument("--sensitive", required=True)
     data = load_dataset(DataSection.model_validate(vars(parser.parse_args())))
-    sizes, full = {"n_classes": len(data.class_names), "n_groups": len(data.group_names)}, None
+    full = None
     for precision in ("float32", "bfloat16", "int8"):
         predictions = out_of_fold(vectors := encode(data.inputs, precision), data)
-        points = bootstrap(data.labels, predictions[None], data.groups, measures=Measures(), **sizes)
+        points = bootstrap(data.rows, predictions[None], Measures())
         units = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
         full = full or (units, predictions, points)
         cosine, changed = (units * full[0]).sum(1).mean(), (predictions != full[1]).mean()

@@ -8,8 +8,9 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import StratifiedKFold, cross_val_predict
 
-from fairsearch.metrics.counts import UNKNOWN, count_shares
+from fairsearch.metrics import rows as counted
 from fairsearch.metrics.measures import Measures
+from fairsearch.metrics.membership import UNKNOWN, Membership
 
 PENALTIES = (0.0003, 0.001, 0.003, 0.01)
 """scikit-learn's C, for standardised vectors."""
@@ -39,8 +40,8 @@ class Rows:
         return shares
 
     def points(self, predictions: list[np.ndarray], shares: np.ndarray) -> np.ndarray:
-        counts = [count_shares(self.labels, each, shares, n_classes=self.labels.max() + 1) for each in predictions]
-        return self.measures.point(np.stack(counts))
+        rows = counted.Rows.of(self.labels, Membership.guessed(shares, shares.shape[1]), self.labels.max() + 1)
+        return self.measures.point(np.stack(list(map(rows.tally, predictions))))
 
     def held_out(self, penalty: float, weights: np.ndarray, method: str = "predict") -> np.ndarray:
         folds, model = StratifiedKFold(3, shuffle=True, random_state=0), self.regression(penalty)

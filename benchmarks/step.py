@@ -15,11 +15,12 @@ import torch
 from torch import nn
 
 from fairsearch.cluster.machine import keep_freed_memory
+from fairsearch.metrics.rows import Rows
 from fairsearch.training.graphs import Epochs
 from fairsearch.training.kernels import linear
 from fairsearch.training.methods import METHODS
 from fairsearch.training.methods.wfc import WassersteinSettings
-from fairsearch.training.problem import DemonicOutput, Placed, Problem, Split
+from fairsearch.training.problem import GroupSource, Placed, Problem, Split, demonic_source
 from fairsearch.training.reference import PlainTrainer, perceptron
 
 # name: (input width, classes, settings, pack size on a CPU, pack size on a GPU)
@@ -60,11 +61,12 @@ def compare(name: str, device: str, pack: int | None, tf32: bool) -> None:
     width, classes, settings, cpu_pack, gpu_pack = SHAPES[name]
     pack = pack or (cpu_pack if device == "cpu" else gpu_pack)
     rng = np.random.default_rng(0)
-    train = Split(rng.normal(size=(ROWS, width)).astype(np.float32), np.arange(ROWS) % classes, np.arange(ROWS) % 2)
+    rows = Rows.of_classes(np.arange(ROWS) % classes, np.arange(ROWS) % 2, n_classes=classes, n_groups=2)
+    train = Split(rng.normal(size=(ROWS, width)).astype(np.float32), rows)
     demonic = perceptron([width, settings.hidden, settings.hidden, 2], nn.Tanh, 1, 0).float()
     signals = {"last_hidden": demonic[:-1](torch.from_numpy(train.vectors)).detach().numpy()}
-    output = DemonicOutput(signals=signals, guesses={}, n_groups=2)
-    data = Placed(Problem(splits={"train": train}, n_classes=classes, n_groups=2, demonic={"default": output}), device)
+    train = replace(train, demonic={demonic_source("default"): GroupSource(rows.membership, signals)})
+    data = Placed(Problem(splits={"train": train}), device)
     plain = PlainTrainer(settings, data.tensor(train.vectors), data.tensor(train.labels), demonic.to(device), seed=0)
     members = [replace(settings, lr=settings.lr * (1 + index / pack)) for index in range(pack)]
     precision = "high" if tf32 else "highest"

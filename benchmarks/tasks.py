@@ -12,8 +12,9 @@ from fairsearch.data.splits import deal, find_units
 from fairsearch.encoders.cache import Embeddings, model_fingerprint
 from fairsearch.encoders.encoder import Encoder
 from fairsearch.encoders.hub import fetch_model
-from fairsearch.metrics.counts import UNKNOWN
 from fairsearch.metrics.measures import Measures
+from fairsearch.metrics.membership import UNKNOWN
+from fairsearch.metrics.rows import Rows
 
 TASKS = {
     "bios": ("bios.csv", "profession", "gender", "accuracy"),
@@ -50,7 +51,9 @@ class Task:
         self.labels, self.classes = pd.factorize(table[label].to_numpy(str), sort=True)
         self.groups, self.group_names = pd.factorize(np.asarray(groups, str), sort=True)
         self.measures = Measures(performance=performance)
-        self.sizes = {"n_classes": len(self.classes), "n_groups": len(self.group_names)}
+        self.rows = Rows.of_classes(
+            self.labels, self.groups, n_classes=len(self.classes), n_groups=len(self.group_names)
+        )
         cells = self.labels * len(self.group_names) + self.groups
         self.folds = deal(find_units(self.texts), cells, [1 / OUTER_FOLDS] * OUTER_FOLDS, seed=0)
 

@@ -25,7 +25,6 @@ from fairsearch.cluster.pool import LOOPBACK, PRIVATE
 from fairsearch.config.classify import ClassifyFile
 from fairsearch.config.files import open_search
 from fairsearch.config.space import settings_of
-from fairsearch.metrics.counts import count
 from fairsearch.progress import silent
 from fairsearch.search.classify.preparation import Preparation
 from fairsearch.search.ledger import Ledger
@@ -41,15 +40,13 @@ def trial(config: dict[str, Any], problem: Problem, demonic: torch.nn.Sequential
     torch.set_num_threads(1)
     train, validation = problem.splits["train"], problem.splits["validation"]
     plain = PlainTrainer(settings_of(config), torch.tensor(train.vectors), torch.tensor(train.labels), demonic, seed=0)
-    inputs, sizes = torch.tensor(validation.vectors), {"n_classes": problem.n_classes, "n_groups": problem.n_groups}
+    inputs = torch.tensor(validation.vectors)
     for epoch in range(config["epochs"]):
         plain.run_epoch(epoch)
         if (epoch + 1) % config["eval_every"] == 0:
             with torch.no_grad():
                 predictions = plain.classifier(inputs).argmax(1).numpy()
-            performance, fairness = problem.measures.point(
-                count(validation.labels, predictions, validation.groups, **sizes)
-            )
+            performance, fairness = problem.measures.point(validation.rows.tally(predictions))
             tune.report({"performance": performance, "fairness": fairness})
 
 

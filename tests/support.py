@@ -23,10 +23,12 @@ from fairsearch.config.document import to_yaml
 from fairsearch.config.files import open_search
 from fairsearch.contracts.toy import skewed
 from fairsearch.contracts.toy import toy_problem as toy_problem
+from fairsearch.metrics.rows import Rows
 from fairsearch.search.driver import Driver
 from fairsearch.search.ledger import Ledger, hold
 from fairsearch.search.task import Watcher
 from fairsearch.search.tasks import task_module
+from fairsearch.training.problem import Split
 
 ROOT = Path(__file__).parents[1]
 
@@ -50,6 +52,15 @@ SEARCH = {
     "select": {"finalists": 0},
 }
 ENDLESS = ["--set=model.epochs=900000", "--set=model.eval_every=1000", "--set=cluster.checkpoint_minutes=0.02"]
+
+
+def count(labels, predictions, groups, **sizes):
+    return Rows.of_classes(labels, groups, **sizes).tally(predictions)
+
+
+def split_of(vectors, labels, groups, chances=None, **others):
+    rows = Rows.of_classes(labels, groups, n_classes=labels.max() + 1, n_groups=groups.max() + 1)
+    return Split(vectors, rows, chances, **others)
 
 
 def toy_rows():
@@ -97,7 +108,7 @@ def search(file, overrides=None, *, runs=None, pool=None, cluster=None, track=la
 class Spy(InProcess):
     """Records the jobs, and lets a test interfere with each before it runs."""
 
-    def __init__(self, interfere=lambda job, count: None):
+    def __init__(self, interfere=lambda job, number: None):
         super().__init__()
         self.jobs, self.interfere = [], interfere
 

@@ -1,23 +1,31 @@
 """The fairness of anyone's predictions."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from fairsearch.config.audit import AuditColumns
-from fairsearch.config.constraints import parse_constraints
+from fairsearch.config.constraints import Constraint, parse_constraints
+from fairsearch.config.data import Attribute
 from fairsearch.config.document import Document
 from fairsearch.config.section import KeyedError
 from fairsearch.config.selection import MeasureChoice
 from fairsearch.data.predicted import read_predictions
+from fairsearch.data.predictions import PredictionTable
 from fairsearch.data.splits import SPELLINGS, TRAIN
-from fairsearch.errors import InputError, counted
+from fairsearch.errors import InputError, counted, suggest
 from fairsearch.metrics.audit import Audit
-from fairsearch.metrics.auditor import Auditor
-from fairsearch.metrics.targets import TARGETS, target_of
+from fairsearch.metrics.auditor import Auditor, of_each
+from fairsearch.metrics.measures import Measures
+from fairsearch.metrics.targets import TARGETS, Decisions, target_of
 from fairsearch.notices import keeping_warnings, warn
 from fairsearch.progress import Progress, silent
+from fairsearch.tables.numbers import parse_number
 from fairsearch.tables.rows import TableRows
 from fairsearch.tables.table import plain_name
 from fairsearch.tables.values import key_of
@@ -26,6 +34,7 @@ if TYPE_CHECKING:
     from fairsearch.serving.model import Model
 
 Sensitive = str | Mapping[str, Any]
+_MOST_INTERSECTED = 3
 
 
 def audit(
@@ -36,12 +45,12 @@ def audit(
     sensitive: Sensitive | Sequence[Sensitive] | None = None,
     performance: str | None = None,
     fairness: str | None = None,
-    min_cell: int | None = None,
+    min_cell: int | str | None = None,
     require: Iterable[str] | str = (),
     confidence: float | None = None,
     positive: str | int | None = None,
     score: str | Sequence[str] | None = None,
-    threshold: float | Sequence[float] | None = None,
+    threshold: float | str | Sequence[float | str] | None = None,
     weight: str | None = None,
     by: str | None = None,
     missing: str | Sequence[str] | None = None,
@@ -53,47 +62,47 @@ def audit(
     embedding: str | None = None,
     kind: str | None = None,
     separator: str | None = None,
+    unit: str | None = None,
+    each: bool = False,
     progress: Progress = silent,
 ) -> Audit:
     """Measure a table of labels, predictions and groups: a path, a DataFrame or an Arrow table.
 
     The arguments are the command's options, and `sensitive` is written as in a search file. What is not given is
     as in the search of `model`, or else: the column `prediction`, classes, `accuracy`, `tpr_gap`, and cells of 10 rows.
-    What fails of `require`, such as `"fairness>=90"`, or cannot be known, is in `unmet`.
+    Without `label`, only selection rates are compared. What fails of
+    `require`, such as `"fairness>=90"`, or cannot be known, is in `unmet`.
     """
     loaded = _load(model, column)
     described = loaded.description if loaded else {}
     trained_on = described.get("data") or {"sensitive": described.get("sensitive")}
-    given = _given(
-        performance=performance, fairness=fairness, min_cell=min_cell, positive=positive, confidence=confidence
-    )
-    stored = {key: value for key, value in described.get("select", {}).items() if key in MeasureChoice.model_fields}
-    choice = Document("audit", stored | given).check(MeasureChoice)
     attributes, as_trained = _attributes(sensitive, trained_on.get("sensitive"))
-    if not (label := label or trained_on.get("label")) or not attributes:
-        unrecorded = " This model was exported without their names." if loaded else ""
-        raise InputError(
-            f"Name the column of true classes with --label, and that of groups with --sensitive.{unrecorded}"
-        )
+    if not attributes:
+        unrecorded = ", and that of true classes with --label. This model was exported without their names"
+        raise InputError(f"Name the column of groups with --sensitive{unrecorded if loaded else ''}.")
     learnt = target_of(described.get("target")).to_json()
     if loaded and kind not in (None, learnt["kind"]):
         raise InputError(f"The model is of the kind {learnt['kind']}, not {kind}.")
-    target = _given(column=label, kind=kind or learnt["kind"], separator=separator or learnt.get("separator"))
-    named = _given(label=target, sensitive=attributes, score=score, threshold=threshold, weight=weight, by=by)
+    target = _given(column=label or trained_on.get("label"), kind=kind or learnt["kind"])
+    named = _given(sensitive=attributes, score=score, threshold=threshold, weight=weight, unit=unit, by=by, map=map)
+    named |= _given(missing=missing, groups=groups, text=text, embedding=embedding)
     named |= _given(prediction=prediction or (None if score or loaded else "prediction"))
-    columns = Document(
-        "audit", named | _given(missing=missing, groups=groups, map=map, text=text, embedding=embedding)
-    ).check(AuditColumns)
-    try:
-        choice = choice.for_kind(columns.label.kind)
-    except KeyedError as error:
-        raise InputError(f"--{error.keys[0]}: {error}.") from error
-    requirements = parse_constraints(require, (*TARGETS[columns.label.kind].score_names(), "fairness_corrected", "auc"))
-    if not score and any(each.score == "auc" for each in requirements):
-        raise InputError("auc needs scores, not classes. Name their column with --score.")
-
+    require = [require] if isinstance(require, str) else list(require)
+    if "column" in target:
+        named["label"] = target | _given(separator=separator or learnt.get("separator"))
+    elif target["kind"] != "class":
+        raise InputError("Name the column of true values with --label. Without one, only classes can be audited.")
+    columns = Document("audit", named).check(AuditColumns)
+    share = _share(min_cell)
+    chosen = _given(performance=performance, fairness=fairness, positive=positive, confidence=confidence)
+    chosen |= _given(min_cell=min_cell if share is None else None)
+    stored = {key: value for key, value in described.get("select", {}).items() if key in MeasureChoice.model_fields}
+    choice, requirements = _choice(stored, chosen, columns, require)
     with keeping_warnings() as logged:
         rows = TableRows({"path": table}, columns.used)
+        if not label and columns.label and columns.kind == "class" and not rows.tables[0].has(columns.label.column):
+            columns = columns.model_copy(update={"label": None})  # New rows, on which the model has only decided.
+            choice, requirements = _choice(stored, chosen, columns, require)
         for name in columns.used:  # Predicting may take minutes, so a wrong name must show first.
             rows.tables[0].column(name)
         predicted = {}
@@ -103,19 +112,99 @@ def audit(
             name = "the model" if loaded.folder.name in ("", *columns.used) else loaded.folder.name
             predicted[name] = predict_labels(loaded, rows, column or loaded.column, progress)
             _warn_of_training_rows(rows, trained_on.get("split"), by)
-        found = read_predictions(rows, columns, predicted, described)
-        if choice.positive is not None:
-            choice = choice.model_copy(update={"positive": found.class_named(choice.positive)})
-        sample = found.sample(choice.positive, as_trained=as_trained and not groups)
-        if text or embedding:
-            from fairsearch.api.audit_guesses import with_guessed_groups  # It imports torch.
-
-            sample = with_guessed_groups(sample, rows, found.kept, columns, progress)
-        slices = found.slices(by) if by else {}
-    measures = choice.measures_for(sample.names.classes, target=found.target, attribute=found.attribute)
-    auditor = Auditor(measures=measures, requirements=requirements, confidence=choice.confidence)
-    result = auditor.audit_by(sample, by, slices) if by else auditor.audit(sample)
+        found = read_predictions(rows, columns, predicted, described, choice.positive)
+        auditor = Auditor(
+            measures=_measures(choice, found, requirements), requirements=requirements, confidence=choice.confidence
+        )
+        of = _Auditing(found, auditor, share, progress)
+        result = (
+            of.each_attribute() if each else of.attributes(columns.attributes, as_trained=as_trained and not groups)
+        )
     return replace(result, warnings=[*logged, *result.warnings], logged=logged)
+
+
+@dataclass
+class _Auditing:
+    """One table's predictions, against any of its sensitive columns."""
+
+    table: PredictionTable
+    auditor: Auditor
+    share: float | None
+    """Of the rows, if `min_cell` was given so."""
+    progress: Progress
+
+    def each_attribute(self) -> Audit:
+        """The intersection of many columns has hardly a cell that is large enough, so it is left out."""
+        every = self.table.columns.attributes
+        alone = {each.column: self.attributes([each]) for each in every}
+        return of_each(alone, self.attributes(every) if 1 < len(every) <= _MOST_INTERSECTED else None)
+
+    def attributes(self, attributes: Sequence[Attribute], *, as_trained: bool = False) -> Audit:
+        table, auditor, columns = self.table, self.auditor, self.table.columns
+        grouping, expected = table.grouping(attributes, as_trained=as_trained)
+        sample = table.sample(grouping, expected)
+        if (columns.text or columns.embedding) and not sample.rows.membership.labelled.all():
+            from fairsearch.api.audit_guesses import with_guess
+
+            sample = with_guess(sample, self._vectors, table.rows.name)
+        if self.share is not None:
+            least = max(1, math.ceil(round(self.share * (sample.measured.membership.likeliest >= 0).sum(), 9)))
+            auditor = replace(auditor, measures=replace(auditor.measures, min_cell=least))
+        if columns.by:
+            slices = {
+                value: replace(table.sample(grouping, expected, at), guess=sample.guess and sample.guess[at])
+                for value, at in table.slices(columns.by).items()
+            }
+        found = auditor.audit_by(sample, columns.by, slices) if columns.by else auditor.audit(sample)
+        return replace(found, reading=table.reading(attributes))
+
+    @cached_property
+    def _vectors(self) -> np.ndarray:
+        from fairsearch.api.audit_guesses import vectors_to_guess_from  # It imports torch.
+
+        return vectors_to_guess_from(self.table.rows, self.table.kept, self.table.columns, self.progress)
+
+
+def _choice(
+    stored: dict[str, Any], given: dict[str, Any], columns: AuditColumns, require: Iterable[str] | str
+) -> tuple[MeasureChoice, list[Constraint]]:
+    """A model's own measures are the defaults, unless they need the true labels that this table lacks."""
+    target = TARGETS[columns.kind] if columns.label else Decisions
+    stored = {key: value for key, value in stored.items() if columns.label or key not in ("performance", "fairness")}
+    try:
+        choice = Document("audit", stored | given).check(MeasureChoice).for_target(target)
+    except KeyedError as error:
+        raise InputError(f"--{error.keys[0]}: {error}.") from error
+    of_scores, of_any = ("auc", "calibration_gap"), (*TARGETS[columns.kind].score_names(), "fairness_corrected")
+    requirements = parse_constraints(require, (*of_any, *of_scores))
+    for score in (each.score for each in requirements):
+        if not columns.label and score not in ("fairness", "fairness_corrected", *target.fairness):
+            raise InputError(f"{score} needs true labels. Name their column with --label.")
+        if score in of_scores and not columns.score:
+            raise InputError(f"{score} needs scores, not classes. Name their column with --score.")
+    return choice, requirements
+
+
+def _measures(choice: MeasureChoice, table: PredictionTable, requirements: Sequence[Constraint]) -> Measures:
+    measures = choice.model_copy(update={"positive": table.positive}).measures_for(table.answers.names)
+    measures = replace(measures, favoured=next((each.positive for each in table.scores.values()), measures.favoured))
+    asked = {measures.fairness, *(each.score for each in requirements)}
+    if "impact_ratio" in asked and measures.positive is None and measures.favoured is None:
+        unlabelled = "" if table.columns.label else " Or name the true classes with --label."
+        raise InputError(
+            f"{table.rows.name}: which class is being selected? Name it with --positive. "
+            f"{suggest('', table.answers.names)}{unlabelled}"
+        )
+    return measures
+
+
+def _share(min_cell: int | str | None) -> float | None:
+    """From a text such as `2%`."""
+    if not (isinstance(min_cell, str) and min_cell.endswith("%")):
+        return None
+    if not 0 < (percent := parse_number(min_cell.removesuffix("%")) or 0) < 50:
+        raise InputError(f"--min-cell should be a number of rows, or a share of them such as 2%, not {min_cell!r}.")
+    return percent / 100
 
 
 def _given(**values: Any) -> dict[str, Any]:

@@ -8,10 +8,8 @@ import numpy as np
 from fairsearch.cluster import machine
 from fairsearch.config.data import DEFAULT_ENCODER, Finetuning
 from fairsearch.data.dataset import Dataset
-from fairsearch.metrics.counts import UNKNOWN
 from fairsearch.report.grid import duration
 from fairsearch.search.classify.planning.timing import finetuning_seconds
-from fairsearch.training.methods import METHODS
 
 _TEMPLATE = """\
 {encoder}model:
@@ -37,7 +35,7 @@ search:
 select:
   performance: {performance}
   fairness: {fairness}
-  groups: {measured_groups}
+  groups: {groups}
   ensemble: true  # also try the mean of the leaders
   adjust: true  # and shift their scores to close the gaps
   # where: fairness>=95  # a requirement: the search aims at it, and gives a verdict
@@ -72,11 +70,10 @@ class FirstSearch:
 
 
 def first_search(dataset: Dataset) -> FirstSearch:
-    classes, rows = np.bincount(dataset.labels), dataset.rows_of("test").start
-    lopsided, labelled = classes.max() >= _LOPSIDED * classes.min(), int((dataset.groups != UNKNOWN).sum())
-    target, few_labels = dataset.target, labelled < len(dataset.groups) / 2
-    lopsided &= "balanced_accuracy" in target.performance
-    can_estimate = dataset.targets is None and dataset.places is None
+    own, rows = dataset.rows, dataset.rows_of("test").start
+    target, classes, labelled = own.target, np.bincount(own.strata), int(own.membership.labelled.sum())
+    lopsided = "balanced_accuracy" in target.performance and classes.max() >= _LOPSIDED * classes.min()
+    few_labels = labelled < len(own) / 2
     (fairness, *other_gaps), guessed = (
         target.fairness,
         "estimated  # guessed from the text where a row has no sensitive label",
@@ -85,13 +82,13 @@ def first_search(dataset: Dataset) -> FirstSearch:
         fairness += f"  # or {', '.join(other_gaps)}; `positive: CLASS` looks at one class alone"
     folds = None if rows > _MOST_ROWS_FOR_FOLDS else 5 if rows < _FEW_ROWS else 3
     # The best penalty falls with the rows that each output has to learn from.
-    decay = min(2.0, 7500 / rows / (len(classes) if dataset.targets is None else dataset.targets.shape[1]))
+    decay = min(2.0, 7500 / rows / (len(classes) if own.truth.ndim == 1 else own.truth.shape[1]))
 
     def decays(*values: float) -> str:
         return ", ".join(f"{float(f'{decay * value:.1g}'):g}" for value in values)
 
     encoder, findings = _encoder(dataset, folds) if isinstance(dataset.inputs, list) else ("", [])
-    space = _REWEIGHTED if METHODS["balanced"].supports(target.kind) else _PENALISED
+    space = _PENALISED if target.part == "tag" else _REWEIGHTED  # One weight cannot balance all of a row's tags.
     text = _TEMPLATE.replace("{space}", space).format(
         part=target.part,
         fairness=fairness,
@@ -106,7 +103,6 @@ def first_search(dataset: Dataset) -> FirstSearch:
         performance="balanced_accuracy  # the classes are lopsided" if lopsided else next(iter(target.performance)),
         class_weights="balanced" if lopsided else "none",
         groups=guessed if few_labels else "labels",
-        measured_groups=guessed if few_labels and can_estimate else "labels",
     )
     if lopsided:
         findings.append("The classes are lopsided, so performance is balanced accuracy.")

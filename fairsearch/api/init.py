@@ -76,7 +76,7 @@ def init(
     columns, remarks = guess.columns, guess.remarks
     del rows  # It is read again, as `tune` will read it.
     dataset = load_dataset(Document(str(table), {"path": str(table), **columns}).check(DataSection))
-    sizes = dataset.perfect_counts(slice(None))[ROWS].round().astype(int)
+    sizes = dataset.rows.tally(dataset.rows.truth)[ROWS].round().astype(int)
     search = first_search(dataset)
     lines = [f"{key}: {json.dumps(value, ensure_ascii=False)}" for key, value in columns.items()]
     source = f"path: {json.dumps(os.path.relpath(table, path.parent), ensure_ascii=False)}"
@@ -92,4 +92,4 @@ def _counts(dataset: Dataset, sizes: np.ndarray) -> Grid:
     rows = [
         [name, *(f"{size:,}" for size in sizes[: len(groups), label])] for label, name in enumerate(dataset.class_names)
     ]
-    return Grid([dataset.target.part, *groups], rows, groups)
+    return Grid([dataset.rows.target.part, *groups], rows, groups)

@@ -9,7 +9,6 @@ from fairsearch.cluster.jobs import InProcess, Local
 from fairsearch.data.answers import CHANCE, KEY, key_for
 from fairsearch.errors import FairsearchError, InputError
 from fairsearch.metrics.correction import draw, worth_asking
-from fairsearch.metrics.counts import UNKNOWN
 from fairsearch.progress import Progress, silent
 from fairsearch.search.classify.entries import ClassifyResults
 from fairsearch.search.classify.lineage import encoder_of
@@ -32,12 +31,12 @@ def label(search: Search, *, rows: int = 200, progress: Progress = silent) -> di
     guesses, dataset, measures = preparation.guesses, preparation.dataset, results.rule.measures
     assert guesses is not None
     sample = guesses.samples()["validation"]
-    if not 0 < rows <= (left := int((sample.groups == UNKNOWN).sum())):
+    if not 0 < rows <= (left := int((~sample.rows.membership.labelled).sum())):
         raise InputError(f"--rows cannot be {rows:,}: {left:,} validation rows lack a sensitive label.")
     leader = Stored.read(results.folder, results.params, results.ranked()[0].id, 0)
-    predictions = leader.outputs(Local(problem), InProcess().worker)["validation"].argmax(1)
+    predictions = measures.target.decide(leader.outputs(Local(problem), InProcess().worker)["validation"])
     chances, number = (
-        worth_asking(sample, predictions, measures.gap, problem.n_classes, rows),
+        worth_asking(sample, predictions, measures.gap, rows),
         guesses.answers.sheets + 1,
     )
     drawn = draw(chances, np.random.default_rng([preparation.file.data.seed, number]))

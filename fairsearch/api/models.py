@@ -19,8 +19,8 @@ from fairsearch.predictors.files import to_files
 from fairsearch.progress import Progress, silent
 from fairsearch.report.card import model_card
 from fairsearch.search.arrays import demonic_models_of
-from fairsearch.search.classify.demonic_sources import stored_key
 from fairsearch.search.classify.entries import ClassifyResults
+from fairsearch.search.classify.groups.demonic import stored_key
 from fairsearch.search.classify.lineage import encoder_of
 from fairsearch.search.classify.selection.shipping import Shipped, choose_training
 from fairsearch.search.classify.stored import Stored

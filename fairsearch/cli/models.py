@@ -2,6 +2,7 @@
 
 import csv
 import json
+import logging
 import os
 import sys
 from collections.abc import Iterator
@@ -51,8 +52,11 @@ def predict(
 
 
 def audit(
-    table: Annotated[str, typer.Argument(metavar="TABLE", help="Rows with a label, a prediction and a group.")],
-    label: Annotated[str | None, typer.Option(metavar="COL", help="The true class, number or tags.")] = None,
+    table: Annotated[str, typer.Argument(metavar="TABLE", help="Rows with a prediction, a group and perhaps a label.")],
+    label: Annotated[
+        str | None,
+        typer.Option(metavar="COL", help="The true class, number or tags. Without it, only selection rates."),
+    ] = None,
     kind: Kind = None,
     separator: Annotated[
         str | None, typer.Option(metavar="TEXT", help="Between tags; by default | or ; or a comma.")
@@ -69,7 +73,7 @@ def audit(
         list[str] | None, typer.Option(metavar="COL", help="Scores in place of predicted classes; adds auc.")
     ] = None,
     threshold: Annotated[
-        list[float] | None, typer.Option(metavar="T", help="A score from here on is positive; 0.5 for probabilities.")
+        list[str] | None, typer.Option(metavar="T|median", help="A score from T on is positive; 0.5 for probabilities.")
     ] = None,
     model: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Predict with this model, and take its columns and measures.")
@@ -89,8 +93,8 @@ def audit(
         str | None, typer.Option(metavar="MEASURE", help="What `fairness` stands for; by default tpr_gap.")
     ] = None,
     min_cell: Annotated[
-        int | None,
-        typer.Option(metavar="N", min=1, help="Smaller class-by-group cells count in no gap; by default 10."),
+        str | None,
+        typer.Option(metavar="N|2%", help="Smaller class-by-group cells count in no gap; by default 10."),
     ] = None,
     require: Annotated[
         list[str] | None, typer.Option(metavar="'fairness>=90'", help="Exit with 1 unless the rows show this.")
@@ -99,10 +103,17 @@ def audit(
         float | None, typer.Option(metavar="0.95", help="A requirement must hold throughout this interval.")
     ] = None,
     weight: Annotated[str | None, typer.Option(metavar="COL", help="How much each row counts.")] = None,
+    unit: Annotated[
+        str | None, typer.Option(metavar="COL", help="Rows with one value belong together, as an author's.")
+    ] = None,
+    each: Annotated[bool, typer.Option("--each", help="Also audit each sensitive column alone.")] = False,
     by: Annotated[str | None, typer.Option(metavar="COL", help="Also audit the rows of each value apart.")] = None,
-    missing: Annotated[list[str] | None, typer.Option(metavar="[COL=]VALUE", help="This value means unknown.")] = None,
+    missing: Annotated[
+        list[str] | None, typer.Option(metavar="[COL=]VALUE", help="Leave this value out, on purpose.")
+    ] = None,
     groups: Annotated[
-        list[str] | None, typer.Option(metavar="[COL=]A,B", help="These values are the groups; others are unknown.")
+        list[str] | None,
+        typer.Option(metavar="[COL=]A,B", help="These values are the groups; others are left out on purpose."),
     ] = None,
     map: Annotated[
         list[str] | None, typer.Option(metavar="PREDICTED=LABEL,...", help="For predictions in another coding.")
@@ -117,7 +128,7 @@ def audit(
     Example: fairsearch audit labelled.csv --label profession --sensitive gender --require 'fairness>=90'
     """
     from fairsearch.cli.console import show, show_notices
-    from fairsearch.report.audit import terminal_audit
+    from fairsearch.report.audit import terminal_audit, what_was_read
 
     show_notices()
     protect([table], output)
@@ -144,12 +155,16 @@ def audit(
             require=require or (),
             confidence=confidence,
             weight=weight,
+            unit=unit,
+            each=each,
             by=by,
             missing=missing,
             groups=groups,
             map=_pairs(map or []),
             progress=progress,
         )
+    for line in (read := list(what_was_read(found))):
+        logging.getLogger(__name__).info("%s", line)
     if format == "json":
         show(json.dumps(found.to_json(), indent=2) + "\n", output)
     elif format == "html":
@@ -158,7 +173,7 @@ def audit(
         show(audit_page(found, Path(table).name), output)
     else:
         beside_stderr = output is None and os.path.sameopenfile(1, 2)
-        show(terminal_audit(found, said=found.logged if beside_stderr else ()), output)
+        show(terminal_audit(found, said=[*found.logged, *read] if beside_stderr else ()), output)
     if found.unmet:
         raise FairsearchError(f"Not met: {'; '.join(found.unmet)}.")
 

@@ -3,7 +3,7 @@
 import csv
 import re
 from collections.abc import Iterable
-from typing import Self
+from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -13,12 +13,13 @@ from fairsearch.errors import suggest
 
 
 class AuditColumns(Section):
-    label: Label
+    label: Label | None = None
     sensitive: Attributes
     prediction: OneOrMore[str] = Field(default_factory=list)
     score: OneOrMore[str] = Field(default_factory=list)
-    threshold: OneOrMore[float] = Field(default_factory=list)
+    threshold: OneOrMore[float | Literal["median"]] = Field(default_factory=list)
     weight: str | None = None
+    unit: str | None = None
     by: str | None = None
     text: str | None = None
     """What the missing groups are guessed from; or else `embedding`."""
@@ -36,17 +37,15 @@ class AuditColumns(Section):
             raise ValueError("a column is given twice as --prediction or --score")
         if self.threshold and len(self.threshold) not in ({1, len(self.score)} if self.score else ()):
             raise ValueError("give --threshold once, or once for each --score")
-        if len(self.given("text", "embedding", "weight")) > 1:
-            raise ValueError("give only one of --text, --embedding and --weight")
-        if self.label.kind != "class" and (self.score or self.map):
-            raise ValueError(f"--score and --map are for classes; give --prediction for kind {self.label.kind}")
-        if self.given("text", "embedding") and (self.label.kind != "class" or self.sensitive[0].continuous):
-            raise ValueError("only gaps of classes between groups can be estimated from --text or --embedding")
-        if self.groups and self.sensitive[0].continuous:
+        if self.text and self.embedding:
+            raise ValueError("give only one of --text and --embedding")
+        if self.kind != "class" and (self.score or self.map):
+            raise ValueError(f"--score and --map are for classes; give --prediction for kind {self.kind}")
+        if any(each.continuous and self._groups_of(each.column) for each in self.sensitive):
             raise ValueError("a continuous attribute has no --groups")
         sensitive = [attribute.column for attribute in self.sensitive]
         for texts, columns in (
-            (self.missing, [*sensitive, self.label.column, *self.outputs]),
+            (self.missing, [*sensitive, *self.labels, *self.outputs]),
             (self.groups, sensitive),
         ):
             for column in filter(None, (_parts(text)[0] for text in texts)):
@@ -61,14 +60,22 @@ class AuditColumns(Section):
         return self
 
     @property
+    def kind(self) -> str:
+        return self.label.kind if self.label else "class"
+
+    @property
+    def labels(self) -> list[str]:
+        return [self.label.column] if self.label else []
+
+    @property
     def outputs(self) -> list[str]:
         return [*self.prediction, *self.score]
 
     @property
     def used(self) -> list[str]:
         sensitive = (attribute.column for attribute in self.sensitive)
-        others = self.weight, self.by, self.text, self.embedding
-        return list(filter(None, [self.label.column, *self.outputs, *sensitive, *others]))
+        others = self.weight, self.unit, self.by, self.text, self.embedding
+        return list(filter(None, [*self.labels, *self.outputs, *sensitive, *others]))
 
     @property
     def attributes(self) -> list[Attribute]:

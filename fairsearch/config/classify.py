@@ -5,11 +5,11 @@ from typing import Any, Self
 
 from pydantic import model_validator
 
+from fairsearch.config.possible import impossible
 from fairsearch.config.search import ClassifySettings, Confirmation, SearchSection
 from fairsearch.config.section import KeyedError
 from fairsearch.config.space import Subspace, build_space
-from fairsearch.errors import listed, suggest
-from fairsearch.training.methods import METHODS
+from fairsearch.errors import suggest
 from fairsearch.training.settings import Settings
 
 __all__ = ["ClassifyFile", "Confirmation", "SearchSection"]
@@ -60,35 +60,6 @@ class ClassifyFile(ClassifySettings):
         for name in self.select.by:
             if name not in keys:
                 raise KeyedError(f"there is no setting {name!r}. {suggest(name, keys)}", "select", "by")
-        if self.encoder.finetune and self.data.text is None:
-            raise KeyedError("training the encoder needs data.text, not ready embeddings", "encoder", "finetune")
-        if self.encoder.finetune and not any(METHODS[name].can_tune for name in self.values_of("method")):
-            able = listed((name for name in METHODS if METHODS[name].can_tune), most=20)
-            raise KeyedError(f"no method of this search can train an encoder; these can: {able}", "encoder", "finetune")
-        if self.data.answers and self.select.groups != "estimated" and not self.demonic.is_foreign:
-            raise KeyedError(
-                "answers correct guessed groups, so they go with select.groups: estimated", "data", "answers"
-            )
-        for source in self.demonic.by_name.values():
-            if (source.builtin or (source.data and source.data.text)) and self.data.text is None:
-                raise KeyedError("texts from another domain need data.text, to share its encoder", "demonic")
-        if any(self.encoder_names) and self.data.text is None:
-            raise KeyedError("searching over encoders needs data.text, not ready embeddings", "space")
-        if len(self.encoder_names) > 1 and self.select.groups == "estimated":
-            raise KeyedError(
-                "each encoder would guess other groups, so their gaps would not compare", "select", "groups"
-            )
-        return self
-
-    @model_validator(mode="after")
-    def _suits_the_kinds(self) -> Self:
-        for kind in self.data.kinds:
-            if unable := sorted(name for name in self.values_of("method") if not METHODS[name].supports(kind)):
-                able = listed((name for name in METHODS if METHODS[name].supports(kind)), most=20)
-                section = "model" if self.model.get("method") in unable else "space"
-                raise KeyedError(f"{unable[0]} does not support the kind {kind}; these do: {able}", section)
-        if self.select.groups == "estimated" and self.data.kinds != ("class", "groups"):
-            raise KeyedError("only gaps of classes between groups can be estimated; take labels", "select", "groups")
-        if self.data.sensitive[0].continuous and any(each.is_foreign for each in self.demonic.by_name.values()):
-            raise KeyedError("a continuous attribute is learnt from the table's own rows", "demonic")
+        for refusal in impossible(self, self.subspaces):
+            raise refusal
         return self

@@ -69,13 +69,13 @@ class Attribute(Section):
         return self
 
 
-def _continuous_alone(attributes: list[Attribute]) -> list[Attribute]:
-    if len(attributes) > 1 and any(each.continuous for each in attributes):
-        raise ValueError("a continuous attribute cannot be part of an intersection; give it bins, or take it alone")
+def _one_scale(attributes: list[Attribute]) -> list[Attribute]:
+    if sum(each.continuous for each in attributes) > 1:
+        raise ValueError("only one attribute of an intersection can be continuous; give the others bins")
     return attributes
 
 
-Attributes = Annotated[OneOrMore[Attribute], Field(min_length=1), AfterValidator(_continuous_alone)]
+Attributes = Annotated[OneOrMore[Attribute], Field(min_length=1), AfterValidator(_one_scale)]
 
 
 class Label(Section):
@@ -129,8 +129,19 @@ class Splitting(Section):
     validation: Source | None = None
     test: Source | None = None
     split: str | None = None
+    unit: str | None = Field(None, exclude=True)
     group: str | None = None
+    """`unit` under its other name, which is the one that is stored and read."""
     seed: Seed = 0
+
+    @model_validator(mode="before")
+    @classmethod
+    def _one_unit(cls, values: Any) -> Any:
+        if not isinstance(values, Mapping) or values.get("unit") is None:
+            return values
+        if values.get("group") not in (None, values["unit"]):
+            raise KeyedError("group is another name for this; give only one of them", "unit")
+        return {**values, "group": values["unit"]}
 
     @property
     def sources(self) -> dict[str, Any]:
@@ -159,7 +170,7 @@ class DataSection(Splitting, Inputs):
     @property
     def kinds(self) -> tuple[str, str]:
         """Of the target and of the attribute."""
-        return self.target.kind, "continuous" if self.sensitive[0].continuous else "groups"
+        return self.target.kind, "continuous" if any(each.continuous for each in self.sensitive) else "groups"
 
 
 class Finetuning(Section):
@@ -207,7 +218,7 @@ class OtherDomain(Inputs):
 
     @model_validator(mode="after")
     def _has_groups(self) -> Self:
-        if self.sensitive[0].continuous:
+        if any(each.continuous for each in self.sensitive):
             raise KeyedError("another domain's attribute must have groups or bins", "sensitive")
         return self
 

@@ -15,7 +15,12 @@ Overrides = Mapping[str, Any] | Iterable[str]
 
 # Per section, sides that exclude each other: setting a key of one side removes the other sides.
 _ALTERNATIVES = {
-    "data": [[{"text"}, {"embedding"}], [{"path"}, {"train", "validation", "test"}], [{"split"}, {"folds"}]],
+    "data": [
+        [{"text"}, {"embedding"}],
+        [{"path"}, {"train", "validation", "test"}],
+        [{"split"}, {"folds"}],
+        [{"unit"}, {"group"}],
+    ],
     "demonic": [[{"rows"}, {"fraction"}, {"data"}, {"builtin"}]],
 }
 

@@ -80,4 +80,4 @@ class ClassifySettings(SearchFile):
             return select
         kind = info.data["data"].target.kind
         parse_constraints(select.where, (*TARGETS[kind].score_names(), "dto"))
-        return select.for_kind(kind)
+        return select.for_target(TARGETS[kind])

@@ -9,8 +9,8 @@ from pydantic import Field, ValidationInfo, field_validator
 from fairsearch.config.constraints import parse_constraints
 from fairsearch.config.section import Count, KeyedError, OneOrMore, Section, Text
 from fairsearch.errors import listed, suggest
-from fairsearch.metrics.measures import MEASURES, Measures
-from fairsearch.metrics.targets import TARGETS
+from fairsearch.metrics.measures import MEASURES, Measures, favoured_class
+from fairsearch.metrics.targets import TARGETS, Target
 
 CONSTRAINABLE = (*dict.fromkeys(name for kind in TARGETS.values() for name in kind.score_names()), "dto")
 _ROLES = ("performance", "fairness")
@@ -44,25 +44,24 @@ class MeasureChoice(Section):
 
     @property
     def measures(self) -> Measures:
-        """Over all classes; `measures_for` knows the positive one."""
         return Measures(performance=self.performance, fairness=self.fairness, min_cell=self.min_cell)
 
     def measures_for(self, classes: Sequence[str], **kinds: Any) -> Measures:
         """`positive` must be spelt as in `classes`."""
         positive = None if self.positive is None else classes.index(self.positive)
-        return replace(self.measures, positive=positive, **kinds)
+        return replace(self.measures, positive=positive, favoured=favoured_class(classes), **kinds)
 
-    def for_kind(self, kind: str, *below: str) -> Self:
+    def for_target(self, target: type[Target]) -> Self:
         """With the defaults of that kind of target. A measure that it does not have is refused."""
-        target = TARGETS[kind]
         own = {role: getattr(target, role) for role in _ROLES}
         chosen = self.model_copy(
-            update={role: next(iter(own[role])) for role in _ROLES if role not in self.model_fields_set}
+            update={role: next(iter(own[role]), "") for role in _ROLES if role not in self.model_fields_set}
         )
         for role in _ROLES:
-            name = getattr(chosen, role)
-            if name not in own[role] and (name in CONSTRAINABLE or not target.takes_plugins):
-                raise KeyedError(f"{name} is not for kind: {kind}; take {listed(own[role])}", *below, role)
+            if (name := getattr(chosen, role)) not in own[role] and name in CONSTRAINABLE:
+                instead = f"take {listed(own[role])}" if own[role] else "give --label"
+                cause = f"is not for kind: {target.kind}" if target.performance else "needs true labels"
+                raise KeyedError(f"{name} {cause}; {instead}", role)
         return chosen
 
 
@@ -73,6 +72,7 @@ class Selection(MeasureChoice):
     by: OneOrMore[str] = Field(default_factory=list)
     finalists: int = Field(5, ge=0, le=100)
     groups: Literal["labels", "estimated"] = "labels"
+    each: bool = Field(False, exclude_if=lambda each: not each)
     adjust: bool = False
     ensemble: int = Field(0, ge=0, le=20)
     """The most members."""

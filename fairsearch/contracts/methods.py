@@ -11,8 +11,7 @@ import torch
 from safetensors.numpy import load, save
 
 from fairsearch.contracts.toy import toy_problem
-from fairsearch.metrics.counts import count
-from fairsearch.training.evaluation import count_on_device, predict
+from fairsearch.training.evaluation import outputs_on, predict
 from fairsearch.training.graphs import Epochs
 from fairsearch.training.member import Member
 from fairsearch.training.method import Method
@@ -56,7 +55,7 @@ class MethodContract:
         classifier = method.classifier_class(result.shapes, data.new(result.weights[None]))
         predictions = predict(classifier, data.tensor(test.vectors), to_tensor(test.groups))[0].numpy()
         assert np.mean(predictions == test.labels) > 0.6
-        assert (result.test == count(test.labels, predictions, test.groups, n_classes=3, n_groups=2)).all()
+        assert (result.test == test.rows.tally(predictions)).all()
 
     def test_a_member_is_untouched_by_its_pack_even_if_another_diverges(
         self, method: type[Method], data: Placed
@@ -85,7 +84,8 @@ class MethodContract:
 
     def test_it_reads_sensitive_labels_only_if_it_says_so(self, method: type[Method], data: Placed) -> None:
         train = data.problem.splits["train"]
-        splits = {**data.problem.splits, "train": replace(train, groups=np.roll(train.groups, 1))}
+        rolled = train.rows.regrouped(train.rows.membership[np.roll(np.arange(len(train.rows)), 1)])
+        splits = {**data.problem.splits, "train": replace(train, rows=rolled)}
         scrambled = Placed(replace(data.problem, splits=splits), dtype=data.dtype)
 
         def reads(own: Settings) -> bool:
@@ -101,8 +101,8 @@ class MethodContract:
         members = [self.member(method, independence="conditional", class_weights="balanced")] * 2
         pack = method(members, Placed(data.problem, "meta"), 0)
         Epochs(pack).run(0)
-        counts = count_on_device(pack, pack.classifier, "validation")
-        assert (counts.device.type, counts.shape) == ("meta", (2, 3, 3, 3))
+        outputs = torch.cat(list(outputs_on(pack, pack.classifier, "validation")), 1)
+        assert (outputs.device.type, outputs.shape) == ("meta", (2, 1000, 3))
 
     @pytest.mark.usefixtures("cuda")
     def test_on_cuda_graphs_replay_and_follow_the_cpu(self, method: type[Method], data: Placed) -> None:

@@ -3,7 +3,9 @@
 import numpy as np
 import torch
 
-from fairsearch.training.demonic import run_demonic, train_demonic
+from fairsearch.metrics.membership import Membership
+from fairsearch.metrics.rows import Rows
+from fairsearch.training.demonic import train_demonic, with_demonic
 from fairsearch.training.problem import Placed, Problem, Split
 
 SIGNALS = ("first_hidden", "last_hidden", "logits", "hard_label")
@@ -24,10 +26,10 @@ def toy_problem(
     classes: int = 2, device: str = "cpu", dtype: torch.dtype = torch.float32, unknown_every: int = 0
 ) -> Placed:
     vectors, labels, groups = skewed(3000, classes)
-    demonic = train_demonic(vectors[:200], groups[:200], hidden=6, seed=0)
+    demonic = train_demonic(vectors[:200], Membership.of(groups[:200], 2), hidden=6, seed=0)
     if unknown_every:
         groups[::unknown_every] = -1
     parts = {"train": slice(0, 1000), "validation": slice(1000, 2000), "test": slice(2000, 3000)}
-    splits = {name: Split(vectors[at], labels[at], groups[at]) for name, at in parts.items()}
-    outputs = {"default": run_demonic(demonic, splits, SIGNALS)}
-    return Placed(Problem(splits=splits, n_classes=classes, n_groups=2, demonic=outputs), device, dtype)
+    whole = Split(vectors, Rows.of_classes(labels, groups, n_classes=classes, n_groups=2))
+    splits = with_demonic({name: whole[at] for name, at in parts.items()}, "default", demonic, SIGNALS)
+    return Placed(Problem(splits=splits), device, dtype)

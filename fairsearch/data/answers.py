@@ -8,9 +8,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from fairsearch.config.data import Attribute
-from fairsearch.data.groups import name_groups
+from fairsearch.data.attributes import read_grouping
+from fairsearch.data.dataset import Dataset
 from fairsearch.errors import InputError, counted, listed
-from fairsearch.metrics.counts import UNKNOWN
+from fairsearch.metrics.membership import Membership
 from fairsearch.notices import warn
 from fairsearch.tables.rows import TableRows
 from fairsearch.tables.values import key_of, parse_number
@@ -25,11 +26,11 @@ def key_for(draw: int, size: int, row: int, population: str) -> str:
 
 
 @dataclass(frozen=True)
-class Answers:
+class Answered:
     """One entry for each answered row of the data set, in the order of the rows."""
 
     rows: np.ndarray
-    groups: np.ndarray
+    membership: Membership
     draws: np.ndarray
     """Which sheet, from 1."""
     chances: np.ndarray
@@ -39,42 +40,47 @@ class Answers:
 
 
 def read_answers(
-    paths: Sequence[str], attributes: Sequence[Attribute], names: Sequence[str], population: str, open_rows: np.ndarray
-) -> Answers:
+    paths: Sequence[str], attributes: Sequence[Attribute], dataset: Dataset, population: str, open_rows: np.ndarray
+) -> Answered:
     """`population` marks the rows that the sheets were drawn from, and `open_rows` which could be drawn."""
     found: dict[int, tuple[int, int, float]] = {}
     sizes: dict[int, int] = {}
+    membership = dataset.rows.membership
     for path in paths:
-        rows = TableRows({"path": path}, [KEY, CHANCE, *(attribute.column for attribute in attributes)])
-        groups = _groups(rows, attributes, names)
-        for index, (key, chance) in enumerate(zip(rows.texts(KEY), rows.texts(CHANCE), strict=True)):
-            if not key and groups[index] == UNKNOWN:
+        rows, taken = TableRows({"path": path}, [KEY, CHANCE, *(attribute.column for attribute in attributes)]), {}
+        own = _membership(rows, attributes, dataset)
+        cells = zip(rows.texts(KEY), rows.texts(CHANCE), own.labelled, strict=True)
+        for index, (key, chance, is_answered) in enumerate(cells):
+            if not (key or is_answered):
                 continue
             draw, size, row = _read_key(key, population, open_rows, rows.where(index))
             if sizes.setdefault(draw, size) != size:
                 raise _two_sheets(draw, rows.where(index))
-            if groups[index] != UNKNOWN:
-                answer = int(groups[index]), draw, _read_chance(chance, rows.where(index))
+            if is_answered:
+                answer, taken[row] = (int(own.codes[index]), draw, _read_chance(chance, rows.where(index))), index
                 if found.setdefault(row, answer)[0] != answer[0]:
                     raise InputError(f"{rows.where(index)}: this row is answered twice, and differently.")
+        membership = membership.with_rows(np.array(list(taken), int), own[np.array(list(taken.values()), int)])
     answered = Counter(draw for _, draw, _ in found.values())
     _check_counts(answered, sizes)
-    order = sorted(found)
-    groups, draws, chances = np.array([found[row] for row in order]).reshape(-1, 3).T
+    order = np.array(sorted(found), int)
+    _, draws, chances = np.array([found[row] for row in order]).reshape(-1, 3).T
     chances = chances * [answered[draw] / sizes[draw] for draw in draws]
-    return Answers(np.array(order, int), groups.astype(int), draws.astype(int), chances, max(sizes, default=0))
+    return Answered(order, membership[order], draws.astype(int), chances, max(sizes, default=0))
 
 
-def _groups(rows: TableRows, attributes: Sequence[Attribute], names: Sequence[str]) -> np.ndarray:
-    groups, spelt = name_groups(rows, attributes, known=names)
-    known = {key_of(name): group for group, name in enumerate(names)}
-    for group, name in enumerate(spelt):
+def _membership(rows: TableRows, attributes: Sequence[Attribute], dataset: Dataset) -> Membership:
+    """In the search's own groups."""
+    names, every = dataset.group_names, np.arange(len(rows))
+    grouping = read_grouping(rows, attributes, every, needs_groups=False, known=names, learnt=dataset.rows.attribute)
+    known, membership = {key_of(name): group for group, name in enumerate(names)}, grouping.membership
+    for group, name in enumerate(grouping.names):
         if key_of(name) not in known:
             raise InputError(
-                f"{rows.where(int(np.argmax(groups == group)))}: {name!r} is none of the search's groups "
-                f"({listed(map(repr, names), most=12)}). Write one of those, or leave the cell empty."
+                f"{rows.where(int((membership.groups == group).any(1).argmax()))}: {name!r} is none of the search's "
+                f"groups ({listed(map(repr, names), most=12)}). Write one of those, or leave the cell empty."
             )
-    return np.array([*(known[key_of(name)] for name in spelt), UNKNOWN])[groups]
+    return membership.renumbered([known[key_of(name)] for name in grouping.names], len(names))
 
 
 def _read_key(key: str, population: str, open_rows: np.ndarray, where: str) -> tuple[int, int, int]:

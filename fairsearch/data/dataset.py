@@ -1,22 +1,20 @@
 """A classification table as the search needs it: inputs, labels, groups and splits, checked."""
 
 import hashlib
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from fairsearch.config.data import DataSection, Inputs, OtherDomain
-from fairsearch.data.attributes import read_grouping
+from fairsearch.data.attributes import Grouping, read_grouping
 from fairsearch.data.groups import read_groups
 from fairsearch.data.labels import Answers, label_column
 from fairsearch.data.splits import SPLITS, TEST, carve, find_units, given_splits, warn_of_overlap
 from fairsearch.errors import InputError
-from fairsearch.metrics.attributes import Groups
-from fairsearch.metrics.counts import UNKNOWN, cell_sizes
-from fairsearch.metrics.targets import Classes, Target
-from fairsearch.metrics.truth import Truth
+from fairsearch.metrics.attributes import Continuous
+from fairsearch.metrics.membership import Membership
+from fairsearch.metrics.rows import Rows
 from fairsearch.storage import digests
 from fairsearch.tables.rows import TableRows
 from fairsearch.tables.values import key_of
@@ -24,75 +22,48 @@ from fairsearch.tables.values import key_of
 
 @dataclass(frozen=True, kw_only=True)
 class Examples:
+    """Another domain's rows, which have only a group."""
+
     inputs: list[str] | np.ndarray
     """Texts, or their vectors."""
-    groups: np.ndarray
+    membership: Membership
     group_names: list[str]
 
     @cached_property
-    def digests(self) -> list[bytes]:
-        return digests(self.inputs)
-
-    @property
     def fingerprint(self) -> str:
-        """Of the content, so that moving or resaving the file does not change it."""
-        content = hashlib.sha256(b"".join(self.digests))
-        for array in self._numbers():
-            content.update(array.astype("<i8").tobytes())
-        return content.hexdigest()[:16]
-
-    def _numbers(self) -> list[np.ndarray]:
-        return [self.groups]
+        return _fingerprint(digests(self.inputs), [self.membership.likeliest])
 
 
 @dataclass(frozen=True, kw_only=True)
-class Dataset(Examples):
+class Dataset:
     """Its rows are in the order train, validation, test."""
 
-    labels: np.ndarray
+    inputs: list[str] | np.ndarray
+    rows: Rows
     class_names: list[str]
+    group_names: list[str]
     splits: np.ndarray
-    units: np.ndarray
-    """Rows with the same number share an input or an author, and must stay together."""
+    together: np.ndarray
+    """Rows with the same number share an input or a unit, and so a split and a fold."""
     source_rows: np.ndarray
     """Each row's index among the `TableRows` that were read."""
-    target: Target = field(default_factory=Classes)
-    targets: np.ndarray | None = None
-    attribute: Groups = field(default_factory=Groups)
-    places: np.ndarray | None = None
-
-    @property
-    def answers(self) -> Answers:
-        return Answers(self.target, self.class_names, self.labels, self.targets)
-
-    def perfect_counts(self, at: slice) -> np.ndarray:
-        """Of a model that is right on these rows."""
-        arrays = {name: getattr(self, name) for name in ("labels", "groups", "targets", "places")}
-        sizes: dict[str, Any] = {"n_classes": len(self.class_names), "n_groups": len(self.group_names)}
-        truth = Truth(
-            target=self.target, **sizes, **{key: each[at] for key, each in arrays.items() if each is not None}
-        )
-        return truth.count(truth.answers)
+    fingerprint: str
 
     def rows_of(self, split: str) -> slice:
         start, end = np.searchsorted(self.splits, [SPLITS.index(split), SPLITS.index(split) + 1])
         return slice(int(start), int(end))
 
-    def cell_sizes(self, split: str) -> np.ndarray:
-        """[groups + 1, classes]; the last group is the unknown one."""
-        labels, groups = self.labels[self.rows_of(split)], self.groups[self.rows_of(split)]
-        return cell_sizes(labels, groups, n_classes=len(self.class_names), n_groups=len(self.group_names))
 
-    def _numbers(self) -> list[np.ndarray]:
-        exact = [(1e6 * np.nan_to_num(each)).round() for each in (self.targets, self.places) if each is not None]
-        return [self.groups, self.labels, self.splits, *exact]
+def load_dataset(data: DataSection, *, needs_groups: bool = True, weight: np.ndarray | None = None) -> Dataset:
+    """Without `needs_groups`, rows that have no two groups to compare are all of unknown group.
 
-
-def load_dataset(data: DataSection, *, needs_groups: bool = True) -> Dataset:
-    """Without `needs_groups`, rows that have no two groups to compare are all of unknown group."""
+    `weight` has a number for each row of the table, and a row with 0 is left out.
+    """
     rows = TableRows(data.sources, [*_input_columns(data), data.label, data.split, data.group])
     column = label_column(rows, data.target)
     inputs, kept = _read_inputs(rows, data, column.required)
+    weight = np.ones(len(rows)) if weight is None else weight
+    kept = kept[weight[kept] > 0]
     splits = given_splits(rows, data, kept)
     labelled = column.labelled(kept, splits)
     kept, splits = kept[labelled], splits[labelled]
@@ -101,7 +72,7 @@ def load_dataset(data: DataSection, *, needs_groups: bool = True) -> Dataset:
     authors = rows.texts(data.group) if data.group else [""] * len(rows)
     authors = [key_of(authors[row]) for row in kept]
     units = find_units(contents, authors)
-    cells = (grouping.groups + 1) * len(answers.names) + answers.labels
+    cells = (grouping.membership.likeliest + 1) * len(answers.names) + answers.strata
     splits = carve(splits, units, cells, holdout=data.holdout, seed=data.seed)
     for index, name in enumerate(SPLITS):
         if index not in splits:
@@ -116,21 +87,42 @@ def load_dataset(data: DataSection, *, needs_groups: bool = True) -> Dataset:
         warn_of_overlap(contents, splits, "embedding")
     warn_of_overlap(authors, splits, f"{data.group!r} value")
     answers, grouping = column.settled(answers, kept, splits), grouping.settled(splits != TEST)
-    order = np.argsort(splits, kind="stable")
+    if (weight != 1).any():
+        answers = answers.restated(weight[kept] * (splits != TEST))[0]
+    order, unit = np.argsort(splits, kind="stable"), units if data.group else np.arange(len(kept))
+    counted = rows_from(answers, grouping, weight[kept], unit)
+    numbers = [counted.membership.likeliest, counted.strata, splits, *_exactly(counted, grouping)]
     return Dataset(
         inputs=_take(inputs, kept[order]) if isinstance(inputs, list) else rows.rearranged(inputs, kept[order]),
-        labels=answers.labels[order],
+        rows=counted[order],
         class_names=answers.names,
-        target=answers.target,
-        targets=None if answers.targets is None else answers.targets[order],
-        groups=grouping.groups[order],
         group_names=grouping.names,
-        attribute=grouping.attribute,
-        places=None if grouping.places is None else grouping.places[order],
         splits=splits[order],
-        units=units[order],
+        together=units[order],
         source_rows=kept[order],
+        fingerprint=_fingerprint([contents[row] for row in order], [each[order] for each in numbers]),
     )
+
+
+def rows_from(answers: Answers, grouping: Grouping, weight: np.ndarray, unit: np.ndarray) -> Rows:
+    rows = Rows.of(answers.truth, grouping.membership, len(answers.names), answers.target)
+    return replace(rows, weight=weight, unit=unit, attribute=grouping.attribute)
+
+
+def _exactly(rows: Rows, grouping: Grouping) -> list[np.ndarray]:
+    """What the strata and the likeliest groups do not show."""
+    numbers = [rows.truth] if rows.truth.ndim > 1 else []
+    if isinstance(grouping.attribute, Continuous) and grouping.values is not None:
+        numbers.append(grouping.attribute.quantiles(grouping.values))
+    return [(1e6 * np.nan_to_num(each)).round() for each in numbers + [rows.weight] * bool((rows.weight != 1).any())]
+
+
+def _fingerprint(contents: list[bytes], numbers: list[np.ndarray]) -> str:
+    """Of the content, so that moving or resaving the file does not change it."""
+    content = hashlib.sha256(b"".join(contents))
+    for array in numbers:
+        content.update(array.astype("<i8").tobytes())
+    return content.hexdigest()[:16]
 
 
 def load_other_domain(data: OtherDomain) -> Examples:
@@ -138,8 +130,8 @@ def load_other_domain(data: OtherDomain) -> Examples:
     rows = TableRows({"path": data.path}, _input_columns(data))
     inputs, kept = _read_inputs(rows, data, {})
     groups, names = read_groups(rows, data.sensitive)
-    kept = kept[groups[kept] != UNKNOWN]
-    return Examples(inputs=_take(inputs, kept), groups=groups[kept], group_names=names)
+    kept = kept[groups[kept] >= 0]
+    return Examples(inputs=_take(inputs, kept), membership=Membership.of(groups[kept], len(names)), group_names=names)
 
 
 def _input_columns(data: Inputs) -> list[str | None]:

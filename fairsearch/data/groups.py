@@ -10,16 +10,14 @@ from fairsearch import limits
 from fairsearch.config.data import Attribute
 from fairsearch.data.missing import ask_about_none, blank_unknown, warn_of_codes
 from fairsearch.errors import InputError, counted, listed, suggest
-from fairsearch.metrics.counts import UNKNOWN
+from fairsearch.metrics.blind_spots import AND
+from fairsearch.metrics.membership import OTHER, UNKNOWN, WAIVED
 from fairsearch.notices import warn
 from fairsearch.tables.codes import are_codes, codes_by_key, with_names
 from fairsearch.tables.rows import TableRows
 from fairsearch.tables.values import bin_names, categories, key_of
 
 log = logging.getLogger(__name__)
-
-AND = " & "
-"""Between the parts of an intersection's name."""
 
 
 def read_groups(
@@ -34,10 +32,12 @@ def read_groups(
     return groups, names
 
 
-def read_groups_if_any(rows: TableRows, attributes: Sequence[Attribute]) -> tuple[np.ndarray, list[str]]:
+def read_groups_if_any(
+    rows: TableRows, attributes: Sequence[Attribute], known: Collection[str] = ()
+) -> tuple[np.ndarray, list[str]]:
     """Like `read_groups`, but where there are no two groups, every row's is unknown."""
-    groups, names = name_groups(rows, attributes, check=True, optional=True)
-    if len(names) >= 2:
+    groups, names = name_groups(rows, attributes, known=known, check=not known, optional=True)
+    if len(names) >= 2 or known:
         return groups, names
     warn(f"There are no two groups in {_columns(attributes)}, so the group of every row is unknown.")
     if all(attribute.groups for attribute in attributes):
@@ -53,7 +53,7 @@ def name_groups(
     check: bool = False,
     optional: bool = False,
 ) -> tuple[np.ndarray, list[str]]:
-    """Each row's group, and the groups' names. An intersection is unknown if any of its parts is.
+    """Each row's group or why it has none, and the groups' names. An intersection needs all of its parts.
 
     `known` are a model's groups, which keep the names and the meaning that they had in its training.
     """
@@ -66,25 +66,34 @@ def name_groups(
         texts = rows.texts(attribute.column, optional_in=optional_in)
         parts.append(_read_attribute(texts, rows, attribute, real, check=check, optional=optional))
     codes = np.stack([part_codes for part_codes, _ in parts], axis=1)
-    has_all = (codes != UNKNOWN).all(1)
+    has_all = (codes >= 0).all(1)
     combinations, found = np.unique(codes[has_all], axis=0, return_inverse=True)
     if check and len(combinations) > limits.GROUPS:
         raise InputError(
             f"{rows.name}: {_columns(attributes)} gives {len(combinations):,} groups, over the limit of "
             f"{limits.GROUPS}. Put numbers in bins, or use 'groups' or 'map' on the column."
         )
-    groups = np.full(len(rows), UNKNOWN)
+    groups = codes.min(1)
     groups[has_all] = found
     return groups, [AND.join(part[1][code] for part, code in zip(parts, row, strict=True)) for row in combinations]
 
 
-def read_numbers(rows: TableRows, attribute: Attribute) -> np.ndarray:
-    """A continuous attribute's values; NaN where unknown."""
+def read_numbers(rows: TableRows, attribute: Attribute) -> tuple[np.ndarray, np.ndarray]:
+    """A continuous attribute's values, and for each row 0, or why it has none."""
     texts = rows.texts(attribute.column, optional_in={"train"} if len(set(rows.source_keys)) > 1 else ())
     renamed = {key_of(old): new for old, new in attribute.map.items()}
-    texts = blank_unknown([renamed.get(key_of(text), text) for text in texts], attribute, ())
-    warn_of_codes(texts, attribute, ())
-    return _numbers(texts, attribute, rows)
+    texts = [renamed.get(key_of(text), text) for text in texts]
+    known = blank_unknown(texts, attribute, ())
+    warn_of_codes(known, attribute, ())
+    values = _numbers(known, attribute, rows)
+    return values, np.where(np.isnan(values), _why_none(texts, attribute), 0)
+
+
+def _why_none(texts: Sequence[str], attribute: Attribute) -> np.ndarray:
+    """For each value, if it is no group: whether the user has said so, by naming it or by listing the groups."""
+    missing = set(map(key_of, attribute.missing))
+    waived = {text: key_of(text) in missing or bool(text and attribute.groups) for text in set(texts)}
+    return np.where([waived[text] for text in texts], WAIVED, UNKNOWN)
 
 
 def _columns(attributes: Sequence[Attribute]) -> str:
@@ -106,9 +115,10 @@ def _read_attribute(
     named = compared | set(map(key_of, renamed.values()))
     if check:
         ask_about_none(texts, attribute, named, rows.name)
-    texts = blank_unknown(texts, attribute, named)
+    texts, reasons = blank_unknown(texts, attribute, named), _why_none(texts, attribute)
     warn_of_codes(texts, attribute, named)
     codes, names = _bin(texts, attribute, rows) if attribute.bins else categories(texts, attribute.column, order)
+    codes = np.where(codes < 0, reasons, codes)
     if attribute.groups:
         for group in attribute.groups:
             if check and not (optional and len(names) < 2) and key_of(group) not in map(key_of, names):
@@ -116,7 +126,7 @@ def _read_attribute(
         others = np.isin(codes, [code for code, name in enumerate(names) if key_of(name) not in compared])
         if others.any():
             log.info("In %r, the compared groups leave out %s.", attribute.column, counted(int(others.sum()), "row"))
-        codes[others] = UNKNOWN
+        codes[others] = OTHER
     return codes, names
 
 

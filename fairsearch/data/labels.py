@@ -1,7 +1,7 @@
 """Reading the column that is predicted, for each kind of target."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 
@@ -27,13 +27,31 @@ _LEAST_ROWS, _FEW, _FAR = 30, 0.1, 5
 
 @dataclass(frozen=True)
 class Answers:
-    """What some rows should be given. See `metrics.targets.target`."""
+    """What some rows should be given."""
 
     target: Target
     names: list[str]
     """Of the classes, the tags, or the ranges of a number."""
-    labels: np.ndarray
-    targets: np.ndarray | None = None
+    truth: np.ndarray
+    """See `Rows.truth`."""
+
+    def __getitem__(self, rows: np.ndarray | slice) -> "Answers":
+        return replace(self, truth=self.truth[rows])
+
+    @property
+    def strata(self) -> np.ndarray:
+        return self.target.strata(self.truth)
+
+    def restated(self, weight: np.ndarray) -> tuple["Answers", Callable[[np.ndarray], np.ndarray]]:
+        """A number in the deviations and ranges of these rows and weights; and what does the same to predictions."""
+        if not isinstance(old := self.target, Number) or not np.ptp(self.truth[weight > 0]):
+            return self, lambda predictions: predictions
+        new = Number.of(old.mean + old.deviation * self.truth[weight > 0, 0], weight[weight > 0])
+
+        def restate(values: np.ndarray) -> np.ndarray:
+            return new.standardised(old.mean + old.deviation * values[:, 0])
+
+        return Answers(new, bin_names(new.edges), restate(self.truth)), restate
 
 
 class LabelColumn:
@@ -80,7 +98,7 @@ class ClassColumn(LabelColumn):
         return Answers(Classes(), names, labels)
 
     def settled(self, answers: Answers, kept: np.ndarray, splits: np.ndarray) -> Answers:
-        labels, names = used_first(answers.labels, answers.names, splits != TEST)
+        labels, names = used_first(answers.truth, answers.names, splits != TEST)
         if len(trained := set(labels[splits == TRAIN].tolist())) < 2:
             raise InputError(
                 f"{self.rows.name}: {self.name!r} has the single class {names[trained.pop()]!r} in training; "
@@ -88,10 +106,10 @@ class ClassColumn(LabelColumn):
             )
         if absent := [repr(name) for label, name in enumerate(names) if label not in trained]:
             warn(f"No training row has the class {listed(absent)}, so no model can learn it.")
-        return replace(answers, names=names, labels=labels)
+        return replace(answers, names=names, truth=labels)
 
     def predictions(self, cells: list[str], column: str, kept: np.ndarray, like: Answers) -> np.ndarray:
-        labels = Labels(codes=like.labels, classes=like.names, code_names=self.rows.names_of_codes(self.name))
+        labels = Labels(codes=like.truth, classes=like.names, code_names=self.rows.names_of_codes(self.name))
         classes = {text: labels.find(text) for text in {cells[row] for row in kept}}
         if (row := next((row for row in kept.tolist() if classes[cells[row]] is None), None)) is not None:
             raise InputError(
@@ -110,8 +128,7 @@ class NumberColumn(LabelColumn):
         target = learnt if isinstance(learnt, Number) else self._described(values)
         if target is not learnt:
             _check_deviation(values, self.rows, self.name, kept)
-        targets = target.standardised(values)
-        return Answers(target, bin_names(target.edges), target.strata(targets), targets)
+        return Answers(target, bin_names(target.edges), target.standardised(values))
 
     def settled(self, answers: Answers, kept: np.ndarray, splits: np.ndarray) -> Answers:
         seen = required_numbers(self.rows, self.required[self.name], self.name, kept[splits != TEST])
@@ -175,9 +192,8 @@ class TagColumn(LabelColumn):
                 f"there must be from 2 to {limits.TAGS}."
             )
         by_size = np.argsort(-np.bincount(codes[codes >= 0]), kind="stable")
-        answers = Answers(tags := Tags(self.separator), [names[code] for code in by_size], codes)
-        targets = self.predictions(self.own, self.name, kept, answers)
-        return replace(answers, labels=tags.strata(targets), targets=targets)
+        answers = Answers(Tags(self.separator), [names[code] for code in by_size], codes)
+        return replace(answers, truth=self.predictions(self.own, self.name, kept, answers))
 
     def settled(self, answers: Answers, kept: np.ndarray, splits: np.ndarray) -> Answers:
         return self.read(kept, seen=kept[splits != TEST])

@@ -10,44 +10,57 @@ from fairsearch import limits
 from fairsearch.config.audit import AuditColumns
 from fairsearch.data.alignment import Labels
 from fairsearch.data.classes import read_classes
-from fairsearch.data.labels import label_column, required_numbers
+from fairsearch.data.labels import Answers, label_column, required_numbers
 from fairsearch.data.predictions import PredictionTable
 from fairsearch.errors import InputError, suggest
-from fairsearch.metrics.sample import Sample, Scores
-from fairsearch.metrics.targets import Classes, Target, target_of
+from fairsearch.metrics.membership import Index
+from fairsearch.metrics.sample import Scores
+from fairsearch.metrics.targets import Classes, Decisions, target_of
 from fairsearch.notices import warn
 from fairsearch.tables.codes import with_names
 from fairsearch.tables.rows import TableRows
 from fairsearch.tables.values import key_of, number_meant
 
+Cells = dict[str, list[str]]
+
 
 class ClassPredictions(PredictionTable):
     """Predictions may be in another coding than the labels, name classes that no row has, or be cut from scores."""
 
-    def _read_cells(self, predicted: Mapping[str, list[str]]) -> dict[str, list[str]]:
-        rows, label = self.rows, self.columns.label.column
-        self.texts = self._without_missing(rows.named(rows.texts(label), label), label)
-        self.predicted = {
-            name: with_names(self._mapped(texts), rows.names_of_codes(label)) for name, texts in predicted.items()
-        }
+    def _read_cells(self, predicted: Mapping[str, list[str]]) -> tuple[Cells, Cells]:
+        rows, label = self.rows, [self.columns.label.column] if self.columns.label else []
+        self.texts = {name: self._without_missing(rows.named(rows.texts(name), name), name) for name in label}
+        codes = [code for name in label for code in rows.names_of_codes(name)]
+        self.predicted = {name: with_names(self._mapped(texts), codes) for name, texts in predicted.items()}
         for name in self.columns.prediction:
-            texts = self._mapped(self._without_missing(rows.texts(name), name))
-            self.predicted[name] = rows.named(texts, name, label)
+            self.predicted[name] = rows.named(self._mapped(self._without_missing(rows.texts(name), name)), name, *label)
         self.scored = {name: self._without_missing(rows.texts(name), name) for name in self.columns.score}
-        return {**self.predicted, **self.scored, label: self.texts}
+        return self.predicted | self.scored, self.texts
 
-    def _read_labels(self) -> tuple[Target, Labels]:
-        rows, label = self.rows, self.columns.label.column
-        codes, classes = read_classes(self._kept(self.texts), label, rows, advice="give --missing '{column}={value}'")
+    def _read_labels(self, positive: str | None) -> Labels:
+        """Without a true label, the classes are those of the first predictions."""
+        rows, target = self.rows, Classes() if self.texts else Decisions()
+        if not (self.texts or self.predicted):
+            names = ["0", "1"] if positive in (None, "1") else [f"not {positive}", str(positive)]
+            self.answers = Answers(target, names, np.zeros(len(self.kept), int))
+            return Labels(codes=self.answers.truth, classes=names, code_names=())
+        column, texts = next(iter((self.texts or self.predicted).items()))
+        codes, classes = read_classes(self._kept(texts), column, rows, advice="give --missing '{column}={value}'")
         if len(classes) < 2:
-            raise InputError(f"{rows.name}: {label!r} has the single class {classes[0]!r}; two are needed.")
-        return Classes(), Labels(codes=codes, classes=classes, code_names=rows.names_of_codes(label))
+            raise InputError(f"{rows.name}: {column!r} has the single class {classes[0]!r}; two are needed.")
+        if not self.texts and any((number_meant(name) or 0) % 1 for name in classes):
+            raise InputError(
+                f"{rows.name}: {column!r} holds scores, not classes. Give it as --score, with --threshold."
+            )
+        self.answers = Answers(target, list(classes), codes)
+        return Labels(codes=codes, classes=classes, code_names=rows.names_of_codes(column))
 
-    def _with_predictions(self, sample: Sample, positive: str | None) -> Sample:
-        sample = replace(
-            sample, predictions={name: self._aligned(name, sample.names.classes) for name in self.predicted}
-        )
-        return self._with_scores(sample, positive or self._usual_positive()) if self.scored else sample
+    def _read_predictions(self) -> None:
+        self.predictions = {name: self._aligned(name, self.answers.names) for name in self.predicted}
+        if self.scored:
+            self._cut_scores(self.positive or self._usual_positive())
+        if not self.texts:
+            self.answers = replace(self.answers, truth=next(iter(self.predictions.values())))
 
     def _mapped(self, texts: list[str]) -> list[str]:
         renamed = {key_of(old): new for old, new in self.columns.map.items()}
@@ -80,52 +93,66 @@ class ClassPredictions(PredictionTable):
             warn(f"A high score is taken to stand for the class {usual[0]!r}. Name another with --positive.")
         return usual[0]
 
-    def _with_scores(self, sample: Sample, positive: str) -> Sample:
-        label = sample.names.classes.index(positive)
+    def _cut_scores(self, positive: str) -> None:
+        label = self.answers.names.index(positive)
         if len(self.labels.classes) > 2:
-            sample = replace(
-                sample,
-                labels=1 * (sample.labels == label),
-                predictions={name: 1 * (each == label) for name, each in sample.predictions.items()},
-                names=replace(sample.names, classes=[f"not {positive}", positive]),
+            self.answers = Answers(
+                self.answers.target, [f"not {positive}", positive], 1 * (self.answers.truth == label)
             )
-            label = 1
-        scores, thresholds = {}, self.columns.threshold * len(self.scored)
+            self.predictions, label = {name: 1 * (each == label) for name, each in self.predictions.items()}, 1
+        thresholds = self.columns.threshold * len(self.scored)
         for index, (name, texts) in enumerate(self.scored.items()):
-            values = required_numbers(self.rows, texts, name, self.kept)
+            values, threshold = (
+                required_numbers(self.rows, texts, name, self.kept),
+                (thresholds or [0.5] * (index + 1))[index],
+            )
             if not thresholds and (values.min() < 0 or values.max() > 1):
                 raise InputError(
                     f"{self.rows.name}: the scores in {name!r} run from {values.min():g} to {values.max():g}. "
                     "Say from which on a row is positive, with --threshold."
                 )
-            scores[name] = Scores(values=values, threshold=thresholds[index] if thresholds else 0.5, positive=label)
-        cut = {name: np.where(each.values >= each.threshold, label, 1 - label) for name, each in scores.items()}
-        return replace(sample, predictions=sample.predictions | cut, scores=scores)
+            at = _median(values, self.weight[self.kept]) if isinstance(threshold, str) else threshold
+            self.scores[name] = Scores(values=values, threshold=at, positive=label, is_median=threshold == "median")
+            self.predictions[name] = np.where(self.scores[name].are_positive, label, 1 - label)
 
 
 class ValuePredictions(PredictionTable):
     """Numbers or tags, which are read as the labels are."""
 
-    def _read_cells(self, predicted: Mapping[str, list[str]]) -> dict[str, list[str]]:
+    def _read_cells(self, predicted: Mapping[str, list[str]]) -> tuple[Cells, Cells]:
+        assert self.columns.label is not None
         self.column = column = label_column(self.rows, self.columns.label)
         self.predicted = dict(predicted)
         self.predicted |= {name: self._without_missing(column.cells(name), name) for name in self.columns.prediction}
         required = {name: self._without_missing(cells, name) for name, cells in column.required.items()}
-        return self.predicted | required if required else {}
+        return self.predicted if required else {}, required
 
-    def _read_labels(self) -> tuple[Target, Labels]:
-        self.answers = answers = self.column.read(self.kept, target_of(self.model.get("target")))
-        return answers.target, Labels(codes=answers.labels, classes=answers.names, code_names=())
+    def _read_labels(self, positive: str | None) -> Labels:
+        self.answers = self.column.read(self.kept, target_of(self.model.get("target")))
+        return Labels(codes=self.answers.strata, classes=self.answers.names, code_names=())
 
-    def _with_predictions(self, sample: Sample, positive: str | None) -> Sample:
-        found = {
+    def _read_predictions(self) -> None:
+        self.predictions = {
             name: self.column.predictions(cells, name, self.kept, self.answers)
             for name, cells in self.predicted.items()
         }
-        return replace(sample, predictions=found, targets=self.answers.targets)
+
+    def _alone(self, at: Index, weight: np.ndarray) -> tuple[Answers, dict[str, np.ndarray]]:
+        """A model's own deviation and ranges stay, and so do those of a range that is named as positive."""
+        answers, predictions = super()._alone(at, weight)
+        if self.model.get("target") or self.positive or (isinstance(at, slice) and (weight == 1).all()):
+            return answers, predictions
+        answers, restate = answers.restated(weight)
+        return answers, {name: restate(each) for name, each in predictions.items()}
 
 
 def read_predictions(
-    rows: TableRows, columns: AuditColumns, predicted: Mapping[str, list[str]], model: Mapping[str, Any]
+    rows: TableRows, columns: AuditColumns, predicted: Cells, model: Mapping[str, Any], positive: str | None
 ) -> PredictionTable:
-    return {"class": ClassPredictions}.get(columns.label.kind, ValuePredictions)(rows, columns, predicted, model)
+    kind = ClassPredictions if columns.kind == "class" else ValuePredictions
+    return kind(rows, columns, predicted, model, positive)
+
+
+def _median(values: np.ndarray, weights: np.ndarray) -> float:
+    low, high = (side * np.quantile(side * values, 0.5, weights=weights, method="inverted_cdf") for side in (1, -1))
+    return float(low + high) / 2

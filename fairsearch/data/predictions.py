@@ -1,31 +1,39 @@
-"""A table of predictions as an audit needs it: labels, predictions or scores, groups and weights, checked."""
+"""A table of predictions as an audit needs it: labels, predictions or scores, groups, weights and units, checked."""
 
 import re
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from fairsearch import limits
 from fairsearch.config.audit import AuditColumns
+from fairsearch.config.data import Attribute
 from fairsearch.data.alignment import Labels
-from fairsearch.data.attributes import read_grouping
-from fairsearch.data.groups import AND
-from fairsearch.data.labels import required_numbers
-from fairsearch.data.missing import MARKS
+from fairsearch.data.attributes import Grouping, read_grouping
+from fairsearch.data.dataset import rows_from
+from fairsearch.data.labels import Answers, required_numbers
+from fairsearch.data.splits import find_units, likely_unit
 from fairsearch.errors import InputError, counted, suggest
 from fairsearch.metrics.attributes import attribute_of
-from fairsearch.metrics.blind_spots import Names
-from fairsearch.metrics.sample import Sample
-from fairsearch.metrics.targets import Target
+from fairsearch.metrics.audit import Reading
+from fairsearch.metrics.blind_spots import AND, Names
+from fairsearch.metrics.membership import Index
+from fairsearch.metrics.sample import Sample, Scores
+from fairsearch.metrics.targets import Decisions
 from fairsearch.notices import warn
 from fairsearch.tables.codes import with_names
+from fairsearch.tables.numbers import parse_number
 from fairsearch.tables.rows import TableRows
 from fairsearch.tables.table import cell_text, plain_name, values_of
-from fairsearch.tables.values import categories, key_of, parse_number
+from fairsearch.tables.values import MARKS, categories, key_of
 
 _WEIGHT = re.compile(r"(sample|sampling|survey|row|instance|case|person|final)? ?(weights?|wt|wgt)|fnlwgt|pwgtp|perwt")
 _RUN = re.compile(r"(model|run|experiment|trial|checkpoint|classifier)( ?(id|name|version|number))?|seed")
+_ALL = slice(None)
+_LARGEST_COUNT = 1e9
 
 
 class PredictionTable:
@@ -34,44 +42,65 @@ class PredictionTable:
     `model` is the description of the one that is audited, if any.
     """
 
+    answers: Answers
+    predictions: dict[str, np.ndarray]
+    """Of the `kept` rows, as are `answers` and `scores`."""
+    scores: dict[str, Scores]
+
     def __init__(
-        self, rows: TableRows, columns: AuditColumns, predicted: Mapping[str, list[str]], model: Mapping[str, Any]
+        self,
+        rows: TableRows,
+        columns: AuditColumns,
+        predicted: Mapping[str, list[str]],
+        model: Mapping[str, Any],
+        positive: str | None,
     ) -> None:
-        self.rows, self.columns, self.model = rows, columns, model
-        self.kept = rows.filled(self._read_cells(predicted))
-        self.weights = self._read_weights(columns.weight) if columns.weight else None
-        if self.weights is not None:
-            self.kept, self.weights = self.kept[self.weights > 0], self.weights[self.weights > 0]
-        self.target, self.labels = self._read_labels()
+        self.rows, self.columns, self.model, self.scores = rows, columns, model, {}
+        outputs, labels = self._read_cells(predicted)
+        self.kept = rows.filled(outputs | labels)
+        self.has_label, self.has_answer = (_all_filled(each, len(rows)) for each in (labels, outputs))
+        self.weight = np.ones(len(rows))
+        if columns.weight:
+            self.weight[self.kept] = self._read_weights(columns.weight)
+            self.kept = self.kept[self.weight[self.kept] > 0]
+        self.labels = self._read_labels(positive)
+        self.positive = None if positive is None else self._class_named(positive)
+        self._read_predictions()
         self._warn_of_unused_columns()
 
-    def class_named(self, value: str) -> str:
-        if (label := self.labels.find(value)) is None:
-            hint = suggest(value, self.labels.classes)
-            column, part = self.columns.label.column, self.target.part
-            raise InputError(f"{self.rows.name}: {column!r} has no {part} {value!r} to be positive. {hint}")
-        return self.labels.classes[label]
-
-    def sample(self, positive: str | None, *, as_trained: bool = False) -> Sample:
-        """`positive` is the class that scores are for. If the attribute is `as_trained`, the model's groups must be
-        compared even if no row has them."""
+    def grouping(self, attributes: Sequence[Attribute], *, as_trained: bool) -> tuple[Grouping, Collection[int]]:
+        """Of every row; and if the attribute is `as_trained`, the model's groups, which must be compared."""
         known = self.model.get("groups", ()) if as_trained else ()
         learnt = attribute_of(self.model.get("attribute") if as_trained else None)
-        grouping = read_grouping(self.rows, self.columns.attributes, self.kept, known=known, learnt=learnt)
-        self.attribute, (groups, expected) = grouping.attribute, self._with_expected(grouping.names, known)
-        sample = Sample(
-            labels=self.labels.codes,
-            groups=grouping.groups,
-            places=grouping.places,
-            names=Names(classes=list(self.labels.classes), groups=groups, expected=expected),
-            predictions={},
-            scores={},
-            weights=self.weights,
+        grouping = read_grouping(self.rows, attributes, np.arange(len(self.rows)), known=known, learnt=learnt)
+        keys, missing = list(map(key_of, grouping.names)), {key_of(v) for each in attributes for v in each.missing}
+        wanted = {key_of(name): name for name in known if not missing & set(map(key_of, name.split(AND)))}
+        if learnt.is_smooth or not wanted.keys() & set(keys):  # The model may have been made for another attribute.
+            return grouping, ()
+        names = grouping.names + [name for key, name in wanted.items() if key not in keys]
+        return replace(grouping, combinations=names), [at for at, name in enumerate(names) if key_of(name) in wanted]
+
+    def sample(self, grouping: Grouping, expected: Collection[int], at: Index = _ALL) -> Sample:
+        """Of the kept rows, or those `at` some places among them, as if the table had no others."""
+        kept, answered = self.kept[at], None
+        answers, predictions = self._alone(at, self.weight[kept])
+        own = grouping[kept].scaled(self.weight[kept])
+        if isinstance(at, slice) and not self.has_answer[self.has_label].all():
+            asked = np.flatnonzero(self.has_label & (self.weight > 0))
+            given, scale = Answers(Decisions(), ["no", "yes"], 1 * self.has_answer[asked]), own.attribute
+            answered = rows_from(
+                given, replace(grouping[asked], attribute=scale), np.ones(len(asked)), self.unit[asked]
+            )
+        return Sample(
+            rows=rows_from(answers, own, self.weight[kept], self.unit[kept]),
+            names=Names(classes=answers.names, groups=own.names, expected=expected),
+            predictions=predictions,
+            scores={name: replace(each, values=each.values[at]) for name, each in self.scores.items()},
+            answered=answered,
         )
-        return self._with_predictions(sample, positive)
 
     def slices(self, column: str) -> dict[str, np.ndarray]:
-        """The sample's rows for each value. Rows without one are a slice too, so that none escapes."""
+        """Each value's places among the kept rows. Rows without one are a slice too, so that none escapes."""
         codes, names = categories(self._kept(self.rows.named(self.rows.texts(column), column)), column)
         if len(names) > limits.GROUPS:
             raise InputError(
@@ -79,15 +108,47 @@ class PredictionTable:
             )
         return {[*names, ""][code]: np.flatnonzero(codes == code) for code in np.unique(codes)}
 
-    def _read_cells(self, predicted: Mapping[str, list[str]]) -> dict[str, list[str]]:
-        """Returns the columns in which a row must have a value."""
+    def reading(self, attributes: Sequence[Attribute]) -> Reading:
+        columns = self.columns
+        roles = {"label": columns.label and columns.label.column, "weight": columns.weight, "unit": columns.unit}
+        reasons = {
+            "no label": ~self.has_label,
+            "no prediction": self.has_label & ~self.has_answer,
+            "a weight of 0": self.weight == 0,
+        }
+        return Reading(
+            rows=len(self.rows),
+            columns={role: [name] for role, name in roles.items() if name}
+            | {"prediction": list(self.predictions), "sensitive": [each.column for each in attributes]},
+            left_out={reason: int(rows.sum()) for reason, rows in reasons.items() if rows.any()},
+        )
+
+    @cached_property
+    def unit(self) -> np.ndarray:
+        column = self.columns.unit
+        return find_units(list(map(key_of, self.rows.texts(column)))) if column else np.arange(len(self.rows))
+
+    def _read_cells(self, predicted: Mapping[str, list[str]]) -> tuple[dict[str, list[str]], dict[str, list[str]]]:
+        """The columns in which a row must have a value: those of predictions, and of labels."""
         raise NotImplementedError
 
-    def _read_labels(self) -> tuple[Target, Labels]:
+    def _read_labels(self, positive: str | None) -> Labels:
         raise NotImplementedError
 
-    def _with_predictions(self, sample: Sample, positive: str | None) -> Sample:
+    def _read_predictions(self) -> None:
         raise NotImplementedError
+
+    def _alone(self, at: Index, weight: np.ndarray) -> tuple[Answers, dict[str, np.ndarray]]:
+        return self.answers[at], {name: each[at] for name, each in self.predictions.items()}
+
+    def _class_named(self, value: str) -> str:
+        if (label := self.labels.find(value)) is None:
+            column = repr(self.columns.label.column) if self.columns.label else "the prediction"
+            raise InputError(
+                f"{self.rows.name}: {column} has no {self.answers.target.part} {value!r} to be positive. "
+                + suggest(value, self.labels.classes)
+            )
+        return self.labels.classes[label]
 
     def _kept(self, texts: Sequence[str]) -> list[str]:
         return [texts[row] for row in self.kept]
@@ -99,14 +160,6 @@ class PredictionTable:
         missing |= set(map(key_of, self.columns.missing_in(None))) & MARKS
         return ["" if key_of(text) in missing else text for text in texts] if missing else texts
 
-    def _with_expected(self, names: list[str], model_groups: Sequence[str]) -> tuple[list[str], Collection[int]]:
-        keys, missing = list(map(key_of, names)), {key_of(v) for each in self.columns.attributes for v in each.missing}
-        wanted = {key_of(name): name for name in model_groups if not missing & set(map(key_of, name.split(AND)))}
-        if not wanted.keys() & set(keys):  # The model was made for another attribute.
-            return names, ()
-        names = names + [name for key, name in wanted.items() if key not in keys]
-        return names, [group for group, name in enumerate(names) if key_of(name) in wanted]
-
     def _read_weights(self, column: str) -> np.ndarray:
         weights = required_numbers(self.rows, self.rows.texts(column), column, self.kept)
         if weights.min() < 0:
@@ -115,10 +168,16 @@ class PredictionTable:
             raise InputError(f"{self.rows.name}: the weight {column!r} is 0 in every row.")
         if zeros := int((weights == 0).sum()):
             warn(f"Left out {counted(zeros, 'row')} whose {column!r} is 0.")
-        return weights / weights.max()  # Their unit means nothing, and their squares must not overflow.
+        # Whole numbers stay counts of rows. Otherwise their unit means nothing, and their squares must not overflow.
+        return weights if weights.max() < _LARGEST_COUNT and (weights % 1 == 0).all() else weights / weights.max()
 
     def _warn_of_unused_columns(self) -> None:
         used, tables = set(map(plain_name, self.columns.used)), self.rows.tables
+        if not self.columns.unit and (unit := likely_unit(self.rows, self.columns.used)):
+            warn(
+                f"Rows are taken to be independent, though values of {unit!r} repeat. If such rows belong together, "
+                f"the intervals are too narrow: give --unit {unit!r}."
+            )
         for title in tables[0].header:
             name = plain_name(title)
             weighs = not self.columns.weight and _WEIGHT.fullmatch(name)
@@ -133,3 +192,7 @@ class PredictionTable:
                     f"The rows of {len(values):,} values of {title!r} are pooled, in which opposite gaps cancel. "
                     f"To audit each, give --by {title!r}."
                 )
+
+
+def _all_filled(columns: Mapping[str, list[str]], size: int) -> np.ndarray:
+    return np.all([np.ones(size, bool), *(np.fromiter(map(bool, cells), bool) for cells in columns.values())], 0)

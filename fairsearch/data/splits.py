@@ -1,7 +1,9 @@
 """Which rows train, which validate and which test."""
 
+import re
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Collection, Hashable, Sequence
+from contextlib import suppress
 from itertools import combinations
 
 import numpy as np
@@ -12,6 +14,7 @@ from fairsearch.config.data import Splitting
 from fairsearch.errors import InputError, counted
 from fairsearch.notices import warn
 from fairsearch.tables.rows import TableRows
+from fairsearch.tables.table import plain_name
 from fairsearch.tables.values import key_of
 
 SPLITS = ("train", "validation", "test")
@@ -21,6 +24,14 @@ SPELLINGS = {
     **dict.fromkeys(("validation", "validate", "valid", "val", "dev", "development"), VALIDATION),
     **dict.fromkeys(("test", "testing"), TEST),
 }
+_UNIT = re.compile(
+    "(author|user|writer|speaker|poster|reviewer|patient|subject|participant|respondent|customer|client|candidate"
+    "|applicant|student|employee|worker|person|member|account|household|family|thread|conversation|session|document"
+    "|template|unit|screen)(id|name|no|number|key|code)?"
+)
+_LEAST_UNITS = 8
+_LEAST_TOGETHER = 1.25
+"""The size of the average row's unit."""
 
 
 def given_splits(rows: TableRows, data: Splitting, kept: np.ndarray) -> np.ndarray:
@@ -34,6 +45,19 @@ def given_splits(rows: TableRows, data: Splitting, kept: np.ndarray) -> np.ndarr
                 f"{rows.where(row)}: {data.split!r} is {texts[row]!r}; it should be train, validation or test."
             )
     return np.array([SPELLINGS[key_of(texts[row])] for row in kept])
+
+
+def likely_unit(rows: TableRows, used: Collection[str | None]) -> str | None:
+    """A column that is named for a person or a source of rows, and whose many values repeat."""
+    taken = {plain_name(name) for name in used if name}
+    for name in rows.names():
+        if plain_name(name) in taken or not _UNIT.fullmatch(plain_name(name).rpartition(".")[2].replace(" ", "")):
+            continue
+        with suppress(InputError):  # It holds lists or objects.
+            sizes = Counter(filter(None, rows.texts(name, optional_in=set(rows.source_keys)))).values()
+            if len(sizes) >= _LEAST_UNITS and sum(size * size for size in sizes) >= _LEAST_TOGETHER * len(rows):
+                return name
+    return None
 
 
 def find_units(*columns: Sequence[Hashable]) -> np.ndarray:

@@ -1,8 +1,9 @@
 """The kinds of sensitive attribute: groups, or a number such as age.
 
-A continuous attribute has no bins. A row has a *place*, the share of rows with a lower value, and belongs to each of
-some evenly spread *anchors* by a bell curve of its distance. The anchors then stand in for groups: a rate at an anchor
-is a kernel-smoothed rate, and the gap is between the highest and the lowest point of that curve.
+A continuous attribute has no bins. A row has a *quantile*, the share of rows with a lower value, and belongs to each
+of some evenly spread *points* by a bell curve of its distance. The points then stand in for groups: a rate at a point
+is a kernel-smoothed rate, and the gap is between the highest and the lowest point of that curve. In an intersection,
+each combination of the other attributes has a curve of its own.
 """
 
 from collections.abc import Sequence
@@ -12,25 +13,28 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from fairsearch.metrics.counts import SQUARES, UNKNOWN
+from fairsearch.metrics.counts import SQUARES
+from fairsearch.metrics.membership import UNKNOWN, Membership
 from fairsearch.metrics.targets import Classes, Number, Target
 
-ANCHORS = (np.arange(7) + 0.5) / 7
+POINTS = (np.arange(7) + 0.5) / 7
 _BANDWIDTH = 0.12
 _KNOTS = 50
-_DEVIATION_OF_PLACES = 12**-0.5
+_QUANTILES = Number(0.5, 12**-0.5)
 
 
 @dataclass(frozen=True)
 class Groups:
     kind: ClassVar[str] = "groups"
+    is_smooth: ClassVar[bool] = False
+    """Whether neighbouring groups share their rows."""
 
     def to_json(self) -> dict[str, Any]:
         return {"kind": self.kind, **asdict(self)}
 
     @property
     def axis(self) -> list[float] | None:
-        """Where each group lies, if they lie on a line."""
+        """Where each group lies, if they lie on one line."""
         return None
 
     def correlated(self, noise: np.ndarray) -> np.ndarray:
@@ -41,9 +45,9 @@ class Groups:
         """Counts whose groups can be redrawn apart, and still give their total the right noise."""
         return counts
 
-    def demonic_task(self, places: np.ndarray | None) -> tuple[Target, np.ndarray | None]:
-        """What a demonic model learns, and the rows' targets."""
-        return Classes(), None
+    def demonic_task(self, membership: Membership) -> tuple[Target, np.ndarray]:
+        """What a demonic model learns from these rows."""
+        return Classes(), membership.likeliest
 
     def guesses(self, outputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """From a demonic model's outputs: each row's group, and the signal `hard_label`."""
@@ -58,45 +62,69 @@ class Groups:
 @dataclass(frozen=True)
 class Continuous(Groups):
     kind: ClassVar[str] = "continuous"
-
+    is_smooth: ClassVar[bool] = True
     values: Sequence[float]
     shares: Sequence[float]
-    """The places of those values. Others' lie between."""
+    """The quantiles of those values. Others' lie between."""
+    curves: int = 1
+    """The combinations of the attributes that it is intersected with."""
 
     @classmethod
-    def of(cls, values: np.ndarray) -> "Continuous":
-        ordered = np.sort(values[~np.isnan(values)])
-        knots = np.unique(np.quantile(ordered, np.linspace(0, 1, _KNOTS + 1), method="nearest"))
-        below, up_to = (np.searchsorted(ordered, knots, side) for side in ("left", "right"))
-        return cls(knots.tolist(), ((below + up_to) / 2 / len(ordered)).round(6).tolist())
+    def of(cls, values: np.ndarray, weight: np.ndarray, curves: int = 1) -> "Continuous":
+        """A whole weight counts as that many rows."""
+        known = np.flatnonzero(~np.isnan(values))
+        distinct, index = np.unique(values[known], return_inverse=True)
+        sizes = np.bincount(index, weight[known] / min(1, weight[known].mean()))
+        up_to = sizes.cumsum()
+        ranks = np.round(np.linspace(0, 1, _KNOTS + 1) * (up_to[-1] - 1))
+        knots = np.unique(np.searchsorted(up_to[:-1], ranks, side="right"))
+        return cls(distinct[knots].tolist(), ((up_to - sizes / 2) / up_to[-1])[knots].round(6).tolist(), curves)
+
+    def to_json(self) -> dict[str, Any]:
+        return {key: value for key, value in super().to_json().items() if (key, value) != ("curves", 1)}
 
     @property
-    def axis(self) -> list[float]:
-        return np.interp(ANCHORS, self.shares, self.values).tolist()
+    def points(self) -> list[float]:
+        """In the attribute's own unit."""
+        return np.interp(POINTS, self.shares, self.values).tolist()
 
-    def places(self, values: np.ndarray) -> np.ndarray:
+    @property
+    def axis(self) -> list[float] | None:
+        return self.points if self.curves == 1 else None
+
+    def quantiles(self, values: np.ndarray) -> np.ndarray:
         """NaN stays NaN."""
         return np.interp(values, self.values, self.shares)
 
+    def membership(self, values: np.ndarray, curve: np.ndarray) -> Membership:
+        """`curve` is each row's combination of the other attributes, or why it is in no group."""
+        first = len(POINTS) * curve[:, None]
+        groups = np.where(first < 0, curve[:, None], first + np.arange(len(POINTS)))
+        return Membership(groups, _nearness(np.nan_to_num(self.quantiles(values))), self.curves * len(POINTS))
+
     def correlated(self, noise: np.ndarray) -> np.ndarray:
         sizes = np.sqrt(np.diag(_overlap()))
-        return np.linalg.cholesky(_overlap() / np.outer(sizes, sizes)) @ noise
+        return np.kron(np.eye(self.curves), np.linalg.cholesky(_overlap() / np.outer(sizes, sizes))) @ noise
 
     def as_separate(self, counts: np.ndarray) -> np.ndarray:
         counts = counts.copy()
         counts[SQUARES, :-1] /= np.trace(_overlap())
         return counts
 
-    def demonic_task(self, places: np.ndarray | None) -> tuple[Target, np.ndarray | None]:
-        assert places is not None
-        return (target := Number(0.5, _DEVIATION_OF_PLACES)), target.standardised(places)
+    def demonic_task(self, membership: Membership) -> tuple[Target, np.ndarray]:
+        if self.curves > 1:
+            return super().demonic_task(membership)
+        return _QUANTILES, _QUANTILES.standardised(membership.matrix[:, :-1] @ POINTS)
 
     def guesses(self, outputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        return nearest_anchor(0.5 + _DEVIATION_OF_PLACES * outputs[:, 0]), outputs
+        if self.curves > 1:
+            return super().guesses(outputs)
+        return np.abs(_QUANTILES.mean + _QUANTILES.deviation * outputs - POINTS).argmin(1), outputs
 
     def coarse(self, groups: np.ndarray) -> np.ndarray:
-        """The upper or the lower half."""
-        return np.where(groups == UNKNOWN, UNKNOWN, groups > len(ANCHORS) // 2)
+        """The upper or the lower half of its curve."""
+        curve, point = np.divmod(groups, len(POINTS))
+        return np.where(groups == UNKNOWN, UNKNOWN, 2 * curve + (point > len(POINTS) // 2))
 
 
 def attribute_of(stored: dict | None) -> Groups:
@@ -105,18 +133,14 @@ def attribute_of(stored: dict | None) -> Groups:
     return {each.kind: each for each in (Groups, Continuous)}[values.pop("kind", Groups.kind)](**values)
 
 
-def nearest_anchor(places: np.ndarray) -> np.ndarray:
-    return np.where(np.isnan(places), UNKNOWN, np.abs(np.nan_to_num(places)[:, None] - ANCHORS).argmin(1))
-
-
-def memberships(places: np.ndarray) -> np.ndarray:
-    """[rows, anchors]. A row's add up to one, or to zero if it has no place."""
-    nearness = np.exp(-0.5 * ((places[:, None] - ANCHORS) / _BANDWIDTH) ** 2)
-    return np.nan_to_num(nearness / nearness.sum(1, keepdims=True))
+def _nearness(quantiles: np.ndarray) -> np.ndarray:
+    """[rows, points]; each row adds up to one."""
+    nearness = np.exp(-0.5 * ((quantiles[:, None] - POINTS) / _BANDWIDTH) ** 2)
+    return nearness / nearness.sum(1, keepdims=True)
 
 
 @cache
 def _overlap() -> np.ndarray:
-    """[anchors, anchors]: the mean product of a row's memberships."""
-    evenly = memberships((np.arange(200) + 0.5) / 200)
+    """[points, points]: the mean product of a row's shares."""
+    evenly = _nearness((np.arange(200) + 0.5) / 200)
     return evenly.T @ evenly / len(evenly)

@@ -1,4 +1,4 @@
-"""From rows to an audit: of each model, of their differences, and of each slice of the rows."""
+"""From rows to an audit: of each model, of their differences, of each slice, and of each attribute."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -7,33 +7,34 @@ from typing import Any
 
 import numpy as np
 
-from fairsearch.errors import counted, listed
-from fairsearch.metrics.auc import Area, auc
 from fairsearch.metrics.audit import Audit, Difference, Ranking
+from fairsearch.metrics.audit_cautions import cautions
 from fairsearch.metrics.constraint import Constraint
 from fairsearch.metrics.correction import Guessed, correct
-from fairsearch.metrics.counts import PREDICTED, UNKNOWN, UNWEIGHTED, count_shares, number, plane
-from fairsearch.metrics.estimates import Estimate
+from fairsearch.metrics.counts import UNWEIGHTED, number, plane
+from fairsearch.metrics.estimates import Estimate, estimate
 from fairsearch.metrics.guessed import GuessedEvidence
 from fairsearch.metrics.intervals import bootstrap, chance_gaps, difference
+from fairsearch.metrics.left_out import Doubt
 from fairsearch.metrics.measures import Measures
-from fairsearch.metrics.rates import true_positive_rates
+from fairsearch.metrics.rates import selection_rates
+from fairsearch.metrics.rows import Rows
 from fairsearch.metrics.sample import Sample
-from fairsearch.metrics.truth import Truth
-from fairsearch.metrics.verdict import Evidence, Verdict, judge
+from fairsearch.metrics.scored import Area, auc, calibration
+from fairsearch.metrics.targets import Decisions
+from fairsearch.metrics.verdict import Evidence, covering, judge, placed
 
 _ROLES = ("performance", "fairness")
-# Resampling is linear in the rows, and with very many of them fewer resamples say enough.
-_RESAMPLED_ROWS = 100_000_000
-_LONGEST_QUOTE = 30
+# A shuffle is linear in the rows, and with very many of them fewer say enough.
+_SHUFFLED_SUMS = 60_000_000
 
 
-class _SliceEvidence(Evidence):
+class _AuditEvidence(Evidence):
     """A slice may have a single class, in which giving that class to everyone looks fair."""
 
     def blind_spots(self, score: str = "fairness") -> list[str]:
         present = np.flatnonzero(plane(self.counts[0], UNWEIGHTED).sum(0))
-        if len(present) == 1 and self.rests_on_groups(score):
+        if len(present) == 1 and self.rests_on_groups(score) and score not in self.others:
             part = self.measures.target.part
             return [f"Every row has the {part} {self.names.classes[present[0]]!r}. It takes rows of another."]
         return super().blind_spots(score)
@@ -42,153 +43,161 @@ class _SliceEvidence(Evidence):
 @dataclass(frozen=True, kw_only=True)
 class Auditor:
     measures: Measures
+    """Their target and attribute are taken from each sample."""
     requirements: Sequence[Constraint] = ()
     confidence: float | None = None
 
     def audit(self, sample: Sample) -> Audit:
-        measured = {name: self._measure(sample, name) for name in sample.predictions}
+        measures = replace(self.measures, target=sample.rows.target, attribute=sample.rows.attribute)
+        measured = {name: self._measure(sample, name, measures) for name in sample.predictions}
         models = {name: audit for name, (audit, _) in measured.items()}
         first = next(iter(models.values()))
         if len(models) == 1:
             return first
-        estimates = {name: found for name, (_, found) in measured.items()}
         whole = _covering(first, {repr(name): each for name, each in models.items()})
-        return replace(whole, models=models, differences=list(self._differences(sample, estimates)))
+        return replace(whole, models=models, differences=list(_differences(sample, measures, measured)))
 
-    def audit_by(self, sample: Sample, column: str, slices: Mapping[str, np.ndarray]) -> Audit:
+    def audit_by(self, sample: Sample, column: str, slices: Mapping[str, Sample]) -> Audit:
         """`slices` has the rows of each value of `column`."""
-        pooled, by = self.audit(sample), {value: self.audit(sample.take(rows)) for value, rows in slices.items()}
+        pooled, by = self.audit(sample), {value: self.audit(each) for value, each in slices.items()}
         parts = {"all rows": pooled} | {f"{column} {value!r}": each for value, each in by.items()}
         return replace(_covering(pooled, parts), by_column=column, by=by)
 
-    def _measure(self, sample: Sample, name: str) -> tuple[Audit, dict[str, Estimate]]:
-        measures, predictions = self.measures, sample.predictions[name]
-        evidence = self._evidence(sample, predictions)
-        counts = evidence.counts[0]
-        estimates, ranking = {role: evidence.estimate(role) for role in _ROLES}, None
-        scores = measures.scores(counts) | {"fairness_corrected": estimates["fairness"].corrected}
+    def _measure(self, sample: Sample, name: str, measures: Measures) -> tuple[Audit, dict[str, Estimate]]:
+        rows, predictions, ranking = sample.measured, sample.predictions[name], None
+        evidence = _evidence(sample, predictions, measures)
+        counts, has_label = evidence.counts[0], bool(measures.target.performance)
+        scores = measures.scores(counts)
+        shown = ["performance"] * has_label + ["fairness"] + ["impact_ratio"] * (scores.get("impact_ratio") is not None)
+        shown += [each for each in measures.target.harms if scores[each] is not None]
+        estimates = {score: evidence.estimate(score) for score in shown}
         if name in sample.scores:
-            estimates["auc"] = _auc(sample, name)
-            scores["auc"], ranking = estimates["auc"].measured, self._ranking(sample, name, estimates["auc"])
-        verdict = judge(self.requirements, replace(evidence, scores=scores, given=estimates), self.confidence)
-        shuffles = max(40, _resamples(sample) // 5)
-        gaps = chance_gaps(
-            sample.labels, predictions[None], sample.likeliest, measures=measures, shuffles=shuffles, **sample.layout
-        )
+            ranking = _ranking(sample, name, measures, has_label=has_label)
+        if name in sample.scores and has_label:
+            own = sample.scores[name]
+            outcomes, given, names = calibration(sample.rows, own)
+            of_outcomes = replace(sample, rows=outcomes, names=replace(sample.names, classes=names), answered=None)
+            at_equal_score = Measures(fairness="conditional_gap", min_cell=measures.min_cell, target=outcomes.target)
+            calibrated = _evidence(of_outcomes, given, replace(at_equal_score, attribute=measures.attribute))
+            evidence = replace(evidence, others={"calibration_gap": calibrated})
+            estimates["auc"] = auc(rows.strata == own.positive, own.values, rows.weight, units=rows.units)
+            estimates["calibration_gap"] = calibrated.estimate("fairness")
+            scores["auc"] = estimates["auc"].measured
+            scores["calibration_gap"] = number(calibrated.measures.gap(calibrated.counts[0], measures.min_cell))
+        corrected = estimates["fairness"].corrected
+        evidence = replace(evidence, scores=scores | {"fairness_corrected": corrected}, given=estimates)
+        verdict = judge(self.requirements, evidence, self.confidence)
         # Whatever was required, a fairness that shows too little must not stand without its reason.
         said = " ".join([*(f"{finding}." for finding in verdict.findings), *verdict.blind_spots])
-        unsaid = [spot for spot in evidence.blind_spots() if spot not in said]
+        doubts = [f"{each.reason}." for each in evidence.doubts() if each.value < (scores["fairness"] or 0) - 1]
         audit = Audit(
             name=name,
             counts=counts,
+            apart=rows.apart().tally(predictions),
+            scores=scores,
             classes=sample.names.classes,
             groups=sample.names.groups,
             measures=measures,
             confidence=self.confidence,
             intervals={score: found.interval() for score, found in estimates.items()},
-            fairness_corrected=estimates["fairness"].corrected,
+            fairness_corrected=corrected,
             fairness_at_best=estimates["fairness"].at_best,
-            noise_floor=number(np.percentile(gaps, 95)),
+            noise_floor=None if scores["fairness"] is None else _noise_floor(rows, predictions, measures, len(counts)),
             ranking=ranking,
             labelled=evidence.labelled if isinstance(evidence, GuessedEvidence) else None,
+            units=None if rows.are_independent else int(rows.units.max()) + 1,
             verdict=verdict,
-            unmet=[finding.brief for finding in verdict.unmet],
-            warnings=unsaid,
+            warnings=[spot for spot in [*evidence.blind_spots(), *doubts] if spot not in said],
         )
-        return replace(audit, warnings=[*unsaid, *_cautions(audit)]), estimates
+        return replace(audit, warnings=[*audit.warnings, *cautions(audit)]), estimates
 
-    def _evidence(self, sample: Sample, predictions: np.ndarray) -> Evidence:
-        common: dict[str, Any] = {"scores": {}, "measures": self.measures, "names": sample.names}
-        if sample.guessed is None:
-            truth = Truth(labels=sample.labels, groups=sample.groups, target=self.measures.target, **sample.layout)
-            return _SliceEvidence(counts=truth.count(predictions)[None], **common)
-        n_classes, labelled = len(sample.names.classes), int((sample.groups != UNKNOWN).sum())
-        rows = Guessed.at_random(sample.labels, sample.guessed, sample.groups)
-        return GuessedEvidence(
-            counts=count_shares(sample.labels, predictions, sample.shares, n_classes=n_classes)[None],
-            labelled=labelled,
-            corrected=correct(rows, predictions, n_classes) if labelled else None,
-            **common,
-        )
 
-    def _ranking(self, sample: Sample, name: str, overall: Estimate) -> Ranking:
-        scores, groups = sample.scores[name], range(len(sample.names.groups))
-        return Ranking(
-            positive=sample.names.classes[scores.positive],
-            threshold=scores.threshold,
-            auc=overall.measured,
-            by_group=[_auc(sample.take(sample.likeliest == g), name, self.measures.min_cell).measured for g in groups],
-        )
+def of_each(attributes: Mapping[str, Audit], together: Audit | None) -> Audit:
+    """One verdict on several attributes. The figures are those of their intersection, or else of the least fair."""
+    shown = together or min(attributes.values(), key=lambda each: each.scores["fairness"] or 0)
+    parts = {repr(name): each for name, each in attributes.items()} | (
+        {"the intersection": together} if together else {}
+    )
+    return replace(_covering(shown, parts), attributes=dict(attributes), is_intersection=together is not None)
 
-    def _differences(self, sample: Sample, estimates: Mapping[str, Mapping[str, Estimate]]) -> Iterator[Difference]:
-        options = {"measures": self.measures, "resamples": _resamples(sample), **sample.layout}
-        paired: dict[str, dict[str, np.ndarray]] = {}
-        for name, predictions in sample.predictions.items():
-            resampled = bootstrap(sample.labels, predictions[None], sample.likeliest, **options)
-            paired[name] = dict(zip(_ROLES, resampled.T, strict=True))
-            if isinstance(area := estimates[name].get("auc"), Area):
-                paired[name]["auc"] = np.add(area.influence, area.measured or 0)
-        for earlier, later in combinations(paired, 2):
-            scores, intervals = {}, {}
-            for score in [score for score in paired[later] if score in paired[earlier]]:
-                one, other = estimates[later][score], estimates[earlier][score]
-                scores[score] = _minus(one.measured, other.measured)
-                together = np.stack([paired[later][score], paired[earlier][score]])
-                # The rows say nothing of how two models' corrections go together.
-                is_guessed = sample.guessed is not None and score == "fairness"
-                intervals[score] = difference(one, other, together[:, :0] if is_guessed else together)
-            scores["fairness_corrected"] = _minus(*(estimates[each]["fairness"].corrected for each in (later, earlier)))
-            yield Difference(model=later, minus=earlier, scores=scores, intervals=intervals)
+
+def _evidence(sample: Sample, predictions: np.ndarray, measures: Measures) -> Evidence:
+    common: dict[str, Any] = {"scores": {}, "measures": measures, "names": sample.names}
+    common |= {"counts": sample.measured.tally(predictions)[None], "unanswered": _unanswered(sample, measures)}
+    if sample.guess is None:
+        return _AuditEvidence(apart=sample.rows.apart().tally(predictions), **common)
+    labelled = int(sample.rows.membership.labelled.sum())
+    corrected = correct(Guessed.at_random(sample.rows, sample.guess), predictions) if labelled else None
+    return GuessedEvidence(labelled=labelled, corrected=corrected, **common)
+
+
+def _unanswered(sample: Sample, measures: Measures) -> Doubt | None:
+    """A model can close a gap by giving no answer. So the groups' shares of answers must meet the requirement too."""
+    if (rows := sample.answered) is None:
+        return None
+    counts = rows.tally(rows.truth)
+    shares = replace(measures, fairness="demographic_parity", positive=1, target=Decisions(), attribute=rows.attribute)
+    if (at_best := estimate(counts[None], shares, "fairness").interval()[1]) is None:
+        return None
+    lacking, groups = 100 - selection_rates(counts, measures.min_cell)[:, 1], sample.names.groups
+    most, least = int(np.nanargmax(lacking)), int(np.nanargmin(lacking))
+    return Doubt(
+        at_best,
+        f"There is no prediction for {lacking[most]:.0f}% of {groups[most]!r}, against {lacking[least]:.0f}% of "
+        f"{groups[least]!r}, and those rows are in no gap. Fill in what was decided for them",
+    )
+
+
+def _noise_floor(rows: Rows, predictions: np.ndarray, measures: Measures, planes: int) -> float | None:
+    shuffles = int(np.clip(_SHUFFLED_SUMS // (planes * predictions.size * rows.membership.groups.shape[1]), 40, 200))
+    return number(np.percentile(chance_gaps(rows, predictions[None], measures, shuffles), 95))
+
+
+def _ranking(sample: Sample, name: str, measures: Measures, *, has_label: bool) -> Ranking:
+    rows, scores = sample.measured, sample.scores[name]
+
+    def area(at: np.ndarray) -> float | None:
+        return auc(rows.strata[at] == scores.positive, scores.values[at], rows.weight[at], measures.min_cell).measured
+
+    return Ranking(
+        positive=sample.names.classes[scores.positive],
+        threshold=scores.threshold,
+        is_median=scores.is_median,
+        by_group=[area(rows.membership.likeliest == group) for group in range(rows.n_groups)] if has_label else [],
+    )
+
+
+def _differences(
+    sample: Sample, measures: Measures, models: Mapping[str, tuple[Audit, Mapping[str, Estimate]]]
+) -> Iterator[Difference]:
+    paired: dict[str, dict[str, np.ndarray]] = {}
+    for name, (_, estimates) in models.items():
+        resampled = bootstrap(sample.measured, sample.predictions[name][None], measures)
+        paired[name] = {role: each for role, each in zip(_ROLES, resampled.T, strict=True) if role in estimates}
+        if isinstance(area := estimates.get("auc"), Area):
+            paired[name]["auc"] = np.add(area.influence, area.measured or 0)
+    for earlier, later in combinations(paired, 2):
+        (before, old), (after, new), scores, intervals = models[earlier], models[later], {}, {}
+        for score in [score for score in paired[later] if score in paired[earlier]]:
+            scores[score] = _minus(new[score].measured, old[score].measured)
+            together = np.stack([paired[later][score], paired[earlier][score]])
+            # The rows say nothing of how two models' corrections go together.
+            is_guessed = sample.guess is not None and score == "fairness"
+            intervals[score] = difference(new[score], old[score], together[:, :0] if is_guessed else together)
+        scores["fairness_corrected"] = _minus(after.fairness_corrected, before.fairness_corrected)
+        changes = {
+            one["group"]: _minus(one[after.group_score], other[after.group_score])
+            for one, other in zip(after.by_group(), before.by_group(), strict=True)
+        }
+        worse = {group: change for group, change in changes.items() if change and change <= -0.05}
+        yield Difference(model=later, minus=earlier, scores=scores, intervals=intervals, worse=worse)
 
 
 def _minus(one: float | None, other: float | None) -> float | None:
     return None if one is None or other is None else one - other
 
 
-def _resamples(sample: Sample) -> int:
-    return max(100, min(1000, _RESAMPLED_ROWS // len(sample.labels)))
-
-
-def _auc(sample: Sample, name: str, min_cell: int = 1) -> Estimate:
-    scores = sample.scores[name]
-    return auc(sample.labels == scores.positive, scores.values, sample.weights, min_cell)
-
-
 def _covering(audit: Audit, parts: Mapping[str, Audit]) -> Audit:
     """With the findings and warnings of all `parts`, each under its name."""
-    findings = [
-        replace(finding, reason=f"for {name}, {finding.reason}")
-        for name, part in parts.items()
-        for finding in part.verdict.findings
-    ]
-    verdict = Verdict(findings, _placed({name: part.verdict.blind_spots for name, part in parts.items()}))
-    warnings = _placed({name: part.warnings for name, part in parts.items()})
-    return replace(audit, verdict=verdict, unmet=[finding.brief for finding in verdict.unmet], warnings=warnings)
-
-
-def _placed(texts: Mapping[str, Sequence[str]]) -> list[str]:
-    """What holds for every part is said once, and the rest with its part's name."""
-    common = [text for text in next(iter(texts.values())) if all(text in others for others in texts.values())]
-    return common + [f"For {name}: {text}" for name, own in texts.items() for text in own if text not in common]
-
-
-def _cautions(audit: Audit) -> Iterator[str]:
-    classes, groups, min_cell, sizes = audit.classes, audit.groups, audit.measures.min_cell, audit.sizes[:-1]
-    if audit.labelled is not None:
-        yield (
-            f"Only {audit.labelled:,} rows have a sensitive label and the others' groups are guessed, so every "
-            "figure by group is an estimate. Only the interval and fairness_corrected are corrected for that."
-        )
-    target, part = audit.measures.target, audit.measures.target.part
-    present, predicted = audit.sizes.sum(0) > 0, audit.counts[PREDICTED].sum(0) > 0
-    if small := [f"{classes[c]} / {groups[g]} ({sizes[g, c]})" for g, c in np.argwhere((sizes < min_cell) & present)]:
-        gaps = "True-positive gaps" if true_positive_rates in target.rates else "Gaps"
-        yield f"{gaps} leave out {counted(len(small), 'cell')} of under {min_cell} rows: {listed(small)}."
-    if "lowest_recall" not in target.guards:
-        return
-    if never := [repr(classes[label]) for label in np.flatnonzero(present & ~predicted)]:
-        yield f"No row is given the {part} {listed(never)}. Giving up on one looks fair; require lowest_recall too."
-    # A language model's long answer may repeat the user's text, which no warning quotes.
-    foreign = [classes[label] for label in np.flatnonzero(predicted & ~present)]
-    if quoted := dict.fromkeys(repr(name) if len(name) <= _LONGEST_QUOTE else "a long text" for name in foreign):
-        yield f"Some rows are given {listed(quoted)}, which is no row's label. They count as wrong."
+    verdict = covering({name: part.verdict for name, part in parts.items()})
+    return replace(audit, verdict=verdict, warnings=placed({name: part.warnings for name, part in parts.items()}))

@@ -12,8 +12,10 @@ import numpy as np
 from fairsearch.errors import counted, listed
 from fairsearch.metrics.counts import UNWEIGHTED, plane
 from fairsearch.metrics.gaps import Gap
-from fairsearch.metrics.rates import Rate, false_positive_rates, selection_rates, true_positive_rates
+from fairsearch.metrics.rates import Rate, true_positive_rates
 
+AND = " & "
+"""Between the parts of an intersection's name."""
 STRAY_ROWS = 2
 """So few rows show nothing, however they fare."""
 _MOST_ROWS_LEFT_OUT, _MOST_CLASSES_LEFT_OUT = 0.1, 0.25
@@ -49,7 +51,8 @@ def classes_not_compared(gap: Gap, counts: np.ndarray, min_cell: int, names: Nam
 def groups_not_compared(gap: Gap, counts: np.ndarray, min_cell: int, names: Names) -> Iterator[str]:
     """The groups that are in no comparison, though they are more than a handful of rows."""
     sizes, (rows, compared) = plane(counts, UNWEIGHTED)[:-1], _comparisons(gap, counts, min_cell)
-    for group in np.flatnonzero((rows[:, compared] < min_cell).all(1)).tolist():
+    in_some_rate = np.max([rate.rows(counts) for rate in gap.rates], 0)
+    for group in np.flatnonzero((in_some_rate[:, compared] < min_cell).all(1)).tolist():
         if sizes[group].sum() >= min_cell or group in names.expected:
             nearest = np.flatnonzero(compared)[rows[group, compared].argmax()]
             settled = _settled_by(gap, [(group, nearest)], rows, min_cell, names)
@@ -88,7 +91,7 @@ def _comparisons(gap: Gap, counts: np.ndarray, min_cell: int) -> tuple[np.ndarra
 
 def _settled_by(gap: Gap, cells: list[tuple[int, int]], rows: np.ndarray, min_cell: int, names: Names) -> str:
     def place(group: int, label: int) -> str:
-        by_cell = not {false_positive_rates, selection_rates} & set(gap.rates)
+        by_cell = all(rate.of == "own" for rate in gap.rates)
         return f"{names.classes[label]} / {names.groups[group]}" if by_cell else names.groups[group]
 
     needs = [

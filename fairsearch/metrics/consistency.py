@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from fairsearch.metrics.auc import Area
 from fairsearch.metrics.estimates import Estimate
+from fairsearch.metrics.scored import Area
 
 TOLERANCE = 0.2
 """A number has changed when it moves by more than this many standard deviations of the model's answers."""

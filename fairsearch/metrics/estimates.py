@@ -2,19 +2,24 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from statistics import NormalDist
 
 import numpy as np
 
 from fairsearch.metrics.attributes import Groups
 from fairsearch.metrics.counts import ROWS, number
+from fairsearch.metrics.gaps import Gap
 from fairsearch.metrics.inversion import Inversion, draws_for, invert
-from fairsearch.metrics.measures import Gap, Measures
+from fairsearch.metrics.measures import Measures
 from fairsearch.metrics.rates import false_positive_rates, selection_rates
+from fairsearch.metrics.targets.classes import worst_group_accuracy
 
 Interval = list[float | None]
 """The low and the high end."""
 
 CONFIDENCE = 0.95
+_MOST_CELLS = 2000
+"""With more, performance is redrawn for all groups together, which is much quicker."""
 
 
 @dataclass(frozen=True)
@@ -88,6 +93,49 @@ class Inverted(Estimate):
         return self.attribute.correlated(noise)
 
 
+@dataclass(frozen=True, kw_only=True)
+class Ratio(Estimate):
+    """The lowest of some shares over the highest."""
+
+    shares: np.ndarray
+    evidence: np.ndarray
+    fitted: bool = False
+
+    @property
+    def at_best(self) -> float:
+        usual = np.average(self.shares, weights=self.evidence)
+        noise = np.random.default_rng(0).standard_normal((2000, len(self.shares)))
+        drawn = (usual + noise * np.sqrt(usual * (1 - usual) / self.evidence)).clip(min=1e-9)
+        return 100 * float(np.median(drawn.min(1) / drawn.max(1)))
+
+    def interval(self, confidence: float = CONFIDENCE) -> Interval:
+        """The true ratio is the least of all pairs'. To be above a bound every pair must be, so the low end needs no
+        allowance for their number. To be below it one pair is enough, so the high end does."""
+        tail, groups = (1 - confidence) / 2, len(self.shares)
+        low, high = self._lowest(tail), 1 / np.maximum(self._lowest(tail / (groups * (groups - 1) / 2)), 1e-9)
+        pairs = ~np.eye(groups, dtype=bool)
+        return [100 * float(min(end[pairs].min(), 1)) for end in (low, high)]
+
+    def _lowest(self, tail: float) -> np.ndarray:
+        """[groups, groups]: the low end of each ratio, from the shares' Wilson intervals (Donner and Zou's MOVER)."""
+        pull = NormalDist().inv_cdf(1 - tail) ** 2 / self.evidence * (2 if self.fitted else 1)
+        centre, half = self.shares + pull / 2, np.sqrt(pull * self.shares * (1 - self.shares) + pull**2 / 4)
+        low, high = ((centre + side * half) / (1 + pull) for side in (-1, 1))
+        above, below = (low * (2 * self.shares - low)).clip(min=0)[:, None], high * (2 * self.shares - high)
+        product = self.shares[:, None] * self.shares
+        return above / np.maximum(product + np.sqrt(np.maximum(product**2 - above * below, 0)), 1e-12)
+
+
+def gap_estimate(
+    measured: float, rates: np.ndarray, evidence: np.ndarray, gap: Gap, attribute: Groups, *, fitted: bool = False
+) -> Estimate:
+    """From the `rates` that the gap compares, and the rows that each is worth."""
+    if gap.is_ratio:
+        compared = ~np.isnan(rates)
+        return Ratio(measured, shares=rates[compared] / 100, evidence=evidence[compared], fitted=fitted)
+    return Inverted(measured, rates=rates, evidence=evidence, gap=gap, fitted=fitted, attribute=attribute)
+
+
 def estimate(counts: np.ndarray, measures: Measures, score: str, *, fitted: bool = False) -> Estimate:
     """For the mean over the trainings in `counts` [seeds, ...], which were all measured on the same rows.
 
@@ -99,10 +147,11 @@ def estimate(counts: np.ndarray, measures: Measures, score: str, *, fitted: bool
     if isinstance(measure, Gap):
         evidence = np.stack([rate.evidence(mean) for rate in measure.rates])
         rates = measure.compared(mean, measures.min_cell)
-        return Inverted(
-            measured, rates=rates, evidence=evidence, gap=measure, fitted=fitted, attribute=measures.attribute
-        )
-    others = measures.target.redraw(measures.attribute.as_separate(mean), draws_for(mean[ROWS]))
+        return gap_estimate(measured, rates, evidence, measure, measures.attribute, fitted=fitted)
+    mean = measures.attribute.as_separate(mean)
+    if mean[ROWS].size > _MOST_CELLS and measure is not worst_group_accuracy:
+        mean = mean.sum(-2, keepdims=True)
+    others = measures.target.redraw(mean, draws_for(mean[ROWS]))
     redrawn = measure(others, measures.min_cell)
     errors = redrawn[np.isfinite(redrawn)] - np.nanmean(redrawn)
     return Sampled(measured, errors=errors, lowest=measures.target.lowest_score)

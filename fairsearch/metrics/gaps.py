@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fairsearch.metrics.counts import ROWS, mean_defined, plane
+from fairsearch.metrics.counts import ROWS, mean_defined, plane, rate
 from fairsearch.metrics.rates import Rate, false_positive_rates, selection_rates, true_positive_rates
 
 Score = Callable[[np.ndarray, int], np.ndarray]
@@ -30,9 +30,17 @@ class Gap:
     rates: tuple[Rate, ...]
     positive: int | None = None
     """The one class that counts, if not all do."""
+    is_ratio: bool = False
+    """Then it is the lowest group's rate over the highest's, and needs the `positive` class."""
 
     def __call__(self, counts: np.ndarray, min_cell: int) -> np.ndarray:
-        return 100 - np.minimum(gap_of(self.compared(counts, min_cell)), 100)
+        return self.score(self.compared(counts, min_cell))
+
+    def score(self, rates: np.ndarray) -> np.ndarray:
+        """From what `compared` gives."""
+        if not self.is_ratio:
+            return 100 - np.minimum(gap_of(rates), 100)
+        return 100 - mean_defined(rate(spreads(rates), np.fmax.reduce(rates, (-3, -2))))
 
     def compared(self, counts: np.ndarray, min_cell: int) -> np.ndarray:
         """[..., rates, groups, classes]; NaN for what does not count."""
@@ -42,7 +50,8 @@ class Gap:
     def classes(self, counts: np.ndarray) -> np.ndarray:
         """[..., classes]: which count. One that no row has would dilute the gap, whatever is predicted."""
         present = plane(counts, ROWS).sum(-2) > 0
-        return present if self.positive is None else present & (np.arange(counts.shape[-1]) == self.positive)
+        is_all = self.positive is None and not self.is_ratio
+        return present if is_all else present & (np.arange(counts.shape[-1]) == self.positive)
 
 
 def spreads(rates: np.ndarray) -> np.ndarray:
@@ -60,3 +69,5 @@ tpr_gap = Gap((true_positive_rates,))
 fpr_gap = Gap((false_positive_rates,))
 equalised_odds = Gap((true_positive_rates, false_positive_rates))
 demographic_parity = Gap((selection_rates,))
+impact_ratio = Gap((selection_rates,), is_ratio=True)
+"""80 is the four-fifths rule."""

@@ -6,7 +6,7 @@ import numpy as np
 
 from fairsearch.metrics.correction import corrected_estimate
 from fairsearch.metrics.estimates import Estimate
-from fairsearch.metrics.measures import Gap
+from fairsearch.metrics.gaps import Gap
 from fairsearch.metrics.verdict import Evidence, about
 
 LEAST_LABELS = 30
@@ -22,12 +22,12 @@ class GuessedEvidence(Evidence):
     """See `correction.correct`; None if that has not been worked out for this model."""
 
     def estimate(self, score: str) -> Estimate:
-        if not self.rests_on_groups(score):
+        if score in self.given or not self.rests_on_groups(score):
             return super().estimate(score)
         gap = self.measures.named("fairness" if score == "fairness_corrected" else score) if self.has(score) else None
         if self.corrected is None or self.labelled < LEAST_LABELS or not isinstance(gap, Gap):
             return Estimate()
-        return corrected_estimate(self.corrected, self.counts.mean(0), gap, self.measures.min_cell)
+        return corrected_estimate(self.corrected, self.counts.mean(0), gap, self.measures)
 
     def blind_spots(self, score: str = "fairness") -> list[str]:
         if self.rests_on_groups(score) and self.labelled < LEAST_LABELS:
@@ -45,6 +45,6 @@ class GuessedEvidence(Evidence):
     def more_evidence(self, factor: float, score: str) -> str:
         if not self.rests_on_groups(score):
             return super().more_evidence(factor, score)
-        if (needed := about(factor * self.labelled)) >= self.counts[0, 0].sum():
+        if (needed := about(factor * self.labelled)) >= self.measures.target.rows(self.counts[0]).sum():
             return "a sensitive label for nearly every row, and perhaps more rows"
         return f"about {needed:,} sensitive labels in all, or fewer if `fairsearch label` chooses the rows"

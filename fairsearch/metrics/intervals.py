@@ -1,18 +1,18 @@
 """What needs the rows themselves: differences between models on the same rows, and the gap that chance gives."""
 
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 
-from fairsearch.metrics.counts import UNKNOWN, mean_defined, number
+from fairsearch.metrics.counts import UNWEIGHTED, mean_defined, number, stacked, with_sizes
 from fairsearch.metrics.estimates import Estimate, Interval
 from fairsearch.metrics.measures import Measures
-from fairsearch.metrics.truth import ALL, Truth
+from fairsearch.metrics.rows import Rows
 
 RESAMPLES = 1000
-_LEAST_STRATUM = 5
-_AT_ONCE = 20
-"""Measuring so many resamples takes little longer than measuring one."""
+_BUNDLES = 400
+_MOST_VALUES = 10_000_000
+"""In the counts that are held at once."""
 
 
 def interval(samples: np.ndarray) -> Interval:
@@ -21,34 +21,26 @@ def interval(samples: np.ndarray) -> Interval:
     return [number(end) for end in np.percentile(defined, [2.5, 97.5])] if len(defined) else [None, None]
 
 
-def bootstrap(
-    labels: np.ndarray,
-    predictions: np.ndarray,
-    groups: np.ndarray,
-    *,
-    measures: Measures,
-    n_classes: int,
-    resamples: int = RESAMPLES,
-    **layout: Any,
-) -> np.ndarray:
+def bootstrap(rows: Rows, predictions: np.ndarray, measures: Measures, resamples: int = RESAMPLES) -> np.ndarray:
     """[resamples, 2]: performance and fairness on resampled rows, as means over the seeds' `predictions`.
 
-    Rows are redrawn within their class-by-group cell, so the same cells are large enough in every resample.
-    Cells of a few rows would hardly change that way, so they are redrawn together.
-    The draws depend on the rows alone, so two calls on the same rows are paired. `layout` is the rest of `Truth`.
+    What is redrawn is bundles of whole units, which are counted once, so a resample costs the same for any number of
+    rows. The numbers of rows stay as they are, so the same cells are large enough in every resample.
+    The draws depend on the rows alone, so two calls on the same rows are paired.
     """
-    cells = (groups + 1) * n_classes + labels
-    cells = np.where(np.bincount(cells)[cells] < _LEAST_STRATUM, -1, cells)
-    order = np.argsort(cells, kind="stable")
-    _, starts, sizes = np.unique(cells[order], return_index=True, return_counts=True)
-    starts, sizes = np.repeat(starts, sizes), np.repeat(sizes, sizes)
-    truth = Truth(labels=labels, groups=groups, n_classes=n_classes, target=measures.target, **layout)
-    rng, counters = np.random.default_rng(0), list(map(truth.counter, predictions))
-    points = []
-    for done in range(0, resamples, _AT_ONCE):
-        drawn = order[starts + (rng.random((min(_AT_ONCE, resamples - done), len(labels))) * sizes).astype(np.int64)]
-        points.append(measures.point(np.array([[counter(rows, ALL) for counter in counters] for rows in drawn])))
-    return np.concatenate(points).mean(1)
+    rng, size = np.random.default_rng(0), 5 * (rows.n_groups + 1) * rows.n_parts
+    count = min(rows.units.max() + 1, int(np.clip(_MOST_VALUES // size, 30, _BUNDLES)))
+    bundle = (rng.permutation(rows.units.max() + 1) % count)[rows.units]
+    members = np.split(np.argsort(bundle, kind="stable"), np.bincount(bundle).cumsum()[:-1])
+    alone, weights = replace(rows, unit=np.arange(len(rows))), rng.multinomial(count, np.ones(count) / count, resamples)
+    bundles, points = [alone[at] for at in members], np.zeros((resamples, 2))
+    for seed in predictions:
+        counts = stacked([with_sizes(each.tally(seed[at])) for each, at in zip(bundles, members, strict=True)])
+        for at in np.array_split(np.arange(resamples), 1 + resamples * size // _MOST_VALUES):
+            drawn = np.tensordot(weights[at], counts, 1)
+            drawn[:, UNWEIGHTED] = counts[:, UNWEIGHTED].sum(0)
+            points[at] += measures.point(drawn)
+    return points / len(predictions)
 
 
 def difference(one: Estimate, other: Estimate, samples: np.ndarray) -> Interval:
@@ -74,28 +66,19 @@ def difference(one: Estimate, other: Estimate, samples: np.ndarray) -> Interval:
     return [float(max(centre - down, ends[0, 1] - ends[1, 2])), float(min(centre + up, ends[0, 2] - ends[1, 1]))]
 
 
-def chance_gaps(
-    labels: np.ndarray,
-    predictions: np.ndarray,
-    groups: np.ndarray,
-    *,
-    measures: Measures,
-    shuffles: int = 200,
-    **layout: Any,
-) -> np.ndarray:
-    """The gaps of the same predictions when groups are shuffled, as means over seeds: the noise floor.
+def chance_gaps(rows: Rows, predictions: np.ndarray, measures: Measures, shuffles: int = 200) -> np.ndarray:
+    """The gaps of the same predictions when units swap their groups, as means over seeds: the noise floor.
 
-    Groups are shuffled within each class, which keeps the cells' sizes. Demographic parity is the exception:
-    it is about the link between class and group, which that would keep.
+    They swap within each class, which keeps the cells' sizes. Selection rates are the exception: they are about the
+    link between class and group, which that would keep.
     """
-    known = np.flatnonzero(groups != UNKNOWN)
-    strata = np.zeros(len(known)) if measures.fairness == "demographic_parity" else labels[known]
-    places = known[np.argsort(strata, kind="stable")]
-    truth = Truth(labels=labels, groups=groups, target=measures.target, **layout)
-    rng, counters = np.random.default_rng(0), list(map(truth.counter, predictions))
-    gaps, lenders = np.empty(shuffles), np.arange(len(groups))
+    first = np.unique(rows.units, return_index=True)[1]
+    known = np.flatnonzero(rows.membership.likeliest[first] >= 0)
+    strata = rows.strata[first[known]] * (measures.gap.rates[0].of != "all")
+    in_order, alone = known[np.argsort(strata, kind="stable")], replace(rows, unit=np.arange(len(rows)))
+    rng, gaps, source = np.random.default_rng(0), np.empty(shuffles), first.copy()
     for shuffle in range(shuffles):
-        lenders[places] = known[np.argsort(strata + rng.random(len(known)))]
-        counts = np.stack([counter(ALL, lenders) for counter in counters])
-        gaps[shuffle] = 100 - mean_defined(measures.point(counts)[:, 1])
+        source[in_order] = first[known[np.argsort(strata + rng.random(len(known)))]]
+        shuffled = alone.regrouped(rows.membership[source[rows.units]])
+        gaps[shuffle] = 100 - mean_defined(measures.point(np.stack(list(map(shuffled.tally, predictions))))[:, 1])
     return gaps

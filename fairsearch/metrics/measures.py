@@ -1,37 +1,20 @@
 """Which measures stand for performance and fairness. All are in points, 100 at best, and follow from counts."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from typing import ClassVar, Literal
 
 import numpy as np
 
 from fairsearch.metrics.attributes import Groups
 from fairsearch.metrics.counts import number
-from fairsearch.metrics.gaps import Gap, Score, demographic_parity, equalised_odds, fpr_gap, tpr_gap
-from fairsearch.metrics.rates import (
-    false_positive_rates,
-    group_accuracies,
-    recalls,
-    selection_rates,
-    true_positive_rates,
-)
+from fairsearch.metrics.gaps import Gap, Score
 from fairsearch.metrics.targets import Classes, Target
-from fairsearch.metrics.targets.classes import (
-    accuracy,
-    balanced_accuracy,
-    lowest_recall,
-    macro_f1,
-    worst_group_accuracy,
-)
 from fairsearch.registry import Registry
 
-__all__ = ["FAIRNESS", "MEASURES", "PERFORMANCE", "SCORES", "Gap", "Measure", "Measures"]
-__all__ += ["accuracy", "balanced_accuracy", "lowest_recall", "macro_f1", "worst_group_accuracy"]
-__all__ += ["demographic_parity", "equalised_odds", "fpr_gap", "tpr_gap"]
-__all__ += ["false_positive_rates", "group_accuracies", "recalls", "selection_rates", "true_positive_rates"]
-
-PERFORMANCE, FAIRNESS, SCORES = Classes.performance, Classes.fairness, Classes.score_names()
+SCORES = Classes.score_names()
 """Of classes."""
+_FAVOURABLE = {"1", "1.0", "yes", "true"}
 
 
 class Measure:
@@ -40,7 +23,7 @@ class Measure:
     role: ClassVar[Literal["performance", "fairness"]] = "fairness"
 
     def __call__(self, counts: np.ndarray, min_cell: int) -> np.ndarray:
-        """[...] from counts [..., 3, groups + 1, classes]: 100 at best, and NaN where it cannot be measured."""
+        """[...] from counts [..., planes, groups + 1, classes]: 100 at best, and NaN where it cannot be measured."""
         raise NotImplementedError
 
 
@@ -55,6 +38,8 @@ class Measures:
     min_cell: int = 10
     positive: int | None = None
     """The one class whose gaps count, if not all do."""
+    favoured: int | None = None
+    """Without `positive`, the class that a ratio is of; see `favoured_class`."""
     target: Target = field(default_factory=Classes)
     attribute: Groups = field(default_factory=Groups)
 
@@ -62,14 +47,22 @@ class Measures:
     def gap(self) -> Gap:
         """The one behind fairness. For a plug-in's measure, which may read any cell, the target's first stands in."""
         gaps = self.target.fairness
-        return Gap(gaps.get(self.fairness, next(iter(gaps.values()))).rates, self.positive)
+        return self._of_class(gaps.get(self.fairness, next(iter(gaps.values()))))
+
+    def name_of(self, score: str) -> str:
+        return {"performance": self.performance, "fairness": self.fairness}.get(score, score)
 
     def named(self, score: str) -> Score:
         """The measure behind one of the target's scores."""
-        name, target = {"performance": self.performance, "fairness": self.fairness}.get(score, score), self.target
+        name, target = self.name_of(score), self.target
         if name in target.fairness:
-            return Gap(target.fairness[name].rates, self.positive)
+            return self._of_class(target.fairness[name])
+        if score == "performance" and not target.performance:
+            return lambda counts, min_cell: np.full(counts.shape[:-3], np.nan)
         return target.performance.get(name) or target.guards.get(name) or MEASURES[name]()
+
+    def _of_class(self, gap: Gap) -> Gap:
+        return replace(gap, positive=self.favoured if gap.is_ratio and self.positive is None else self.positive)
 
     def point(self, counts: np.ndarray) -> np.ndarray:
         """[..., 2]: performance and fairness."""
@@ -86,3 +79,9 @@ class Measures:
         """
         constants = self.target.constants(rows if rows.ndim == 3 else rows[None])
         return max([-np.inf, *(float(self.named("performance")(each, self.min_cell)) for each in constants)])
+
+
+def favoured_class(names: Sequence[str]) -> int | None:
+    """Of two classes, the one called 1, yes or true."""
+    found = [label for label, name in enumerate(names) if name.casefold() in _FAVOURABLE]
+    return found[0] if len(found) == 1 and len(names) == 2 else None

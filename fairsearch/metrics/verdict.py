@@ -2,15 +2,18 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
 
-from fairsearch.metrics.blind_spots import Names, beyond_chance, classes_not_compared, groups_not_compared
+from fairsearch.metrics.blind_spots import AND, Names, beyond_chance, classes_not_compared, groups_not_compared
 from fairsearch.metrics.constraint import Constraint
+from fairsearch.metrics.counts import ROWS, number
 from fairsearch.metrics.estimates import Estimate, Interval, estimate
-from fairsearch.metrics.measures import Gap, Measures
+from fairsearch.metrics.gaps import Gap
+from fairsearch.metrics.left_out import Doubt, unknown_rows
+from fairsearch.metrics.measures import Measures
 
 Outcome = Literal["pass", "unknown", "fail"]
 OUTCOMES: tuple[Outcome, ...] = ("pass", "unknown", "fail")
@@ -33,6 +36,33 @@ class Evidence:
     """The estimates that do not follow from the counts, such as that of `auc`."""
     fitted: bool = False
     """Whether the model was fitted to close its gaps on these very rows."""
+    others: Mapping[str, "Evidence"] = field(default_factory=dict)
+    """For a score that is the fairness of other counts, such as `calibration_gap`."""
+    apart: np.ndarray | None = None
+    """The counts of `Rows.apart`, if some rows are in no group."""
+    unanswered: Doubt | None = None
+    columns: Sequence[str] = ()
+    """Those whose intersection the groups are, if each must pass alone too."""
+
+    def alone(self, column: str) -> "Evidence":
+        """For one of `columns`, whose groups are sums of the intersection's."""
+        parts = [name.split(AND, len(self.columns) - 1)[self.columns.index(column)] for name in self.names.groups]
+        groups = list(dict.fromkeys(parts))
+
+        def merged(counts: np.ndarray) -> np.ndarray:
+            sums = np.equal.outer(groups, parts) @ counts[..., : len(parts), :]
+            return np.concatenate([sums, counts[..., len(parts) :, :]], -2)
+
+        counts, measures = merged(self.counts), self.measures
+        own = {
+            name: number(measures.named(name)(counts, measures.min_cell).mean())
+            for name in measures.target.score_names()
+        }
+        names, apart = (
+            Names(classes=self.names.classes, groups=groups),
+            None if self.apart is None else merged(self.apart),
+        )
+        return replace(self, scores={**self.scores, **own}, counts=counts, names=names, apart=apart, columns=())
 
     def estimate(self, score: str) -> Estimate:
         score = "fairness" if score == "fairness_corrected" else score
@@ -42,13 +72,27 @@ class Evidence:
 
     def blind_spots(self, score: str = "fairness") -> list[str]:
         """Why a high score would show nothing."""
+        if score in self.others:
+            return self.others[score].blind_spots()
         if (gap := self._gap_behind(score)) is None:
             return []
         found = gap, self.counts.mean(0), self.measures.min_cell, self.names
         return [*beyond_chance(*found), *(classes_not_compared(*found) or groups_not_compared(*found))]
 
+    def doubts(self, score: str = "fairness") -> list[Doubt]:
+        """What the score might be with the rows that it leaves out."""
+        if score in self.others:
+            return self.others[score].doubts()
+        if (gap := self._gap_behind(score)) is None or score == "dto":
+            return []
+        found, measures = None, self.measures
+        if self.apart is not None and self.apart[ROWS, -3].any():
+            measure = measures.named(score.removesuffix("_corrected")) if self.has(score) else gap
+            found = unknown_rows(self.apart, measure, gap, measures.target, measures.min_cell, self.names)
+        return [each for each in (found, self.unanswered) if each]
+
     def rests_on_groups(self, score: str) -> bool:
-        return self._gap_behind(score) is not None
+        return score in self.others or self._gap_behind(score) is not None
 
     def needs_interval(self, score: str) -> bool:
         """Whether the measured score is so rough that it proves nothing by itself."""
@@ -58,19 +102,18 @@ class Evidence:
         """What would make an interval as narrow as `factor` times the rows would."""
         return f"about {about(factor * self.measures.target.rows(self.counts[0])[:-1].sum()):,} such rows in all"
 
-    def _name(self, score: str) -> str:
-        return {"performance": self.measures.performance, "fairness": self.measures.fairness}.get(score, score)
-
     def has(self, score: str) -> bool:
         """Whether a built-in measure gives it. A plug-in is not imported here, so its score has no interval."""
-        return self._name("fairness" if score == "fairness_corrected" else score) in self.measures.target.score_names()
+        return (
+            self.measures.name_of("fairness" if score == "fairness_corrected" else score)
+            in self.measures.target.score_names()
+        )
 
     def _gap_behind(self, score: str) -> Gap | None:
-        name = self._name(_RESTS_ON.get(self._name(score), score))
-        gaps = self.measures.target.fairness
+        name = self.measures.name_of(_RESTS_ON.get(self.measures.name_of(score), score))
         if name == self.measures.fairness:
             return self.measures.gap
-        return Gap(gaps[name].rates, self.measures.positive) if name in gaps else None
+        return replace(self.measures, fairness=name).gap if name in self.measures.target.fairness else None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -134,7 +177,28 @@ def judge(requirements: Sequence[Constraint], evidence: Evidence, confidence: fl
     """With `confidence`, a requirement must hold throughout the interval of that level, and not only as measured."""
     if not requirements:
         return Verdict(blind_spots=evidence.blind_spots())
-    return Verdict([_find(requirement, evidence, confidence) for requirement in requirements])
+    verdict = Verdict([_find(requirement, evidence, confidence) for requirement in requirements])
+    by_group = [each for each in requirements if evidence.rests_on_groups(each.score) and each.score != "dto"]
+    if len(evidence.columns) < 2 or not by_group:
+        return verdict
+    alone = covering({repr(column): judge(by_group, evidence.alone(column), confidence) for column in evidence.columns})
+    return Verdict([*verdict.findings, *alone.findings])
+
+
+def covering(parts: Mapping[str, Verdict]) -> Verdict:
+    """One verdict with the findings of all `parts`, each under its name."""
+    findings = [
+        replace(finding, reason=f"for {name}, {finding.reason}")
+        for name, part in parts.items()
+        for finding in part.findings
+    ]
+    return Verdict(findings, placed({name: part.blind_spots for name, part in parts.items()}))
+
+
+def placed(texts: Mapping[str, Sequence[str]]) -> list[str]:
+    """What holds for every part is said once, and the rest with its part's name."""
+    common = [text for text in next(iter(texts.values())) if all(text in others for others in texts.values())]
+    return common + [f"For {name}: {text}" for name, own in texts.items() for text in own if text not in common]
 
 
 def about(count: float) -> int:
@@ -158,6 +222,9 @@ def _find(requirement: Constraint, evidence: Evidence, confidence: float | None)
         return finding("fail", f"but it is {value:.2f}")
     if blind_spots := evidence.blind_spots(score):
         return finding("unknown", f"but its {value:.2f} shows too little. {' '.join(blind_spots[:3])}".rstrip("."))
+    for doubt in evidence.doubts(score) if holds else ():
+        if not requirement.allows(doubt.value):
+            return finding("unknown", f"but its {value:.2f} leaves rows out. {doubt.reason}")
     if level is None or at_face_value:
         return finding("pass", f"and it is {value:.2f}")
     found = evidence.estimate(score)

@@ -5,69 +5,110 @@ from collections.abc import Collection, Iterator
 from rich.console import Group, RenderableType
 from rich.text import Text
 
-from fairsearch.errors import counted
-from fairsearch.metrics.audit import Audit
+from fairsearch import limits
+from fairsearch.errors import counted, listed
+from fairsearch.metrics.audit import LEFT_OUT, Audit
 from fairsearch.report.escaping import one_line
 from fairsearch.report.grid import BLANK, Grid, points, span
-from fairsearch.report.terms import MEANINGS, RATE_NAMES
+from fairsearch.report.terms import MEANINGS, RATE_NAMES, measure_in_words
 
 _STYLES = {"pass": "bold green", "fail": "bold red", "unknown": "bold yellow"}
+_MOST_CELLS = 1000
 
 
 def terminal_audit(audit: Audit, *, said: Collection[str] = ()) -> RenderableType:
-    """Without the warnings in `said`."""
+    """Without the warnings and the lines that were `said` already."""
     parts: list[RenderableType] = []
     if outcome := audit.verdict.outcome:
         reasons = [f"{finding.outcome}: {finding}." for finding in audit.verdict.findings] or audit.verdict.blind_spots
         parts += [Text(f"verdict: {outcome}", _STYLES[outcome]), *(Text(f"  {one_line(each)}") for each in reasons), ""]
+    parts += [Text(one_line(line), "dim") for line in what_was_read(audit) if line not in said]
     parts += [Text(one_line(line), "bold") for line in headlines(audit)]
     parts += [Text(one_line(sentence)) for sentence in remarks(audit)]
-    for grid in (comparison(audit), differences(audit), overall(audit), by_group(audit), by_cell(audit)):
+    for grid in (comparison(audit), differences(audit), overall(audit)):
         parts += ["", grid.to_rich()] if grid.rows else []
+    parts += [Text(one_line(sentence)) for sentence in got_worse(audit)]
+    tabled = parts_of(audit, slices=False)
+    for title, part in tabled.items():
+        parts += ["", *[Text(one_line(title), "bold")] * (len(tabled) > 1), by_group(part).to_rich()]
+    if (cells := by_cell(audit)).rows:
+        parts += ["", cells.to_rich()]
     unsaid = (warning for warning in audit.warnings if warning not in said)
     return Group(*parts, *(Text.assemble(("warning: ", "yellow"), one_line(warning)) for warning in unsaid))
 
 
-def parts_of(audit: Audit) -> dict[str, Audit]:
-    """The audit of each model on all rows, and on each slice, by a title."""
-    slices = {f"{audit.by_column} = {value or '(blank)'}": each for value, each in audit.by.items()}
+def what_was_read(audit: Audit) -> Iterator[str]:
+    if (reading := audit.reading) is None:
+        return
+    columns = {role: names for role, names in reading.columns.items() if role != "sensitive"}
+    lacking = "" if "label" in columns else " There is no true label, so only selection rates are compared."
+    roles = "; ".join(f"{role} {listed(map(repr, names))}" for role, names in columns.items())
+    yield f"Read {counted(reading.rows, 'row')}{f' in {audit.units:,} units' if audit.units else ''}: {roles}.{lacking}"
+    yield f"By {audit.measures.target.part}: {listed(map(repr, audit.classes), most=12)}."
+    for part in audit.attributes.values() or [audit]:
+        sizes = [f"{each['group']!r} ({each['rows']:,})" for each in part.by_group()]
+        yield f"By {_attribute(part)}: {listed(sizes, most=12)}.{' '.join(['', *_in_no_gap(part)])}"
+    if reading.left_out:
+        yield f"In no figure: {listed(f'{size:,} with {what}' for what, size in reading.left_out.items())}."
+
+
+def _attribute(audit: Audit) -> str:
+    return " & ".join(audit.reading.columns["sensitive"]) if audit.reading else "group"
+
+
+def _in_no_gap(audit: Audit) -> Iterator[str]:
+    for line in audit.by_group(left_out=True):
+        why = "their group is unknown" if line["group"] == LEFT_OUT[0] else "they were excluded on purpose"
+        yield f"{line['rows']:,} of {counted(int(audit.rows.sum()), 'row')} are in no gap: {why}."
+
+
+def parts_of(audit: Audit, *, slices: bool = True) -> dict[str, Audit]:
+    """The audit of each model, for each attribute, on all rows and on each slice, by a title."""
+    attributes = audit.attributes | {_attribute(audit): audit} if audit.is_intersection else audit.attributes
     parts = {}
-    for place, each in ({"all rows" if slices else "": audit} | slices).items():
-        for name, model in (each.models or {"": each}).items():
-            parts[", ".join(filter(None, [name, place])) or audit.name] = model
+    for column, own in (attributes or {"": audit}).items():
+        by = {f"{own.by_column} = {value or '(blank)'}": each for value, each in own.by.items() if slices}
+        for place, each in ({"all rows" if by else "": own} | by).items():
+            for name, model in (each.models or {"": each}).items():
+                parts[", ".join(filter(None, [name, column, place])) or audit.name] = model
     return parts
 
 
 def headlines(audit: Audit) -> Iterator[str]:
-    if audit.models or audit.by:
-        yield f"{next(iter(parts_of(audit)))}:"
+    if (
+        shown := [audit.name] * bool(audit.models)
+        + [_attribute(audit)] * bool(audit.attributes)
+        + ["all rows"] * bool(audit.by)
+    ):
+        yield f"{', '.join(shown)}:"
     scores, of_class = audit.scores, f" of {audit.positive!r}" if audit.positive else ""
     titles = {
         "performance": f"performance ({audit.measures.performance})",
         "fairness": f"{'' if audit.labelled is None else 'estimated '}fairness ({audit.measures.fairness}{of_class})",
     }
     for score, interval in audit.intervals.items():
-        yield f"{titles.get(score, score)} {points(scores[score])}, 95% interval {span(interval)}"
+        if score != audit.measures.fairness:
+            yield f"{titles.get(score, score)} {points(scores[score])}, 95% interval {span(interval)}"
 
 
 def remarks(audit: Audit) -> Iterator[str]:
     """How to read the figures."""
     if audit.fairness_at_best is not None:
+        corrected = f" With that pull taken out, fairness is {points(audit.fairness_corrected)}."
         yield (
             f"Chance alone makes groups differ: on rows like these, a perfectly fair model would measure about "
-            f"{audit.fairness_at_best:.1f}. With that pull taken out, fairness is {points(audit.fairness_corrected)}."
+            f"{audit.fairness_at_best:.1f}.{'' if audit.measures.gap.is_ratio else corrected}"
         )
     if audit.noise_floor is not None:
         yield f"Shuffled groups give a gap of up to {audit.noise_floor:.1f} on these rows."
     if ranking := audit.ranking:
-        yield f"A row is given {ranking.positive!r} if {audit.name!r} is at least {ranking.threshold:g}."
+        bound = "above its median," if ranking.is_median else "at least"
+        yield f"A row is given {ranking.positive!r} if {audit.name!r} is {bound} {ranking.threshold:g}."
     if audit.weighted:
         yield "Rates and scores are weighted; numbers of rows are not."
-    if unknown := int(audit.rows[-1]):
-        yield f"{unknown:,} of {counted(int(audit.rows.sum()), 'row')} have no group, and are in no gap."
-    if audit.measures.attribute.axis:
+    if audit.measures.attribute.is_smooth:
         yield "The attribute has no bins: each row counts toward the points near it, and the gap is between those."
-    if audit.positive is None and "fpr_gap" in audit.scores and (audit.sizes.sum(0) > 0).sum() == 2:
+    if audit.positive is None and "accuracy" in audit.scores and (audit.sizes.sum(0) > 0).sum() == 2:
         yield (
             "Gaps are over both classes, so tpr_gap and fpr_gap are the same measure. For the gaps of one class, "
             "name it with --positive."
@@ -75,9 +116,11 @@ def remarks(audit: Audit) -> Iterator[str]:
 
 
 def comparison(audit: Audit) -> Grid:
-    """No rows, unless there are several models or slices."""
-    parts = parts_of(audit) if audit.models or audit.by else {}
-    scores = ["performance", "fairness", *["auc"] * any(part.ranking for part in parts.values())]
+    """No rows, unless there are several models, attributes or slices."""
+    parts = parts if len(parts := parts_of(audit)) > 1 else {}
+    scores = [
+        name for name in ("performance", "fairness", "auc") if any(name in part.intervals for part in parts.values())
+    ]
     rows = [
         [title, f"{part.rows.sum():,}", *(_within(part.scores.get(name), part.intervals.get(name)) for name in scores)]
         for title, part in parts.items()
@@ -85,8 +128,18 @@ def comparison(audit: Audit) -> Grid:
     return Grid(["", "rows", *scores], rows, ["rows", *scores], "In brackets, the 95% interval.")
 
 
+def got_worse(audit: Audit) -> Iterator[str]:
+    for each in audit.differences:
+        if each.worse:
+            groups = listed((f"{group!r} ({change:+.1f})" for group, change in each.worse.items()), most=limits.GROUPS)
+            score = measure_in_words(audit.group_score)
+            yield f"With {each.model} in place of {each.minus}, {score} falls for {groups}."
+
+
 def differences(audit: Audit) -> Grid:
-    scores = ["performance", "fairness", *["auc"] * any("auc" in each.scores for each in audit.differences)]
+    scores = [
+        name for name in ("performance", "fairness", "auc") if any(name in each.scores for each in audit.differences)
+    ]
     rows = [
         [
             f"{each.model} minus {each.minus}",
@@ -98,27 +151,48 @@ def differences(audit: Audit) -> Grid:
 
 
 def overall(audit: Audit) -> Grid:
-    scores, target = audit.scores, audit.measures.target
-    rows = [[name, points(scores[name])] for name in (*target.performance, *target.guards, *target.fairness)]
+    names = [name for name in audit.scores if name not in ("performance", "fairness")]
+    rows = [
+        [name, points(audit.scores[name])] for name in names if name != "impact_ratio" or audit.selected is not None
+    ]
     return Grid(["measure", "points"], rows, ["points"], "A gap is given as 100 minus it.")
 
 
 def by_group(audit: Audit) -> Grid:
-    scores = [audit.group_score, *["auc"] * bool(audit.ranking)]
-    rows = [[each["group"], f"{each['rows']:,}", *(points(each[name]) for name in scores)] for each in audit.by_group()]
-    return Grid(["group", "rows", *scores], rows, ["rows", *scores])
+    lines = [*audit.by_group(), *audit.by_group(left_out=True)]
+    counts = ["rows", *["selected"] * (lines[0].get("selected") is not None)]
+    scores = [name for name in lines[0] if name not in ("group", "rows", "selected")]
+    rows = [
+        [each["group"], *(f"{each[name]:,}" for name in counts), *(points(each[name]) for name in scores)]
+        for each in lines
+    ]
+    numeric = [*counts, *(RATE_NAMES.get(name, name) for name in scores)]
+    caption = (
+        ""
+        if audit.selected is None
+        else f"Selected is given {audit.classes[audit.selected]!r}. A ratio of 80 is four fifths."
+    )
+    return Grid(["group", *numeric], rows, numeric, caption)
 
 
 def by_cell(audit: Audit) -> Grid:
+    """No rows, if `by_group` says it all."""
     target = audit.measures.target
-    keys = [rate.name for rate in target.rates]
+    keys, cells = [rate.name for rate in target.rates], [*audit.by_cell(), *audit.by_cell(left_out=True)]
+    numeric = ["rows", *(RATE_NAMES[key] for key in keys)]
+    caption = " ".join(
+        f"The {RATE_NAMES[rate.name]} is {MEANINGS[rate.name]}." for rate in target.rates if not rate.is_share
+    )
+    if len(cells) > _MOST_CELLS:
+        caption += (
+            f" Of {len(cells):,} cells, only those of at least {audit.measures.min_cell} rows are shown; JSON has all."
+        )
+        cells = [cell for cell in cells if cell["rows"] >= audit.measures.min_cell]
     rows = [
         [cell["class"], cell["group"], f"{cell['rows']:,}", *(points(cell[key]) for key in keys)]
-        for cell in audit.by_cell()
+        for cell in (cells if target.performance or audit.selected is None else ())
     ]
-    numeric = ["rows", *(RATE_NAMES[key] for key in keys)]
-    caption = f"The {numeric[1]} is {MEANINGS[keys[0]]}." * bool(target.rates[0].low)
-    return Grid([target.part, "group", *numeric], rows, numeric, caption)
+    return Grid([target.part, "group", *numeric], rows, numeric, caption.strip())
 
 
 def _within(value: float | None, interval: list[float | None] | None) -> str:

@@ -14,6 +14,8 @@ from fairsearch.report.page import render_template
 from fairsearch.report.terms import MEANINGS, RATE_NAMES
 
 _COLOURS = 7
+_MOST_STRIPS = 100
+"""With more classes, those in which nothing is compared are not drawn."""
 
 
 @dataclass(frozen=True)
@@ -51,7 +53,11 @@ def audit_page(audit: Audit, title: str) -> str:
     bound = _bound_on_fairness(audit)
     parts = words.parts_of(audit)
     gap, target = audit.measures.gap, audit.measures.target
-    terms = {*target.score_names(), *(rate.name for rate in target.rates), "auc"}
+    terms = {
+        *target.score_names(),
+        *(rate.name for rate in target.rates),
+        *(name for part in parts.values() for name in part.intervals),
+    }
     return render_template(
         "audit.html",
         title=title,
@@ -59,7 +65,10 @@ def audit_page(audit: Audit, title: str) -> str:
         words=words,
         meanings={term: meaning for term, meaning in MEANINGS.items() if term in terms},
         overview=_overview(parts, bound),
-        parts=[(name, part, [_rates(part, gap, rate, bound) for rate in gap.rates]) for name, part in parts.items()],
+        parts=[
+            (name, part, [_rates(part, part.measures.gap, rate, bound) for rate in gap.rates])
+            for name, part in parts.items()
+        ],
     )
 
 
@@ -108,10 +117,14 @@ def _rates(audit: Audit, gap: Gap, rate: Rate, bound: Constraint | None) -> Stri
         reach, allowed, note = None, None, "not compared"
         if len(compared) >= 2:
             reach, note = (float(compared.min()), float(compared.max())), f"gap {np.ptp(compared):.1f}"
-            if bound:
+            if gap.is_ratio:
+                note = f"ratio {100 * reach[0] / max(reach[1], 1e-9):.1f}"
+                allowed = (reach[1] * bound.bound / 100, reach[1]) if bound else None
+            elif bound:
                 start = float(np.clip(np.mean(reach) - (100 - bound.bound) / 2, 0, bound.bound))
                 allowed = start, start + 100 - bound.bound
-        strips.append(Strip(label=audit.classes[label], dots=dots, reach=reach, allowed=allowed, note=note))
+        if reach or len(audit.classes) <= _MOST_STRIPS:
+            strips.append(Strip(label=audit.classes[label], dots=dots, reach=reach, allowed=allowed, note=note))
     caption = f"This is {MEANINGS[rate.name]}. A hollow dot rests on under {least} rows and is in no gap."
     if bound:
         caption += f" The dashed box is as wide as the gap that {bound} allows"

@@ -5,12 +5,16 @@ RATE_NAMES = {
     "false_positive_rate": "false-positive rate",
     "selection_rate": "selection rate",
     "offset": "offset",
+    "error": "error",
+    "impact_ratio": "impact ratio",
 }
 COMPARED = {
     "tpr_gap": "how often a {part} is found",
     "fpr_gap": "how often a {part} is given wrongly",
     "equalised_odds": "how often a {part} is found or given wrongly",
     "demographic_parity": "how often a {part} is given",
+    "impact_ratio": "how often the selected {part} is given, as a ratio",
+    "error_gap": "the size of their errors, in hundredths of the target's standard deviation",
     "conditional_gap": "their predictions at equal true value, in hundredths of the target's standard deviation",
 }
 MEANINGS = {
@@ -27,6 +31,10 @@ MEANINGS = {
     "fpr_gap": "100 minus the gap between the groups' false-positive rates",
     "equalised_odds": "100 minus the wider of the gaps in true-positive and false-positive rates",
     "demographic_parity": "100 minus the gap between the groups' selection rates",
+    "impact_ratio": "the lowest group's selection rate as a share of the highest group's; 80 is four fifths",
+    "error_gap": "100 minus the gap between the sizes of the groups' errors",
+    "calibration_gap": "100 minus the gap in how often the groups' rows are truly positive, at an equal score",
+    "error": "the root of a group's mean squared error, in hundredths of the target's standard deviation",
     "auc": "how often a positive row scores above a negative one; 50 is chance",
     "true_positive_rate": "of a group's rows that truly have the class, the share that was given it",
     "false_positive_rate": "of a group's rows that do not have the class, the share that was given it",

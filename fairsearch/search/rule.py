@@ -43,6 +43,10 @@ class Rule:
     names: Names = field(default_factory=lambda: Names(classes=[], groups=[]))
     estimated: bool = False
     """Whether the counts are by guessed group."""
+    excludes: bool = False
+    """Whether rows may be in no group on purpose. If not, those in none are all of unknown group."""
+    each: Sequence[str] = ()
+    """The columns of an intersection, if each must pass alone too."""
 
     def also(self, requirements: Sequence[Constraint], confidence: float | None = None) -> "Rule":
         together = list(dict.fromkeys([*requirements, *self.requirements]))
@@ -57,7 +61,9 @@ class Rule:
         return np.array(self.fixed_utopia) if self.fixed_utopia else utopia(points) if len(points) else None
 
     def evidence(self, scores: Scores, counts: np.ndarray, *, fitted: bool = False) -> Evidence:
-        return Evidence(scores=scores, counts=counts, measures=self.measures, names=self.names, fitted=fitted)
+        apart = None if self.excludes or not len(counts) else np.pad(counts.mean(0), ((0, 0), (0, 2), (0, 0)))
+        common: dict[str, Any] = {"measures": self.measures, "names": self.names, "columns": self.each}
+        return Evidence(scores=scores, counts=counts, fitted=fitted, apart=apart, **common)
 
     def verdict(self, evidence: Evidence) -> Verdict:
         return judge(self.requirements, evidence, self.confidence)

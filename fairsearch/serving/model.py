@@ -14,7 +14,7 @@ from safetensors.numpy import load_file
 from fairsearch import compat
 from fairsearch.encoders.encoder import Encoder
 from fairsearch.errors import InputError
-from fairsearch.metrics.counts import UNKNOWN
+from fairsearch.metrics.membership import UNKNOWN
 from fairsearch.metrics.targets import target_of
 from fairsearch.predictors import Inputs, Network, Tuned
 from fairsearch.predictors.files import from_files

@@ -1,15 +1,20 @@
-"""The demonic model: trained once to predict the sensitive attribute, then frozen."""
+"""Small classifiers of the sensitive attribute: the demonic model, trained once and then frozen, and probes."""
 
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 
 import numpy as np
 import torch
 
 from fairsearch.metrics.attributes import Groups
-from fairsearch.metrics.counts import UNKNOWN
+from fairsearch.metrics.measures import Measures
+from fairsearch.metrics.membership import UNKNOWN, Membership
+from fairsearch.metrics.rows import Rows
 from fairsearch.training.evaluation import logits_of
-from fairsearch.training.probe import fit_probe
-from fairsearch.training.problem import DemonicOutput, Split, to_tensor
+from fairsearch.training.graphs import Epochs
+from fairsearch.training.methods.ce import CrossEntropy
+from fairsearch.training.problem import GroupSource, Placed, Problem, Split, demonic_source, to_tensor
+from fairsearch.training.settings import Settings
 from fairsearch.training.stack import Classifier, layer_index
 
 HIDDEN_LAYERS = 2
@@ -23,36 +28,51 @@ def choose_rows(groups: np.ndarray, n_rows: int, seed: int) -> np.ndarray:
     return np.sort(np.random.default_rng(seed).permutation(known)[:n_rows])
 
 
-def train_demonic(
-    vectors: np.ndarray,
-    groups: np.ndarray,
-    *,
-    hidden: int,
-    seed: int,
-    attribute: Groups = _GROUPS,
-    places: np.ndarray | None = None,
+def fit_probe(
+    vectors: np.ndarray, membership: Membership, attribute: Groups, *, hidden: int, layers: int, steps: int, seed: int
 ) -> Classifier:
-    steps, task = min(max(200, len(groups) // 8), 4000), attribute.demonic_task(places)
-    return fit_probe(vectors, groups, hidden=hidden, hidden_layers=HIDDEN_LAYERS, steps=steps, seed=seed, task=task)
+    """Train on the CPU for a fixed number of steps, so that no other row's label is read."""
+    target, truth = attribute.demonic_task(membership)
+    rows = Rows.of(truth, membership, membership.n_groups, target)
+    problem = Problem(splits={"train": Split(vectors, rows)}, measures=Measures(target=target))
+    settings = Settings(lr=1e-3, n_d=10, hidden=hidden, hidden_layers=layers)
+    method = CrossEntropy([settings], Placed(problem), seed)
+    epochs = Epochs(method)
+    for epoch in range(steps // settings.n_d):
+        epochs.run(epoch)
+    return method.classifier
 
 
-def run_demonic(
-    model: Classifier, splits: Mapping[str, Split], signals: Collection[str], attribute: Groups = _GROUPS
-) -> DemonicOutput:
-    """The model's guesses, and the named `signals`: layers, or `hard_label`."""
-    said = {name: attribute.guesses(logits_of(model, to_tensor(rows.vectors)).numpy()) for name, rows in splits.items()}
-    inputs, found = to_tensor(splits["train"].vectors), {}
-    for name in signals:
-        if name == "hard_label":
-            found[name] = said["train"][1]
-        else:
-            depth = layer_index(name, HIDDEN_LAYERS) + 1
-            signal = torch.empty(len(inputs), model.shapes[depth - 1][1])
-            for place, chunk in zip(signal.split(_CHUNK), inputs.split(_CHUNK), strict=True):
-                place.copy_(model.forward(chunk, depth)[-1][0])
-            found[name] = signal.numpy()
-    guesses = {name: groups for name, (groups, _) in said.items()}
-    return DemonicOutput(signals=found, guesses=guesses, n_groups=len(attribute.axis or ()) or model.shapes[-1][1])
+def train_demonic(
+    vectors: np.ndarray, membership: Membership, *, hidden: int, seed: int, attribute: Groups = _GROUPS
+) -> Classifier:
+    steps = min(max(200, len(vectors) // 8), 4000)
+    return fit_probe(vectors, membership, attribute, hidden=hidden, layers=HIDDEN_LAYERS, steps=steps, seed=seed)
+
+
+def with_demonic(
+    splits: Mapping[str, Split], name: str, model: Classifier, signals: Collection[str]
+) -> dict[str, Split]:
+    """With the model as a source of groups. The training rows get the named `signals`: layers, or `hard_label`."""
+    found: dict[int, Split] = {}
+    for split in splits.values():
+        if id(split) not in found:  # With folds, the training and the validation rows are one object.
+            source = _run(model, split, signals if split is splits["train"] else ())
+            found[id(split)] = replace(split, demonic={**split.demonic, demonic_source(name): source})
+    return {key: found[id(split)] for key, split in splits.items()}
+
+
+def _run(model: Classifier, split: Split, signals: Collection[str]) -> GroupSource:
+    inputs, attribute = to_tensor(split.vectors), split.rows.attribute
+    groups, hard_label = attribute.guesses(logits_of(model, inputs).numpy())
+    found = {"hard_label": hard_label} if "hard_label" in signals else {}
+    for name in set(signals) - found.keys():
+        depth = layer_index(name, HIDDEN_LAYERS) + 1
+        signal = torch.empty(len(inputs), model.shapes[depth - 1][1])
+        for part, chunk in zip(signal.split(_CHUNK), inputs.split(_CHUNK), strict=True):
+            part.copy_(model.forward(chunk, depth)[-1][0])
+        found[name] = signal.numpy()
+    return GroupSource(Membership.of(groups, len(attribute.axis or ()) or model.shapes[-1][1]), found)
 
 
 def guess_accuracy(guesses: np.ndarray, groups: np.ndarray, *, same_names: bool) -> float:

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from fairsearch.training.method import Method
-from fairsearch.training.stack import Classifier, one_hot
+from fairsearch.training.stack import Classifier
 
 # Values in one layer's output for a chunk of rows: a CPU's cache, or a small part of a GPU's memory.
 _CHUNK_VALUES = {"cpu": 250_000, "cuda": 16_000_000}
@@ -31,31 +31,15 @@ def logits_of(classifier: Classifier, inputs: Tensor, groups: Tensor | None = No
     return torch.cat([logits.mean(0) for _, logits in run_chunks(classifier, inputs, groups)])
 
 
-def count_on_device(method: Method, classifier: Classifier, split: str) -> Tensor:
-    """[P, 3, G + 1, C]: `metrics.counts.count` for every member."""
-    data, problem = method.data, method.data.problem
-    rows = problem.splits[split]
-    predictions = predict(classifier, data.tensor(rows.vectors), method.groups_of(split))
-    labels = data.tensor(rows.labels).expand_as(predictions)
-    if problem.estimated:
-        by_class = [one_hot(each, problem.n_classes, data.dtype) for each in (labels, predictions)]
-        planes = torch.stack([*by_class, by_class[0] * by_class[1]], 1)
-        return torch.nn.functional.pad(data.tensor(rows.shares).T @ planes, (0, 0, 0, 1)).double()
-    first_cell = data.tensor(rows.groups).remainder(problem.n_groups + 1) * problem.n_classes
-    counts = predictions.new_zeros(3, len(predictions), (problem.n_groups + 1) * problem.n_classes)
-    ones = torch.ones_like(predictions)
-    counts[0].scatter_add_(1, first_cell + labels, ones)
-    counts[1].scatter_add_(1, first_cell + predictions, ones)
-    counts[2].scatter_add_(1, first_cell + labels, (predictions == labels).long())
-    return counts.transpose(0, 1).unflatten(2, (problem.n_groups + 1, problem.n_classes))
+def outputs_on(method: Method, classifier: Classifier, split: str) -> Iterator[Tensor]:
+    """[P, rows, O] for one chunk of a split's rows after another."""
+    inputs = method.data.tensor(method.data.problem.splits[split].vectors)
+    return (outputs for _, outputs in run_chunks(classifier, inputs, method.groups_of(split)))
 
 
 def evaluate(method: Method, classifier: Classifier, split: str) -> np.ndarray:
-    """[P, planes, G + 1, C]"""
-    data, rows = method.data, method.data.problem.splits[split]
-    if rows.targets is None and rows.places is None:  # Each row is in one cell, which the device can count.
-        return count_on_device(method, classifier, split).cpu().numpy()
-    chunks = run_chunks(classifier, data.tensor(rows.vectors), method.groups_of(split))
-    outputs = torch.cat([each for _, each in chunks], dim=1).cpu().numpy()
+    """[P, planes, G + 1, C]. Only the decisions leave the device."""
     # A member that has diverged is marked by the trainer.
-    return np.stack([data.problem.counts_of_outputs(split, np.nan_to_num(each).clip(-1e6, 1e6)) for each in outputs])
+    chunks = (outputs.nan_to_num().clamp(-1e6, 1e6) for outputs in outputs_on(method, classifier, split))
+    decisions = torch.cat(list(map(method.target.decide, chunks)), dim=1).cpu().numpy()
+    return np.stack(list(map(method.data.problem.rows[split].tally, decisions)))

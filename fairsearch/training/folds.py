@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from fairsearch.metrics.counts import stacked
 from fairsearch.training.evaluation import evaluate, logits_of
 from fairsearch.training.method import Method
 from fairsearch.training.problem import Placed
@@ -45,7 +46,8 @@ class Folds:
     def held_out_counts(self, classifiers: Sequence[Classifier]) -> np.ndarray:
         """[P, 3, G + 1, C]"""
         parts = zip(self.methods, classifiers, strict=True)
-        return np.sum([evaluate(method, classifier, "validation") for method, classifier in parts], axis=0)
+        counts = [evaluate(method, classifier, "validation").swapaxes(0, 1) for method, classifier in parts]
+        return stacked(counts).sum(0).swapaxes(0, 1)
 
     def test_counts(self, classifiers: Sequence[Classifier]) -> np.ndarray:
         first, problem = self.methods[0], self.data.problem

@@ -3,11 +3,11 @@
 import numpy as np
 import torch
 
-from fairsearch.metrics.counts import UNKNOWN
-from fairsearch.training.demonic import choose_rows, guess_accuracy
+from fairsearch.metrics.attributes import Groups
+from fairsearch.metrics.membership import UNKNOWN
+from fairsearch.training.demonic import choose_rows, fit_probe, guess_accuracy
 from fairsearch.training.evaluation import predict, run_chunks
 from fairsearch.training.method import Method
-from fairsearch.training.probe import fit_probe
 from fairsearch.training.problem import to_tensor
 from fairsearch.training.stack import Classifier
 
@@ -25,7 +25,8 @@ def leakage(method: Method, classifier: Classifier) -> float | None:
     train, test = (_hidden(method, classifier, name, chosen) for name, chosen in rows.items())
     # Standardised, so that a method cannot hide the attribute merely by shrinking it.
     mean, spread = train.mean(0), train.std(0) + 1e-6
-    probe = fit_probe((train - mean) / spread, groups["train"], hidden=100, hidden_layers=1, steps=STEPS)
+    membership = splits["train"].rows.membership[rows["train"]]
+    probe = fit_probe((train - mean) / spread, membership, Groups(), hidden=100, layers=1, steps=STEPS, seed=0)
     guesses = predict(probe, to_tensor((test - mean) / spread))[0].numpy()
     return guess_accuracy(guesses, groups["test"], same_names=True)
 

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from fairsearch.metrics.counts import ROWS, cell_sizes, count_shares
+from fairsearch.metrics.membership import Membership
 from fairsearch.metrics.targets.classes import cross_entropy
 from fairsearch.training.draws import Stream, batches, generator
 from fairsearch.training.inputs import Dropout, InputMap
@@ -53,34 +53,31 @@ class Method:
     can_tune: ClassVar[bool] = True
     """Whether `tuning_step` is all that the method does, so that an encoder can be trained through it."""
     kinds: ClassVar[Collection[str]] = ()
-    """Which of `number`, `tags` and `continuous` it supports, beside classes and groups. This is not inherited."""
-
-    @classmethod
-    def supports(cls, kind: str) -> bool:
-        return kind in ("class", "groups", *vars(cls).get("kinds", ()))
+    """Which of `number`, `tags` and `continuous` a plug-in supports, beside classes and groups. It is not inherited."""
 
     def __init__(self, members: Sequence[Any], data: Placed, seed: int) -> None:
         self.members, self.settings, self.data, self.seed = members, members[0], data, seed
         train = data.problem.splits["train"]
-        self.inputs, self.labels = data.tensor(train.vectors), data.tensor(train.labels)
-        self.targets = None if train.targets is None else data.tensor(train.targets)
+        self.inputs, self.labels, self.truth = map(data.tensor, (train.vectors, train.labels, train.rows.truth))
         self.target, self.n_classes = data.problem.measures.target, data.problem.n_strata
-        self.groups = self.groups_of("train")
-        self.n_groups = int(self.group_array("train").max()) + 1 if self.needs_groups else 0
-        self.shares = None
-        if self.needs_groups and (shares := self.share_array()) is not None:
-            self.shares, self.n_groups = data.tensor(shares), data.problem.n_groups
+        self.groups, self.n_groups = self.groups_of("train"), 0
+        if self.needs_groups:
+            members_seen = (split.sources[self.settings.source].membership for split in data.problem.seen)
+            self.n_groups = 1 + max(int(each.groups.max()) for each in members_seen)
+            self.shares = data.tensor(self.membership("train").matrix)[:, : self.n_groups]
         self.input_map = InputMap(*data.moments) if self.settings.standardise else InputMap()
         self.dropout = Dropout(self.settings.dropout, data, seed) if self.settings.dropout else None
-        sizes = np.maximum(np.bincount(train.labels, minlength=self.n_classes), 1)
-        balanced = self.settings.class_weights == "balanced"
-        self.class_weights = data.new(sizes.mean() / sizes) if balanced else None
+        weights = train.rows.weight / train.rows.weight.mean()
+        if self.settings.class_weights == "balanced":
+            sizes = np.maximum(np.bincount(train.labels, weights, self.n_classes), 1)
+            weights = weights * (sizes.mean() / sizes)[train.labels]
+        self.weights = None if (weights == 1).all() else data.new(weights)  # Most steps are spared a product.
         self.optimisers: list[Adam] = []
         hidden = [self.settings.hidden] * self.settings.hidden_layers
         widths = [train.vectors.shape[1], *hidden, data.problem.n_outputs]
         shapes = self.classifier_class.layout(widths, self.n_groups)
         self.classifier = self.classifier_class(shapes, self.new_weights(shapes))
-        self.classifier.layers[-1][1].add_(data.new(self.target.first_bias(train.answers)))
+        self.classifier.output_layer()[1].add_(data.new(self.target.first_bias(train.rows.truth)))
         decay = self.each("weight_decay") if any(member.weight_decay for member in members) else None
         last_step = self.settings.epochs * self.settings.n_d if self.settings.schedule == "linear" else 0
         self.optimiser = self.add_optimiser(
@@ -102,7 +99,7 @@ class Method:
         return self.target.errors(outputs, batch.answers)
 
     def weigh(self, batch: Batch, losses: Tensor) -> Tensor:
-        return losses if self.class_weights is None else losses * self.class_weights[batch.labels]
+        return losses if self.weights is None else losses * self.weights[batch.rows]
 
     def finish(self, weights: Tensor) -> Tensor:
         """[P, N]: the classifiers to hand over, from the members' checkpoints."""
@@ -148,13 +145,13 @@ class Method:
         inputs = self.input_map(vectors)
         if self.dropout and dropout:
             inputs = inputs * self.dropout.masks_for(rows, self.optimiser.steps[0])
-        groups, targets = (None if each is None else each[rows] for each in (self.groups, self.targets))
-        return Batch(rows, inputs, self.labels[rows], groups, targets)
+        groups = None if self.groups is None else self.groups[rows]
+        return Batch(rows, inputs, self.labels[rows], groups, self.truth[rows] if self.truth.dim() > 1 else None)
 
     def in_group(self, batch: Batch) -> Tensor:
-        """[B, G]: each row's group as ones and zeros, or its chances; only zeros where it is unknown."""
+        """[B, G]: each row's share in each group; only zeros where it is in none."""
         assert batch.groups is not None, "declare needs_groups"
-        return one_hot(batch.groups, self.n_groups, self.data.dtype) if self.shares is None else self.shares[batch.rows]
+        return self.shares[batch.rows]
 
     def in_cell(self, batch: Batch) -> Tensor:
         """[B, C, G]: the same for each row's class and group."""
@@ -162,29 +159,18 @@ class Method:
         return in_class.unsqueeze(-1) * self.in_group(batch).unsqueeze(-2)
 
     def cell_sizes(self) -> np.ndarray:
-        """[C, G + 1]: the training rows of each class and group; the last group is the unknown one."""
-        labels, groups = self.data.problem.splits["train"].labels, self.group_array("train")
-        if (shares := self.share_array()) is not None:
-            return count_shares(labels, labels, shares, n_classes=self.n_classes)[ROWS].T.copy()
-        return cell_sizes(labels, groups, n_classes=self.n_classes, n_groups=self.n_groups).T.copy()
+        """[C, G + 1]: the training rows of each class and group, by their weights; the last group is "no group"."""
+        rows = self.data.problem.splits["train"].rows.regrouped(self.membership("train"))
+        sizes = rows.sizes("weight") / rows.weight.mean()
+        return sizes[[*range(self.n_groups), -1], : self.n_classes].T.copy()
 
     def groups_of(self, split: str) -> Tensor | None:
-        """The groups that this method may read in a split."""
+        """Each row's likeliest group, if this method may read it in that split."""
         allowed = self.needs_groups == "prediction" or (self.needs_groups and split == "train")
-        return self.data.tensor(self.group_array(split)) if allowed else None
+        return self.data.tensor(self.membership(split).likeliest) if allowed else None
 
-    def group_array(self, split: str) -> np.ndarray:
-        if self.settings.groups == "demonic":
-            return self.data.problem.demonic[self.settings.demonic].guesses[split]
-        rows = self.data.problem.splits[split]
-        return rows.likeliest if self.settings.groups == "estimated" else rows.groups
-
-    def share_array(self) -> np.ndarray | None:
-        """[rows, G] for the training rows, if a row may count for several groups."""
-        train = self.data.problem.splits["train"]
-        if self.settings.groups == "estimated":
-            return train.shares
-        return train.memberships if self.settings.groups == "labels" else None
+    def membership(self, split: str) -> Membership:
+        return self.data.problem.splits[split].sources[self.settings.source].membership
 
     def each(self, name: str) -> Tensor:
         """[P]: every member's own value of a setting."""

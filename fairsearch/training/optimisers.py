@@ -35,6 +35,11 @@ class Adam:
         tensors = stack.weights if self.move is None else self.move, self.gradient, self.mean, self.square
         self.calls = list(zip(*tensors, strict=True)) if one_by_one else [tensors]
 
+    def spare(self, layer: int) -> None:
+        """For a layer that gets no gradient, and so must not decay either."""
+        if self.decay is not None:
+            self.stack.split(self.decay)[layer][0].zero_()
+
     def step(self) -> None:
         if self.decay is not None:
             self.gradient.addcmul_(self.decay, self.stack.weights)

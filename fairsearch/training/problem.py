@@ -1,142 +1,132 @@
 """What a training learns from and is measured on."""
 
 import warnings
-from dataclasses import dataclass, field, fields, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import torch
 
-from fairsearch.metrics.attributes import memberships
-from fairsearch.metrics.counts import UNKNOWN, count_shares, shares_of
 from fairsearch.metrics.measures import Measures
-from fairsearch.metrics.truth import Truth
+from fairsearch.metrics.membership import Index, Membership
+from fairsearch.metrics.rows import Rows
 from fairsearch.training.proxy import Proxy
+
+LABELS, GUESSED = "labels", "estimated"
+"""Two of the sources of groups, as a search file calls them. See also `demonic_source`."""
+
+
+def demonic_source(name: str) -> str:
+    return f"demonic/{name}"
+
+
+@dataclass(frozen=True)
+class GroupSource:
+    """What one source says of some rows' groups: their sensitive labels, a demonic model, or the fitted guess."""
+
+    membership: Membership
+    signals: Mapping[str, np.ndarray] = field(default_factory=dict)
+    """By name, vectors of the training rows that stand for the group, for WFC's critic."""
+
+    def __getitem__(self, rows: Index) -> "GroupSource":
+        return GroupSource(self.membership[rows], {name: values[rows] for name, values in self.signals.items()})
 
 
 @dataclass(frozen=True)
 class Split:
     vectors: np.ndarray
-    labels: np.ndarray
-    groups: np.ndarray
-    """`UNKNOWN` where a row has no sensitive label."""
+    rows: Rows
+    """With the sensitive labels."""
     chances: np.ndarray | None = None
-    """[rows, classes, groups]: the proxy's chance of each group, were the row of that class. It has not seen the
-    row's own sensitive label."""
-    targets: np.ndarray | None = None
-    """Unless the target is a class; see `metrics.targets.target`."""
-    places: np.ndarray | None = None
-    """Of a continuous attribute; see `metrics.attributes`."""
+    """[rows, strata, groups]: the guess at each row's group, were the row of that stratum. It has not seen the row's
+    own sensitive label."""
+    demonic: Mapping[str, GroupSource] = field(default_factory=dict)
+    """By `demonic_source`."""
 
-    def __getitem__(self, rows: np.ndarray | slice) -> "Split":
-        arrays: dict[str, Any] = {each.name: getattr(self, each.name) for each in fields(self)}
-        return Split(**{name: values[rows] for name, values in arrays.items() if values is not None})
+    def __getitem__(self, rows: Index) -> "Split":
+        demonic = {name: source[rows] for name, source in self.demonic.items()}
+        return Split(self.vectors[rows], self.rows[rows], None if self.chances is None else self.chances[rows], demonic)
 
     @property
-    def answers(self) -> np.ndarray:
-        """What is learnt."""
-        return self.labels if self.targets is None else self.targets
+    def labels(self) -> np.ndarray:
+        return self.rows.strata
+
+    @property
+    def groups(self) -> np.ndarray:
+        return self.rows.membership.likeliest
 
     @cached_property
-    def memberships(self) -> np.ndarray | None:
-        """[rows, groups], if a row's sensitive label shares it among several."""
-        return None if self.places is None else memberships(self.places).astype(np.float32)
-
-    @cached_property
-    def guessed(self) -> np.ndarray:
-        """[rows, groups]: the proxy's chances, given each row's class."""
+    def guess(self) -> Membership:
+        """Given each row's stratum."""
         assert self.chances is not None
-        return self.chances[np.arange(len(self.labels)), self.labels]
+        return Membership.guessed(self.chances[np.arange(len(self.rows)), self.labels], self.rows.n_groups)
 
     @cached_property
-    def shares(self) -> np.ndarray:
-        if self.memberships is None:
-            return shares_of(self.groups, self.guessed)
-        return np.where(self.groups[:, None] == UNKNOWN, self.guessed, self.memberships)
-
-    @cached_property
-    def likeliest(self) -> np.ndarray:
-        return self.shares.argmax(1)
-
-
-@dataclass(frozen=True, kw_only=True)
-class DemonicOutput:
-    """What a frozen demonic model says of the rows, computed once."""
-
-    signals: dict[str, np.ndarray]
-    """Per layer, its vectors for the training rows."""
-    guesses: dict[str, np.ndarray]
-    """Per split, its guess at each row's group."""
-    n_groups: int
+    def sources(self) -> dict[str, GroupSource]:
+        found = {LABELS: GroupSource(self.rows.membership), **self.demonic}
+        if self.chances is not None:
+            filled = self.rows.membership.filled(self.guess)
+            found[GUESSED] = GroupSource(filled, {GUESSED: np.ascontiguousarray(filled.matrix[:, :-1])})
+        return found
 
 
 @dataclass(frozen=True, kw_only=True)
 class Problem:
     splits: dict[str, Split]
     """`train`, `validation` and `test`."""
-    n_classes: int
-    n_groups: int
-    demonic: dict[str, DemonicOutput] = field(default_factory=dict)
     measures: Measures = field(default_factory=Measures)
     min_gain: float = 0.5
     proxy: Proxy | None = None
     """If there is one, the splits have its `chances`."""
-    estimated: bool = False
-    """Whether gaps are measured with the rows' `shares`, and not on the labelled rows alone."""
+    groups: str = LABELS
+    """The source of the groups between which gaps are measured."""
     folds: np.ndarray | None = None
     """For cross-validation, each row's fold. `train` and `validation` are then the same rows."""
-    least_strata: int = 0
-    """For a fold, which may lack the last class."""
+
+    @cached_property
+    def rows(self) -> dict[str, Rows]:
+        """By split, as they are measured."""
+        return {name: each.rows.regrouped(each.sources[self.groups].membership) for name, each in self.splits.items()}
+
+    @property
+    def n_classes(self) -> int:
+        return self.splits["train"].rows.n_parts
+
+    @property
+    def n_groups(self) -> int:
+        return self.splits["train"].rows.n_groups
+
+    @property
+    def seen(self) -> list[Split]:
+        """Classes and groups that only the test split has come last and are left out, so they change no training."""
+        return [split for name, split in self.splits.items() if name != "test"]
 
     @property
     def n_strata(self) -> int:
-        """Classes that only the test split has come last and are left out, so they change no training."""
-        seen = (int(split.labels.max()) + 1 for name, split in self.splits.items() if name != "test")
-        return max(self.least_strata, *seen)
+        return 1 + max(int(split.labels.max()) for split in self.seen)
 
     @property
     def n_outputs(self) -> int:
-        targets = self.splits["train"].targets
-        return self.n_strata if targets is None else targets.shape[1]
-
-    def layout(self, split: str) -> dict[str, Any]:
-        """What every function of rows takes beside labels and groups."""
-        rows = self.splits[split]
-        return {"n_classes": self.n_classes, "n_groups": self.n_groups, "targets": rows.targets, "places": rows.places}
-
-    def counts(self, split: str, predictions: np.ndarray) -> np.ndarray:
-        """See `metrics.counts`."""
-        rows, target = self.splits[split], self.measures.target
-        if self.estimated:
-            return count_shares(rows.labels, predictions, rows.shares, n_classes=self.n_classes)
-        return Truth(labels=rows.labels, groups=rows.groups, target=target, **self.layout(split)).count(predictions)
+        truth = self.splits["train"].rows.truth
+        return self.n_strata if truth.ndim == 1 else truth.shape[1]
 
     def counts_of_outputs(self, split: str, outputs: np.ndarray) -> np.ndarray:
-        return self.counts(split, self.measures.target.decide(outputs))
+        return self.rows[split].tally(self.measures.target.decide(outputs))
 
     def constant_performance(self) -> float:
-        return self.measures.constant_performance(self.counts("validation", self.splits["validation"].answers))
+        return self.measures.constant_performance(self.rows["validation"].tally(self.rows["validation"].truth))
 
     def fold_rows(self) -> list[tuple[np.ndarray, np.ndarray]]:
         """For each fold, its training and its validation rows. Without folds there is one, with all of both."""
         if self.folds is None:
-            return [(np.arange(len(self.splits["train"].labels)), np.arange(len(self.splits["validation"].labels)))]
+            return [(np.arange(len(self.splits["train"].rows)), np.arange(len(self.splits["validation"].rows)))]
         return [(np.flatnonzero(self.folds != k), np.flatnonzero(self.folds == k)) for k in np.unique(self.folds)]
 
     def part(self, train: np.ndarray, validation: np.ndarray) -> "Problem":
         """The problem of one fold."""
-        rows: dict[str, np.ndarray | slice] = {"train": train, "validation": validation, "test": slice(None)}
-        demonic = {
-            name: replace(
-                output,
-                signals={layer: values[train] for layer, values in output.signals.items()},
-                guesses={split: values[rows[split]] for split, values in output.guesses.items()},
-            )
-            for name, output in self.demonic.items()
-        }
-        splits = {name: split[rows[name]] for name, split in self.splits.items()}
-        return replace(self, splits=splits, demonic=demonic, folds=None, least_strata=self.n_strata)
+        own = {"train": self.splits["train"][train], "validation": self.splits["validation"][validation]}
+        return replace(self, splits=self.splits | own, folds=None)
 
 
 class Placed:

@@ -13,6 +13,8 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
+from fairsearch.training.problem import LABELS, demonic_source
+
 
 def setting(default: Any, *, least: float | None = None, most: float = math.inf, own: bool = False) -> Any:
     """A number's default and bounds; without `least` it must be positive.
@@ -106,6 +108,11 @@ class Settings:
         idle = {"hidden": not self.hidden_layers, "encoder": not self.encoder}
         return {name: getattr(self, name) for name in self.names() if not idle.get(name)}
 
+    @property
+    def source(self) -> str:
+        """Of the groups that the method reads; see `Split.sources`."""
+        return LABELS
+
     def shared(self) -> dict[str, Any]:
         """What the members of a pack must agree on."""
         declared = self._declared()
@@ -121,9 +128,13 @@ class GroupSettings(Settings):
     """For the methods that need a group for the training rows."""
 
     groups: Literal["labels", "demonic", "estimated"] = "labels"
-    """The sensitive label; the demonic model's guess; or the label where there is one, else the proxy's chances."""
+    """The sensitive label; the demonic model's guess; or the label where there is one, else the fitted guess."""
     demonic: str = "default"
     """Which of `demonic.sources` guesses."""
+
+    @property
+    def source(self) -> str:
+        return demonic_source(self.demonic) if self.groups == "demonic" else self.groups
 
     def used(self) -> dict[str, Any]:
         used = super().used()

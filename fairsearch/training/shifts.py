@@ -1,6 +1,6 @@
 """Post-processing, after LinearPost (Xian and Zhao 2024): shift each class's score by the groups guessed from the text.
 
-The shift of class c is the sum over groups g of shifts[c, g] times the proxy's chance of g. The chances add up to
+The shift of class c is the sum over groups g of shifts[c, g] times the guessed probability of g. These add up to
 one, so what all groups share moves the class as a whole: with two classes, that is the decision threshold, and with
 tags it is each tag's own.
 """
@@ -34,25 +34,33 @@ def fit_shifts(logits: np.ndarray, problem: Problem, weights: Sequence[float]) -
     Both are in points. `logits` are of the validation rows, from models that did not train on them.
     """
     every = slice(None, None, -(-len(logits) // _MOST_ROWS))
-    rows, outputs, measures = problem.splits["validation"][every], logits.shape[1], problem.measures
-    assert rows.chances is not None
-    target, truth = measures.target, to_tensor(rows.answers)
-    scale = target.spread(logits)
-    scores, chances = to_tensor(logits[every].T / scale), to_tensor(rows.chances[:, :outputs].transpose(1, 2, 0).copy())
-    in_class = target.in_parts(one_hot(to_tensor(rows.labels), problem.n_strata, torch.float32).T, truth).contiguous()
-    shares = rows.shares if problem.estimated else rows.memberships
-    in_group = one_hot(to_tensor(rows.groups), problem.n_groups, torch.float32) if shares is None else to_tensor(shares)
-    cells = in_class, in_group[:, in_group.sum(0) >= measures.min_cell]
-    shifts, found = torch.zeros(outputs, 1, problem.n_groups, requires_grad=True), []
+    rows, all_chances, measures = (
+        problem.rows["validation"][every],
+        problem.splits["validation"].chances,
+        problem.measures,
+    )
+    assert all_chances is not None
+    target, truth, outputs = measures.target, to_tensor(rows.truth), logits.shape[1]
+    scale, row_weights = target.spread(logits), to_tensor(rows.weight / rows.weight.mean())
+    scores, chances = (
+        to_tensor(logits[every].T / scale),
+        to_tensor(all_chances[every, :outputs].transpose(1, 2, 0).copy()),
+    )
+    in_class = target.in_parts(one_hot(to_tensor(rows.strata), problem.n_strata, torch.float32).T, truth).contiguous()
+    shares = to_tensor(rows.membership.matrix)[:, :-1]
+    in_group, cells = (
+        shares * row_weights.unsqueeze(1),
+        (in_class * row_weights, shares[:, shares.sum(0) >= measures.min_cell]),
+    )
+    shifts, found = torch.zeros(outputs, 1, chances.shape[1], requires_grad=True), []
     for weight in weights:
         solver = LBFGS([shifts], max_iter=20, tolerance_change=1e-4, line_search_fn="strong_wolfe")
 
         def loss(weight: float = weight, solver: LBFGS = solver) -> Tensor:
             solver.zero_grad()
             moved = scores + (shifts @ chances).squeeze(1)
-            values = target.soft(moved, truth, _BLUR)
-            total = weight * 1e4 * squared_gap(values, in_class, in_group, measures, least=measures.min_cell)
-            total += _RIDGE / len(rows.labels) * shifts.square().mean(2).sum()
+            gap = squared_gap(moved, truth, in_class, in_group, measures, least=measures.min_cell, blur=_BLUR)
+            total = weight * 1e4 * gap + _RIDGE / len(rows) * shifts.square().mean(2).sum()
             total -= 100 * target.soft_performance(measures.performance, moved, truth, _BLUR, cells)
             total.backward()
             return total

@@ -123,6 +123,9 @@ class Classifier(Stack):
         outputs = self.forward(inputs)
         return outputs[max(0, len(outputs) - 2)], outputs[-1]
 
+    def output_layer(self) -> Layer:
+        return self.layers[-1]
+
     def input_layers(self) -> list[Layer]:
         """The layers that read the inputs."""
         return self.layers[:1]

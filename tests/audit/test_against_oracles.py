@@ -10,7 +10,7 @@ from scipy.stats import norm
 from sklearn import metrics as sklearn
 
 import fairsearch
-from fairsearch.metrics.auc import auc
+from fairsearch.metrics.scored import auc
 
 GAPS = {
     "tpr_gap": fairlearn.true_positive_rate_difference,

@@ -113,7 +113,7 @@ def test_codes_still_match_labels_whose_codes_have_names():
         (UNFAIR, {"require": "auc>=70"}, "--score"),
         (UNFAIR, {"threshold": 0.5}, "once for each --score"),
         (UNFAIR, {"missing": "gg=F"}, "Did you mean 'g'"),
-        (UNFAIR, {"label": None}, "--label"),
+        (UNFAIR, {"label": None, "require": "accuracy>=70"}, "--label"),
         (UNFAIR.assign(w=[1, -1] * 40), {"weight": "w"}, "row 2: the weight 'w' is negative"),
         (UNFAIR.assign(w=[1, None] * 40), {"weight": "w"}, "row 2: 'w' should be a number"),
     ],
@@ -129,7 +129,9 @@ def test_junk_is_wrong_and_dilutes_no_gap():
     found = audit(pd.concat([UNFAIR, junk]).astype(str), fairness="demographic_parity")
     assert (found.scores["accuracy"], found.scores["fairness"]) == pytest.approx((100 * 70 / 84, 100 - 100 * 10 / 42))
     assert found.warnings == [
-        "Some rows are given a long text, 'unsure', which is no row's label. They count as wrong."
+        "Some rows are given a long text, 'unsure', which is no row's label. They count as wrong.",
+        "demographic_parity is a difference, not the four-fifths rule. One group is given '1' at 50% of another's "
+        "rate, which is under four fifths. To gate on that, require impact_ratio>=80.",
     ]
     abstains = UNFAIR.assign(prediction=UNFAIR.prediction.map({0: "pass", 1: "1"}))
     assert audit(abstains, map={"pass": "pass"}).scores["accuracy"] == 100 * 30 / 80
@@ -163,7 +165,7 @@ def test_a_model_predicts_and_brings_its_columns_measures_and_groups(tmp_path):
     with pytest.raises(InputError, match=r"--label.*exported without"):
         fairsearch.audit(test, model=released)
     found = fairsearch.audit(test, model=released, label="job", sensitive="gender")
-    assert found.scores == pytest.approx(described["scores"]["test"])
+    assert found.scores == pytest.approx(described["scores"]["test"] | {"impact_ratio": None})
 
     described["data"] = {"label": "job", "sensitive": [{"column": "gender"}], "split": "split"}
     described["select"] |= {"fairness": "fpr_gap", "positive": described["classes"][0]}

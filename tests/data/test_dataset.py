@@ -39,9 +39,9 @@ def groups_of(values, **options):
 
 def test_a_split_is_stratified_by_label_and_group_and_seeded():
     dataset = load(frame())
-    whole = sum(dataset.cell_sizes(split) for split in SPLITS)
+    whole = sum(dataset.rows[dataset.rows_of(split)].sizes() for split in SPLITS)
     for split, share in zip(SPLITS, (0.7, 0.15, 0.15), strict=True):
-        assert np.abs(dataset.cell_sizes(split) - share * whole).max() <= 1
+        assert np.abs(dataset.rows[dataset.rows_of(split)].sizes() - share * whole).max() <= 1
     assert dataset.inputs == load(frame()).inputs != load(frame(), seed=1).inputs
 
 
@@ -75,8 +75,8 @@ def test_files_for_each_split_may_order_their_columns_differently(tmp_path):
     paths = {"train": "train-*.csv", "validation": "dev.csv", "test": "test.csv"}
     dataset = load(None, **{key: str(tmp_path / name) for key, name in paths.items()})
     assert dataset.inputs == [row["text"] for row in rows]
-    assert [dataset.class_names[label] for label in dataset.labels] == [row["job"] for row in rows]
-    assert set(dataset.groups[:200]) == {-1}
+    assert [dataset.class_names[label] for label in dataset.rows.truth] == [row["job"] for row in rows]
+    assert set(dataset.rows.membership.likeliest[:200]) == {-1}
 
 
 def test_spellings_of_a_value_are_one_value_with_a_notice(caplog):
@@ -112,7 +112,7 @@ def test_binned_numbers_with_decimal_commas(caplog):
 def test_an_intersection_is_unknown_if_a_part_is():
     dataset = load(frame(age=[20, 50, None]), sensitive=["gender", {"column": "age", "bins": [30]}])
     assert dataset.group_names == ["F & under 30", "F & 30 and over", "M & under 30", "M & 30 and over"]
-    assert (dataset.groups == -1).sum() == 133
+    assert (dataset.rows.membership.likeliest == -1).sum() == 133
 
 
 def test_what_is_left_out_or_suspect_is_reported(caplog):
@@ -120,7 +120,7 @@ def test_what_is_left_out_or_suspect_is_reported(caplog):
     table.loc[[5, 6], "text"], table.loc[7, "job"], table.loc[3, ["text", "job"]] = " ", None, ["text 0", "astronaut"]
     with caplog.at_level(logging.WARNING):
         dataset = load(table, split="part")
-    assert len(dataset.labels) == 397
+    assert len(dataset.rows.truth) == 397
     assert dataset.class_names == ["nurse", "surgeon", "astronaut"]
     assert "Left out 2 of 400 rows whose 'text' is empty (first: the table, row 6)" in caplog.text
     assert "Left out 1 of 400 rows whose 'job' is empty" in caplog.text
@@ -148,7 +148,7 @@ def test_data_that_cannot_be_searched_is_refused(table, options, message):
 
 def test_the_synthetic_biographies_never_change_and_are_skewed():
     dataset = load("synthetic:biographies:600", label="occupation")
-    women = sum(dataset.cell_sizes(split) for split in SPLITS)[:2]
+    women = sum(dataset.rows[dataset.rows_of(split)].sizes() for split in SPLITS)[:2]
     shares = dict(zip(dataset.class_names, women[0] / women.sum(0), strict=True))
     assert shares["nurse"] > 0.7 > 0.3 > shares["surgeon"]
     assert dataset.fingerprint == "55c66353a33b97a3"

@@ -167,5 +167,5 @@ def test_the_moji_script_makes_what_the_moji_search_reads(tmp_path):
     (tmp_path / "moji.yaml").write_text((ROOT / "search_spaces/moji.yaml").read_text())
     dataset = load_dataset(open_search(tmp_path / "moji.yaml", {}).check(ClassifyFile).data)
     assert (dataset.group_names, dataset.class_names) == (["aae", "sae"], ["negative", "positive"])
-    assert dataset.cell_sizes("train")[:2].tolist() == [[10, 40], [40, 10]]
-    assert dataset.cell_sizes("test")[:2].tolist() == [[10, 10], [10, 10]]
+    assert dataset.rows[dataset.rows_of("train")].sizes()[:2].tolist() == [[10, 40], [40, 10]]
+    assert dataset.rows[dataset.rows_of("test")].sizes()[:2].tolist() == [[10, 10], [10, 10]]

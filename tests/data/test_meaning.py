@@ -125,7 +125,7 @@ def test_each_file_has_its_own_codes_or_else_those_of_the_first(tmp_path):
         train=str(tmp_path / "train.parquet"), validation=table(start=400), test=str(tmp_path / "test.parquet")
     )
     assert (dataset.class_names, dataset.group_names) == (NAMES["job"], NAMES["gender"])
-    assert dataset.labels.tolist() == [0, 1] * 180
+    assert dataset.rows.truth.tolist() == [0, 1] * 180
 
 
 @pytest.mark.parametrize(
@@ -168,7 +168,7 @@ def test_units_and_source_rows_follow_the_rows():
     rows = table(author=[f"a{row // 3}" for row in range(120)], job=["a", "b", "", "a", "b"])
     dataset, _ = load(path=rows, group="author")
     assert dataset.inputs == [f"text {row}" for row in dataset.source_rows]
-    assert len(set(zip(dataset.units, dataset.source_rows // 3, strict=True))) == len(set(dataset.units)) == 40
+    assert len(set(zip(dataset.together, dataset.source_rows // 3, strict=True))) == len(set(dataset.together)) == 40
 
 
 @pytest.mark.parametrize(
@@ -181,6 +181,6 @@ def test_units_and_source_rows_follow_the_rows():
 )
 def test_groups_may_be_lacking_if_they_are_not_needed(rows, sensitive, names):
     dataset, _ = load(needs_groups=False, path=rows, sensitive=sensitive)
-    assert (set(dataset.groups), dataset.group_names) == ({-1}, names)
+    assert (set(dataset.rows.membership.likeliest), dataset.group_names) == ({-1}, names)
     with pytest.raises(InputError):
         load(path=rows, sensitive=sensitive)

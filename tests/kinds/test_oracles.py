@@ -1,5 +1,7 @@
 """The measures of numbers, tags and continuous attributes, against other implementations and known truths."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,11 +13,12 @@ from sklearn.metrics import f1_score, r2_score
 from torch.nn import functional
 
 import fairsearch
-from fairsearch.metrics.attributes import Continuous, nearest_anchor
+from fairsearch.metrics.attributes import Continuous
 from fairsearch.metrics.estimates import estimate
 from fairsearch.metrics.measures import Measures
+from fairsearch.metrics.membership import Membership
+from fairsearch.metrics.rows import Rows
 from fairsearch.metrics.targets import Classes, Number, Tags
-from fairsearch.metrics.truth import Truth
 
 AGE = {"column": "age", "continuous": True}
 
@@ -52,9 +55,12 @@ def test_a_numbers_scores_agree_with_scikit_learn(weighted):
     assert found["r2"] == pytest.approx(100 * r2_score(table.y, table.prediction, sample_weight=table.w))
     repeated = table.loc[table.index.repeat(table.w)]
     assert found["correlation"] == pytest.approx(100 * pearsonr(repeated.y, repeated.prediction)[0])
-    cells = pd.get_dummies(3 * pd.qcut(table.y, 3, labels=False) + table.g)
-    fit = LinearRegression(fit_intercept=False).fit(np.column_stack([cells, table.y]), table.prediction, table.w)
-    gaps = np.ptp(fit.coef_[:9].reshape(3, 3), axis=1) / table.y.std(ddof=0)
+    cells = pd.get_dummies(3 * pd.qcut(repeated.y, 3, labels=False) + repeated.g)
+    fit = LinearRegression(fit_intercept=False).fit(np.column_stack([cells, repeated.y]), repeated.prediction)
+    gaps = np.ptp(fit.coef_[:9].reshape(3, 3), axis=1) / repeated.y.std(ddof=0)
+    errors = np.sqrt([((repeated.y - repeated.prediction)[cells[cell]] ** 2).mean() for cell in cells])
+    error_gaps = np.ptp(errors.reshape(3, 3), axis=1) / repeated.y.std(ddof=0)
+    assert found["error_gap"] == pytest.approx(100 - 100 * np.sqrt(np.mean(error_gaps**2)))
     assert found["conditional_gap"] == pytest.approx(100 - 100 * np.sqrt(np.mean(gaps**2)))
 
 
@@ -116,30 +122,23 @@ def test_a_dip_in_the_middle_ages_shows_though_two_bins_miss_it():
 
 def counted_numbers(rows, seed, size):
     table, target = numbers(rows, size, seed), Number(54, 10, [50, 58])
-    targets = target.standardised(table.y.to_numpy())
-    truth = Truth(
-        labels=target.strata(targets),
-        groups=table.g.to_numpy(),
-        n_classes=3,
-        n_groups=3,
-        target=target,
-        targets=targets,
-    )
+    truth = Rows.of(target.standardised(table.y.to_numpy()), Membership.of(table.g.to_numpy(), 3), 3, target)
     measures = Measures(performance="r2", fairness="conditional_gap", target=target)
-    return truth.count(target.standardised(table.prediction.to_numpy())), measures
+    return truth.tally(target.standardised(table.prediction.to_numpy())), measures
 
 
 def counted_ages(rows, seed, size):
     table = ages(rows, size, seed)
-    places = (attribute := Continuous.of(table.age.to_numpy())).places(table.age.to_numpy())
-    truth = Truth(labels=table.y.to_numpy(), groups=nearest_anchor(places), places=places, n_classes=2, n_groups=7)
-    return truth.count(table.prediction.to_numpy()), Measures(attribute=attribute)
+    attribute = Continuous.of(table.age.to_numpy(), np.ones(rows))
+    truth = Rows.of(table.y.to_numpy(), attribute.membership(table.age.to_numpy(), np.zeros(rows, int)), 2)
+    truth = replace(truth, attribute=attribute)
+    return truth.tally(table.prediction.to_numpy()), Measures(attribute=attribute)
 
 
 def counted_tags(rows, seed, size):
     has, given, group = tags(rows, seed)
-    truth = Truth(labels=Tags().strata(has), groups=group, n_classes=4, n_groups=2, target=Tags(), targets=has)
-    return truth.count(given), Measures(performance="micro_f1", target=Tags())
+    truth = Rows.of(has, Membership.of(group, 2), 4, Tags())
+    return truth.tally(given), Measures(performance="micro_f1", target=Tags())
 
 
 @pytest.mark.parametrize(

@@ -142,13 +142,13 @@ def test_a_model_that_predicts_next_to_nothing_collapses_and_the_present_one_is_
 @pytest.mark.parametrize(
     ("kind", "changes", "message"),
     [
-        ("tags", {"space": {"method": "balanced"}}, "balanced does not support the kind tags; these do: wfc, ce"),
-        ("age", {"space": {"method": "inlp"}, "model.hidden_layers": 1}, "inlp does not support the kind continuous"),
+        ("age", {"space": {"method": "gate"}, "model.hidden_layers": 1}, "gate has a layer for each group"),
         ("number", {"select.performance": "accuracy"}, "accuracy is not for kind: number; take r2"),
         ("number", {"select.where": "lowest_recall>=50"}, "no score 'lowest_recall'"),
         ("age", {"select.fairness": "conditional_gap"}, "not for kind: class"),
-        ("age", {"select.groups": "estimated"}, "only gaps of classes between groups"),
-        ("age", {"data.sensitive": [AGE, "old"]}, "cannot be part of an intersection"),
+        ("age", {"select.each": True}, "needs labelled groups or bins"),
+        ("age", {"select.fairness": "impact_ratio"}, "needs the class that is being selected"),
+        ("age", {"data.sensitive": [AGE, AGE | {"column": "score"}]}, "only one attribute of an intersection"),
         ("age", {"data.sensitive": {"column": "old", "continuous": True}}, "too few to be continuous"),
         ("number", {"data.label": {"column": "ill", "kind": "number"}}, "row 1: 'ill' should be a number"),
         ("tags", {"data.label": TAGS | {"column": "one"}}, "has 1 tag when cut at"),

@@ -1,14 +1,19 @@
 """Intervals and corrections, against simulated worlds whose truth is known."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
+from support import count
 
 from benchmarks.coverage import SHAPES, differences, simulate
 from fairsearch.metrics.correction import Guessed, correct, corrected_estimate, draw, worth_asking
-from fairsearch.metrics.counts import UNKNOWN, count, count_shares
 from fairsearch.metrics.estimates import estimate
-from fairsearch.metrics.measures import Measures, tpr_gap
+from fairsearch.metrics.gaps import tpr_gap
+from fairsearch.metrics.measures import Measures
+from fairsearch.metrics.membership import UNKNOWN, Membership
 from fairsearch.metrics.rates import RATES, true_positive_rates
+from fairsearch.metrics.rows import Rows
 
 
 def counts_with(rows, hits):
@@ -73,14 +78,13 @@ class World:
         right = rng.random(3000) < np.where(self.groups == self.labels, 0.9, 0.65)
         self.predictions = np.where(right, self.labels, 1 - self.labels)
         chance = 1 / (1 + np.exp(-2 * signal * (rng.normal(size=3000) + signal * (2 * self.groups - 1))))
-        self.guessed = np.stack([1 - chance, chance], 1)
+        self.guess = Membership.guessed(np.stack([1 - chance, chance], 1), 2)
         self.counts = count(self.labels, self.predictions, self.groups, n_classes=2, n_groups=2)
-        self.by_guess = count_shares(self.labels, self.predictions, self.guessed, n_classes=2)
+        self.by_guess = Rows.of(self.labels, self.guess, 2).tally(self.predictions)
 
     def labelled(self, size, rng):
-        return Guessed.at_random(
-            self.labels, self.guessed, np.where(rng.permutation(3000) < size, self.groups, UNKNOWN)
-        )
+        known = Membership.of(np.where(rng.permutation(3000) < size, self.groups, UNKNOWN), 2)
+        return Guessed.at_random(Rows.of(self.labels, known, 2), self.guess)
 
 
 @pytest.mark.parametrize("signal", [0, 0.6, 1.8], ids=["useless", "weak", "good"])
@@ -88,11 +92,12 @@ def test_the_correction_has_no_bias_and_its_interval_holds_however_poor_the_gues
     world, rng, rates, held = World(signal), np.random.default_rng(1), [], []
     for _ in range(30):
         rows = world.labelled(100, rng)
-        chances = worth_asking(rows, world.predictions, tpr_gap, 2, 200)
+        chances = worth_asking(rows, world.predictions, tpr_gap, 200)
         drawn = draw(chances, rng)
-        rows.groups[drawn], rows.draws[drawn], rows.chances[drawn] = world.groups[drawn], 1, chances[drawn]
-        corrected = correct(rows, world.predictions, 2)
-        low, high = corrected_estimate(corrected, world.by_guess, tpr_gap, 10).interval()
+        rows.draws[drawn], rows.probabilities[drawn] = 1, chances[drawn]
+        answered = rows.rows.membership.with_rows(drawn, Membership.of(world.groups[drawn], 2))
+        corrected = correct(replace(rows, rows=rows.rows.regrouped(answered)), world.predictions)
+        low, high = corrected_estimate(corrected, world.by_guess, tpr_gap, Measures()).interval()
         rates.append(corrected[0])
         held.append(low <= tpr_gap(world.counts, 10) <= high)
     assert np.mean(rates, 0) == pytest.approx(np.stack([rate(world.counts, 1) for rate in RATES]), abs=1.8)
@@ -104,9 +109,9 @@ def test_the_correction_has_no_bias_and_its_interval_holds_however_poor_the_gues
 def test_rows_are_drawn_with_their_stated_chances():
     world, rng = World(1.0), np.random.default_rng(0)
     rows = world.labelled(100, rng)
-    chances = worth_asking(rows, world.predictions, tpr_gap, 2, 1500)
-    assert (chances.sum(), chances.max(), chances[rows.groups != UNKNOWN].max()) == pytest.approx((1500, 1, 0))
-    assert chances[rows.groups == UNKNOWN].min() > 0.05
+    chances = worth_asking(rows, world.predictions, tpr_gap, 1500)
+    assert (chances.sum(), chances.max(), chances[rows.rows.membership.labelled].max()) == pytest.approx((1500, 1, 0))
+    assert chances[~rows.rows.membership.labelled].min() > 0.05
     draws = [draw(chances, rng) for _ in range(400)]
     assert {len(set(each)) for each in draws} == {1500}
     assert np.bincount(np.concatenate(draws), minlength=3000) / 400 == pytest.approx(chances, abs=0.12)

@@ -4,10 +4,11 @@ from fairlearn import metrics as fairlearn
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics as sklearn
+from support import count
 
-from fairsearch.metrics.counts import count
 from fairsearch.metrics.intervals import bootstrap, chance_gaps, interval
 from fairsearch.metrics.measures import Measures
+from fairsearch.metrics.rows import Rows
 
 
 @st.composite
@@ -79,27 +80,29 @@ def test_the_best_constant_predictor(measure, expected):
 def noisy(rows=2000):
     rng = np.random.default_rng(0)
     labels, groups = rng.integers(2, size=(2, rows))
-    return labels, np.where(rng.random(rows) < 0.8, labels, 1 - labels)[None], groups
+    predictions = np.where(rng.random(rows) < 0.8, labels, 1 - labels)[None]
+    return Rows.of_classes(labels, groups, n_classes=2, n_groups=2), predictions
 
 
 def test_the_bootstrap_gives_the_binomial_interval_and_is_paired():
-    labels, predictions, groups = noisy()
-    options = {"measures": Measures(), "n_classes": 2, "n_groups": 2}
-    samples, share = bootstrap(labels, predictions, groups, **options), np.mean(predictions == labels)
-    half = 196 * np.sqrt(share * (1 - share) / len(labels))
+    rows, predictions = noisy()
+    samples, share = bootstrap(rows, predictions, Measures()), np.mean(predictions == rows.truth)
+    half = 196 * np.sqrt(share * (1 - share) / len(rows))
     assert interval(samples[:, 0]) == pytest.approx([100 * share - half, 100 * share + half], abs=0.2)
-    opposite = bootstrap(labels, 1 - predictions, groups, **options)
+    opposite = bootstrap(rows, 1 - predictions, Measures())
     assert samples[:, 0] + opposite[:, 0] == pytest.approx(100)
 
 
 def test_cells_of_one_row_still_give_the_binomial_interval():
     labels, groups = np.arange(100) // 2, np.arange(100) % 2
     predictions = np.where(np.random.default_rng(0).permutation(100) < 50, labels, (labels + 1) % 50)
-    samples = bootstrap(labels, predictions[None], groups, measures=Measures(min_cell=1), n_classes=50, n_groups=2)
+    samples = bootstrap(
+        Rows.of_classes(labels, groups, n_classes=50, n_groups=2), predictions[None], Measures(min_cell=1)
+    )
     assert interval(samples[:, 0]) == pytest.approx([50 - 9.8, 50 + 9.8], abs=1.5)
     assert np.ptp(interval(samples[:, 1])) > 10
 
 
 def test_the_noise_floor_is_the_sampling_error_of_a_difference_in_rates():
-    gaps = chance_gaps(*noisy(), measures=Measures(), n_classes=2, n_groups=2, shuffles=1000)
+    gaps = chance_gaps(*noisy(), Measures(), shuffles=1000)
     assert np.sqrt(np.mean(gaps**2)) == pytest.approx(100 * np.sqrt(2 * 0.8 * 0.2 / 500), rel=0.08)

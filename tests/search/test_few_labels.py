@@ -5,14 +5,13 @@ import shutil
 import numpy as np
 import pandas as pd
 import pytest
-from support import Spy, search, toy_rows, write_search
+from support import Spy, search, split_of, toy_rows, write_search
 
 import fairsearch
 from fairsearch.cli.live import next_commands
 from fairsearch.errors import FairsearchError, InputError, Status
-from fairsearch.search.classify.proxy_fit import fit_proxy
+from fairsearch.search.classify.groups.fitting import fit_guess
 from fairsearch.tracking.contents import standing, summary
-from fairsearch.training.problem import Split
 
 TRUTH = pd.DataFrame(toy_rows())
 FEW = TRUTH.assign(gender=TRUTH["gender"].where(TRUTH.index % 25 == 0, ""))
@@ -142,8 +141,8 @@ def test_without_any_label_a_search_recommends_and_its_verdict_waits_for_answers
 
 def test_a_label_cannot_sway_its_own_guess():
     rng = np.random.default_rng(0)
-    rows = Split(rng.normal(size=(200, 300)).astype("f"), rng.integers(2, size=200), rng.integers(2, size=200))
-    fitted = fit_proxy(rows, n_classes=2, n_groups=2)
+    rows = split_of(rng.normal(size=(200, 300)).astype("f"), rng.integers(2, size=200), rng.integers(2, size=200))
+    fitted = fit_guess(rows.vectors, rows.rows)
 
     def accuracy(chances):
         return np.mean(chances[np.arange(200), rows.labels].argmax(1) == rows.groups)

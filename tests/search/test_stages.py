@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 import torch
 import transformers
-from support import Spy, ranking, search, toy_rows, write_search
+from support import Spy, ranking, search, split_of, toy_rows, write_search
 
 import fairsearch
 from fairsearch import limits
@@ -20,7 +20,7 @@ from fairsearch.search.ledger import Ledger
 from fairsearch.tables.synthetic import generate
 from fairsearch.training.evaluation import logits_of
 from fairsearch.training.methods import METHODS
-from fairsearch.training.problem import Placed, Problem, Split
+from fairsearch.training.problem import Placed, Problem
 from fairsearch.training.tuning import Tuning, tune, vectors_of
 
 LINEAR = {"hidden_layers": 0, "standardise": True, "lr": 0.03, "epochs": 6, "eval_every": 3, "n_d": 8}
@@ -145,8 +145,8 @@ def test_the_top_layers_give_the_encoders_vectors_whatever_is_kept(room, tiny_en
 def test_trained_top_layers_fit_what_the_frozen_ones_cannot(name, tiny_encoder):
     encoder, texts = Encoder(tiny_encoder), TEXTS["text"][:64].tolist()
     labels = np.random.default_rng(0).permutation(64) % 2
-    rows = Split(encoder.encode(texts).vectors, labels, np.arange(64) % 2, np.full((64, 2, 2), 0.5, "f"))
-    data = Placed(Problem(splits={"train": rows}, n_classes=2, n_groups=2))
+    rows = split_of(encoder.encode(texts).vectors, labels, np.arange(64) % 2, np.full((64, 2, 2), 0.5, "f"))
+    data = Placed(Problem(splits={"train": rows}))
 
     def loss(lr):
         method = METHODS[name]([METHODS[name].settings_class.pick(LINEAR | SPACE[1])], data, 0)

@@ -5,16 +5,15 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from support import skewed
+from support import skewed, split_of
 from torch import nn
 
 from fairsearch.training import kernels
 from fairsearch.training.graphs import Epochs
 from fairsearch.training.methods import METHODS
-from fairsearch.training.methods.balanced import Balanced, BalancedSettings
-from fairsearch.training.methods.balanced_fast import FastBalanced
+from fairsearch.training.methods.balanced import Balanced, BalancedSettings, FastBalanced
 from fairsearch.training.methods.wfc import Wasserstein, WassersteinSettings
-from fairsearch.training.problem import DemonicOutput, Placed, Problem, Split
+from fairsearch.training.problem import GroupSource, Placed, Problem, demonic_source
 from fairsearch.training.reference import PlainTrainer, perceptron
 from fairsearch.training.stack import apply_layer
 
@@ -31,10 +30,9 @@ def setting_up(settings, dtype=torch.float64, copies=1):
     inputs = torch.from_numpy(np.tile(vectors, copies)).to(dtype)
     demonic = perceptron([inputs.shape[1], 6, 6, 2], nn.Tanh, 9, 0).to(dtype)
     plain = PlainTrainer(settings, inputs, torch.from_numpy(labels), demonic, seed=3)
-    output = DemonicOutput(signals={settings.signal_name: plain.z_s(inputs).numpy()}, guesses={}, n_groups=2)
-    problem = Problem(
-        splits={"train": Split(inputs.numpy(), labels, groups)}, n_classes=3, n_groups=2, demonic={"default": output}
-    )
+    split = split_of(inputs.numpy(), labels, groups)
+    source = GroupSource(split.rows.membership, {settings.signal_name: plain.z_s(inputs).numpy()})
+    problem = Problem(splits={"train": replace(split, demonic={demonic_source("default"): source})})
     return plain, Placed(problem, dtype=dtype)
 
 

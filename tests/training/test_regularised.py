@@ -10,9 +10,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from support import toy_problem
+from support import count, toy_problem
 
-from fairsearch.metrics.counts import count
 from fairsearch.metrics.measures import Measures
 from fairsearch.training.graphs import Epochs
 from fairsearch.training.methods import METHODS
@@ -63,14 +62,12 @@ def test_balanced_without_hidden_layers_is_a_weighted_logistic_regression(data):
 
 def test_folds_are_scored_on_pooled_held_out_rows_and_tested_as_their_mean(data):
     rows, test, folds = data.problem.splits["train"], data.problem.splits["test"], np.arange(1000) % 3
-    folded = Placed(
-        replace(data.problem, splits={"train": rows, "validation": rows, "test": test}, folds=folds, demonic={})
-    )
+    folded = Placed(replace(data.problem, splits={"train": rows, "validation": rows, "test": test}, folds=folds))
     result = trained("ce", folded, **LINEAR)
     held_out = cross_val_predict(regression(667), rows.vectors, rows.labels, cv=PredefinedSplit(folds))
     assert np.abs(result.validation - count(rows.labels, held_out, rows.groups, n_classes=3, n_groups=2)).max() <= 4
     mean = logits(result, folded, test.vectors).argmax(1).numpy()
-    assert (len(result.weights), result.test.tolist()) == (3, folded.problem.counts("test", mean).tolist())
+    assert (len(result.weights), result.test.tolist()) == (3, test.rows.tally(mean).tolist())
 
 
 def test_weight_decay_and_the_schedule_are_pytorchs():
@@ -122,7 +119,9 @@ def test_dfr_refits_on_rows_that_its_network_has_not_seen(data):
 def test_the_smooth_gap_of_sure_predictions_is_the_gap(name, oracle):
     labels, predictions, groups = np.random.default_rng(0).integers(3, size=(3, 200))
     in_class, given, in_group = (torch.eye(3)[each] for each in (labels, predictions, groups))
-    found = squared_gap(given.T, in_class.T, in_group, Measures(fairness=name, positive=1), least=2).sqrt()
+    found = squared_gap(
+        50 * given.T, in_class, in_class.T, in_group, Measures(fairness=name, positive=1), least=2
+    ).sqrt()
     assert found == pytest.approx(
         oracle(1 * (labels == 1), 1 * (predictions == 1), sensitive_features=groups), abs=1e-6
     )

@@ -1,6 +1,7 @@
 """The kinds of target, by their name in a search file. Each has one file, with all that is particular to it."""
 
 from fairsearch.metrics.targets.classes import Classes
+from fairsearch.metrics.targets.classes import Decisions as Decisions
 from fairsearch.metrics.targets.numbers import Number
 from fairsearch.metrics.targets.tags import Tags
 from fairsearch.metrics.targets.target import Target

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 
 from fairsearch.metrics.counts import HITS, PREDICTED, ROWS, SQUARES, UNWEIGHTED, mean_defined, plane, rate
-from fairsearch.metrics.gaps import Gap, Score, demographic_parity, equalised_odds, fpr_gap, tpr_gap
-from fairsearch.metrics.rates import RATES, group_accuracies, recalls
-from fairsearch.metrics.targets.target import Target
+from fairsearch.metrics.gaps import Gap, Score, demographic_parity, equalised_odds, fpr_gap, impact_ratio, tpr_gap
+from fairsearch.metrics.rates import RATES, Rate, group_accuracies, recalls, selection_rates
+from fairsearch.metrics.targets.target import Plane, Target
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -56,9 +56,13 @@ class Classes(Target):
         "fpr_gap": fpr_gap,
         "equalised_odds": equalised_odds,
         "demographic_parity": demographic_parity,
+        "impact_ratio": impact_ratio,
     }
     guards: ClassVar[Mapping[str, Score]] = {"lowest_recall": lowest_recall}
-    rates, takes_plugins = RATES, True
+    rates: ClassVar[tuple[Rate, ...]] = RATES
+
+    def strata(self, truth: np.ndarray) -> np.ndarray:
+        return truth
 
     def losses(self, outputs: "Tensor", truth: "Tensor") -> "Tensor":
         return cross_entropy(outputs, truth)
@@ -70,7 +74,7 @@ class Classes(Target):
     def decide(self, outputs: Any) -> Any:
         return outputs.argmax(-1)
 
-    def soft(self, outputs: "Tensor", truth: "Tensor", blur: float = 1) -> "Tensor":
+    def soft(self, outputs: "Tensor", truth: "Tensor", blur: float = 1, rate: Rate | None = None) -> "Tensor":
         return (outputs / blur).softmax(-2)
 
     def soft_performance(self, name: str, outputs: "Tensor", truth: "Tensor", blur: float, cells: Any) -> "Tensor":
@@ -87,9 +91,17 @@ class Classes(Target):
     def spread(self, outputs: np.ndarray) -> float:
         return float(np.sqrt(outputs.var(1, ddof=1).mean())) + 1e-6
 
-    def statistics(self, labels: np.ndarray, truth: np.ndarray, predictions: np.ndarray, parts: int) -> np.ndarray:
-        has, given = (each[:, None] == np.arange(parts) for each in (labels, predictions))
-        return np.stack([has, given, has & given], 1)
+    def planes(self, truth: np.ndarray, strata: np.ndarray, predictions: np.ndarray) -> list[Plane]:
+        """The last is `rates.SELECTION_SQUARES`."""
+        right = truth == predictions
+        return [
+            *(Plane(truth), Plane(predictions), Plane(truth, right), Plane(truth, by="row")),
+            Plane(truth, by="variance", outcomes=lambda: (right, True)),
+            Plane(truth, by="variance", outcomes=lambda: (predictions[:, None] == np.unique(predictions), False)),
+        ]
+
+    def by_part(self, values: np.ndarray, n_parts: int) -> np.ndarray:
+        return values[:, None] == np.arange(n_parts)
 
     def constants(self, perfect: np.ndarray) -> Iterator[np.ndarray]:
         rows = perfect[ROWS]
@@ -115,3 +127,13 @@ class Classes(Target):
 
     def written(self, outputs: "Tensor", names: Sequence[str]) -> tuple[list[Any], np.ndarray]:
         return [names[label] for label in self.decide(outputs).tolist()], outputs.softmax(1).numpy()
+
+
+@dataclass(frozen=True)
+class Decisions(Classes):
+    """Classes without a true label. A model's own decisions stand in for it, so only selection rates mean anything."""
+
+    performance: ClassVar[Mapping[str, Score]] = {}
+    fairness: ClassVar[Mapping[str, Gap]] = {"impact_ratio": impact_ratio, "demographic_parity": demographic_parity}
+    guards: ClassVar[Mapping[str, Score]] = {}
+    rates = (selection_rates,)

@@ -7,15 +7,15 @@ middle and upper range of the true values, so that opposite differences do not c
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
-from statistics import NormalDist
+from math import comb
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
-from fairsearch.metrics.counts import ROWS, SQUARES, plane
+from fairsearch.metrics.counts import ROWS, SQUARES, UNWEIGHTED, plane
 from fairsearch.metrics.gaps import Gap, Score
-from fairsearch.metrics.rates import Rate
-from fairsearch.metrics.targets.target import Target
+from fairsearch.metrics.rates import Mean, Rate
+from fairsearch.metrics.targets.target import Plane, Target
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -23,7 +23,6 @@ if TYPE_CHECKING:
 _POWERS = sorted(((a, b) for a, b in product(range(5), repeat=2) if a + b <= 4), key=sum)
 """The counts sum true value ** a * prediction ** b. Degree 2 gives the scores, and degree 4 their noise."""
 _PLANES = {powers: index + 2 * (index > 2) for index, powers in enumerate(_POWERS)}
-_PRIOR_ROWS = 5
 
 
 @dataclass(frozen=True)
@@ -34,6 +33,10 @@ class _Moments:
 
     def mean(self, a: int, b: int) -> np.ndarray:
         return plane(self.counts, _PLANES[a, b]) / np.maximum(plane(self.counts, ROWS), 1e-300)
+
+    def error(self, power: int) -> np.ndarray:
+        """The mean of (p - y) to this power."""
+        return np.sum([comb(power, a) * (-1) ** a * self.mean(a, power - a) for a in range(power + 1)], 0)
 
     @property
     def variances(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -55,7 +58,7 @@ def _pooled(counts: np.ndarray) -> _Moments:
 def r2(counts: np.ndarray, min_cell: int) -> np.ndarray:
     """The share of the variance that is explained. It is below 0 for what is worse than the mean."""
     moments = _pooled(counts)
-    error, variance = moments.mean(2, 0) - 2 * moments.mean(1, 1) + moments.mean(0, 2), moments.variances[0]
+    error, variance = moments.error(2), moments.variances[0]
     return 100 * (1 - error / np.where(variance > 1e-9, variance, np.nan))[..., 0, 0]
 
 
@@ -65,50 +68,62 @@ def correlation(counts: np.ndarray, min_cell: int) -> np.ndarray:
     return np.where(of_y * of_p > 1e-12, 100 * together / np.sqrt(np.maximum(of_y * of_p, 1e-12)), 0)[..., 0, 0]
 
 
-class _Offset(Rate):
+class _Offset(Mean):
     """How far a group's predictions lie above its range's, at equal true value, in hundredths of a deviation."""
 
     low = -50
 
-    def __call__(self, counts: np.ndarray, min_cell: int) -> np.ndarray:
-        moments, rows = _Moments(counts[..., :-1, :]), plane(counts, ROWS)[..., :-1, :]
+    def values(self, counts: np.ndarray) -> np.ndarray:
+        moments, rows = _Moments(counts[..., :-1, :]), self.total(counts, ROWS)
         levels = moments.mean(0, 1) - moments.slope * moments.mean(1, 0)
         usual = (levels * rows).sum(-2, keepdims=True) / np.maximum(rows.sum(-2, keepdims=True), 1e-300)
-        return np.where(self.rows(counts) >= min_cell, 100 * (levels - usual), np.nan)
+        return 100 * (levels - usual)
 
-    def evidence(self, counts: np.ndarray) -> np.ndarray:
-        """How many rows would measure a rate of 50% as precisely. A small cell borrows its variance from the rest."""
-        moments, rows = _Moments(counts[..., :-1, :]), super().evidence(counts)
+    def variances(self, counts: np.ndarray) -> np.ndarray:
+        moments = _Moments(counts[..., :-1, :])
         of_y, of_p, together = moments.variances
-        squares = rows * (of_p - 2 * moments.slope * together + moments.slope**2 * of_y)
-        free = np.maximum(rows - 1, 0)
-        usual = squares.sum((-2, -1), keepdims=True) / np.maximum(free.sum((-2, -1), keepdims=True), 1)
-        return rows / (4 * np.maximum((squares + _PRIOR_ROWS * usual) / (free + _PRIOR_ROWS), 1e-8))
+        return 1e4 * (of_p - 2 * moments.slope * together + moments.slope**2 * of_y)
 
-    def error(self, rates: np.ndarray, evidence: np.ndarray) -> np.ndarray:
-        return 50 / np.sqrt(evidence)
+    def of_rows(self, truth: np.ndarray, predictions: np.ndarray, counts: np.ndarray) -> np.ndarray:
+        return predictions - _Moments(counts[:, :-1]).slope * truth
 
-    def surprise(self, counts: np.ndarray, group: int, labels: np.ndarray) -> tuple[float, str]:
-        offsets, rows = np.nan_to_num(self(counts, 1))[:, labels], plane(counts, ROWS)[:-1, labels]
-        evidence = self.evidence(counts)[:, labels]
-        # The offsets of a range add up to zero, which gives the others'.
-        above = offsets[group] * rows.sum(0) / (rows.sum(0) - rows[group])
-        variance = 2500 / evidence[group] + 2500 / (evidence.sum(0) - evidence[group])
-        chance = 2 * NormalDist().cdf(-abs(above.sum()) / np.sqrt(variance.sum()))
-        return chance, f"{above.mean() / 100:+.2f} deviations against the others"
+    def from_means(self, means: np.ndarray) -> np.ndarray:
+        return 100 * (means - np.nanmean(means, -2, keepdims=True))
 
 
-offsets = _Offset("offset", lambda counts: plane(counts, _PLANES[0, 1]), lambda rows: rows)
+class _Error(Mean):
+    """The root of the mean squared error, in hundredths of a deviation."""
+
+    def values(self, counts: np.ndarray) -> np.ndarray:
+        return self.from_means(_Moments(counts[..., :-1, :]).error(2))
+
+    def variances(self, counts: np.ndarray) -> np.ndarray:
+        """At least those of normal errors, since a few rows seldom show the rare large ones."""
+        moments = _Moments(counts[..., :-1, :])
+        squared = np.maximum(moments.error(2), 1e-12)
+        return 1e4 * np.maximum(moments.error(4) - squared**2, 2 * squared**2) / (4 * squared)
+
+    def of_rows(self, truth: np.ndarray, predictions: np.ndarray, counts: np.ndarray) -> np.ndarray:
+        return (predictions - truth) ** 2
+
+    def from_means(self, means: np.ndarray) -> np.ndarray:
+        return 100 * np.sqrt(means.clip(min=0))
+
+    def slope(self, means: np.ndarray) -> np.ndarray:
+        return 50 / np.sqrt(means.clip(min=1e-6))
+
+
+offsets, error_sizes = _Offset("offset", worse=0), _Error("error", worse=1)
 
 
 @dataclass(frozen=True)
 class Number(Target):
     kind, part, constant = "number", "range", "always giving the mean"
     performance: ClassVar[Mapping[str, Score]] = {"r2": r2}
-    fairness: ClassVar[Mapping[str, Gap]] = {"conditional_gap": Gap((offsets,))}
+    fairness: ClassVar[Mapping[str, Gap]] = {"conditional_gap": Gap((offsets,)), "error_gap": Gap((error_sizes,))}
     guards: ClassVar[Mapping[str, Score]] = {"correlation": correlation}
     """It cannot stand for performance: shrunken predictions keep their correlation, and lose their gap."""
-    rates = (offsets,)
+    rates, harms = (offsets, error_sizes), ("error_gap",)
     lowest_score, prediction_type = -np.inf, float
 
     mean: float = 0.0
@@ -117,18 +132,19 @@ class Number(Target):
     """Between the ranges. An edge belongs to the range above it."""
 
     @classmethod
-    def of(cls, values: np.ndarray) -> "Number":
+    def of(cls, values: np.ndarray, weight: np.ndarray | None = None) -> "Number":
         """The ranges are as near to thirds as ties allow."""
-        distinct, sizes = np.unique(values, return_counts=True)
-        below = np.cumsum(sizes)[:-1] / len(values)
-        edges = {float(distinct[1 + np.abs(below - share).argmin()]) for share in (1 / 3, 2 / 3)}
-        return cls(float(values.mean()), float(values.std()), sorted(edges))
+        distinct, index = np.unique(values, return_inverse=True)
+        sizes = np.bincount(index, weight)
+        below, mean = np.cumsum(sizes)[:-1] / sizes.sum(), np.average(values, weights=weight)
+        edges = {float(distinct[1 + np.abs(below - share).round(12).argmin()]) for share in (1 / 3, 2 / 3)}
+        return cls(float(mean), float(np.sqrt(np.average((values - mean) ** 2, weights=weight))), sorted(edges))
 
     def standardised(self, values: np.ndarray) -> np.ndarray:
         return ((values - self.mean) / self.deviation)[:, None]
 
-    def strata(self, targets: np.ndarray) -> np.ndarray:
-        return np.searchsorted(self.standardised(np.array(self.edges))[:, 0], targets[:, 0], side="right")
+    def strata(self, truth: np.ndarray) -> np.ndarray:
+        return np.searchsorted(self.standardised(np.array(self.edges))[:, 0], truth[:, 0], side="right")
 
     def losses(self, outputs: "Tensor", truth: "Tensor") -> "Tensor":
         return (outputs - truth).square().sum(-1) / 2
@@ -139,17 +155,21 @@ class Number(Target):
     def decide(self, outputs: Any) -> Any:
         return outputs
 
-    def soft(self, outputs: "Tensor", truth: "Tensor", blur: float = 1) -> "Tensor":
+    def soft(self, outputs: "Tensor", truth: "Tensor", blur: float = 1, rate: Rate | None = None) -> "Tensor":
+        if rate == error_sizes:  # Over the usual size, so that differences are nearly those of the roots.
+            squares = (outputs - truth.mT).square()
+            return squares / (2 * squares.detach().mean(-1, keepdim=True).sqrt().clamp(min=1e-3))
         centred = truth.mT - truth.mean()
         return outputs - centred * (outputs * centred).sum(-1, keepdim=True) / centred.square().sum().clamp(min=1e-6)
 
     def soft_performance(self, name: str, outputs: "Tensor", truth: "Tensor", blur: float, cells: Any) -> "Tensor":
         return 1 - (outputs - truth.mT).square().mean() / truth.var()
 
-    def statistics(self, labels: np.ndarray, truth: np.ndarray, predictions: np.ndarray, parts: int) -> np.ndarray:
-        y, p = (np.vander(each[:, 0].astype(float), 5, increasing=True) for each in (truth, predictions))
-        a, b = np.array(_POWERS).T
-        return (y[:, a] * p[:, b])[:, :, None] * (labels[:, None, None] == np.arange(parts))
+    def planes(self, truth: np.ndarray, strata: np.ndarray, predictions: np.ndarray) -> list[Plane]:
+        y, p = (np.vander(each[:, 0].astype(float), 5, increasing=True).T for each in (truth, predictions))
+        planes = [Plane(strata, y[a] * p[b]) for a, b in _POWERS]
+        sizes = Plane(strata, by="row"), Plane(strata, by="variance", outcomes=lambda: (p[1] - y[1], True))
+        return [*planes[:UNWEIGHTED], *sizes, *planes[UNWEIGHTED:]]
 
     def constants(self, perfect: np.ndarray) -> Iterator[np.ndarray]:
         counts, mean = perfect.copy(), _pooled(perfect).mean(1, 0)

@@ -12,15 +12,15 @@ import numpy as np
 
 from fairsearch.metrics.counts import HITS, PREDICTED, ROWS, SQUARES, UNWEIGHTED, plane, rate
 from fairsearch.metrics.gaps import Gap, Score, tpr_gap
-from fairsearch.metrics.rates import true_positive_rates
+from fairsearch.metrics.rates import Rate, true_positive_rates
 from fairsearch.metrics.targets.classes import lowest_recall, macro_f1
-from fairsearch.metrics.targets.target import Target
+from fairsearch.metrics.targets.target import Plane, Target
 
 if TYPE_CHECKING:
     from torch import Tensor
 
-_ALL_ROWS = 5
-"""The plane that counts each row under every tag, whether it has it or not."""
+_ALL = {ROWS: 5, UNWEIGHTED: 6, SQUARES: 7}
+"""For each of these planes, the one that counts a row under every tag, whether it has it or not."""
 _MISTAKES_TOGETHER = 2
 """One confusion is both a miss and a false alarm, so tags are redrawn as if they came from half as many rows."""
 
@@ -31,18 +31,30 @@ def micro_f1(counts: np.ndarray, min_cell: int) -> np.ndarray:
     return rate(2 * hits, rows + predicted)
 
 
+class _FalseTags(Rate):
+    def total(self, counts: np.ndarray, index: int) -> np.ndarray:
+        return (plane(counts, _ALL[index], _ALL[ROWS]) - plane(counts, index))[..., :-1, :].clip(min=0)
+
+
+false_tags = _FalseTags("false_positive_rate", of="others", worse=1)
+
+
 @dataclass(frozen=True)
 class Tags(Target):
     kind, part, constant = "tags", "tag", "always giving the same tags"
     performance: ClassVar[Mapping[str, Score]] = {"micro_f1": micro_f1, "macro_f1": macro_f1}
-    fairness: ClassVar[Mapping[str, Gap]] = {"tpr_gap": tpr_gap}
+    fairness: ClassVar[Mapping[str, Gap]] = {
+        "tpr_gap": tpr_gap,
+        "fpr_gap": Gap((false_tags,)),
+        "equalised_odds": Gap((true_positive_rates, false_tags)),
+    }
     guards: ClassVar[Mapping[str, Score]] = {"lowest_recall": lowest_recall}
-    rates = (true_positive_rates,)
+    rates, harms = (true_positive_rates, false_tags), ("fpr_gap",)
 
     separator: str = "|"
 
-    def strata(self, targets: np.ndarray) -> np.ndarray:
-        return (targets * np.arange(targets.shape[1])).argmax(1)
+    def strata(self, truth: np.ndarray) -> np.ndarray:
+        return (truth * np.arange(truth.shape[1])).argmax(1)
 
     def first_bias(self, truth: np.ndarray) -> np.ndarray:
         """A rare tag's bias ends far below zero, and Adam's small steps would take long to get there."""
@@ -58,7 +70,7 @@ class Tags(Target):
     def decide(self, outputs: Any) -> Any:
         return outputs > 0
 
-    def soft(self, outputs: "Tensor", truth: "Tensor", blur: float = 1) -> "Tensor":
+    def soft(self, outputs: "Tensor", truth: "Tensor", blur: float = 1, rate: Rate | None = None) -> "Tensor":
         return (outputs / blur).sigmoid()
 
     def in_parts(self, in_stratum: "Tensor", truth: "Tensor") -> "Tensor":
@@ -72,15 +84,23 @@ class Tags(Target):
     def spread(self, outputs: np.ndarray) -> float:
         return 2.5  # The logits' own deviation would be that of the many tags that a row clearly lacks.
 
-    def statistics(self, labels: np.ndarray, truth: np.ndarray, predictions: np.ndarray, parts: int) -> np.ndarray:
+    def planes(self, truth: np.ndarray, strata: np.ndarray, predictions: np.ndarray) -> list[Plane]:
         has, given = truth > 0, predictions > 0
-        return np.stack([has, given, has & given, np.ones_like(has)], 1)
+
+        def mistakes() -> tuple[np.ndarray, bool]:
+            return given != has, False
+
+        return [
+            *(Plane(None, has), Plane(None, given), Plane(None, has & given)),
+            *(Plane(None, has, "row"), Plane(None, has, "variance", mistakes)),
+            *(Plane(None), Plane(None, by="row"), Plane(None, by="variance", outcomes=mistakes)),
+        ]
 
     def constants(self, perfect: np.ndarray) -> Iterator[np.ndarray]:
         """The commonest tag, the two commonest, and so on."""
         place = np.argsort(np.argsort(-perfect[ROWS].sum(0), kind="stable"))
         for most in range(len(place)):
-            yield np.stack([perfect[ROWS], perfect[_ALL_ROWS] * (place <= most), perfect[ROWS] * (place <= most)])
+            yield np.stack([perfect[ROWS], perfect[_ALL[ROWS]] * (place <= most), perfect[ROWS] * (place <= most)])
 
     def redraw(self, counts: np.ndarray, draws: int) -> np.ndarray:
         rng, (rows, predicted, hits) = np.random.default_rng(0), counts[:3].sum(1, keepdims=True)
@@ -92,8 +112,7 @@ class Tags(Target):
         return np.stack([found + missed, found + mistaken, found], 1)
 
     def rows(self, counts: np.ndarray) -> np.ndarray:
-        """With weights, roughly."""
-        return counts[_ALL_ROWS, :, 0] * counts[UNWEIGHTED].sum() / max(counts[ROWS].sum(), 1e-300)
+        return plane(counts, _ALL[UNWEIGHTED], _ALL[ROWS])[:, 0]
 
     def written(self, outputs: "Tensor", names: Sequence[str]) -> tuple[list[Any], np.ndarray]:
         tags = [self.separator.join(compress(names, row)) for row in self.decide(outputs).tolist()]

@@ -1,14 +1,11 @@
 """What a kind of target must say: how it is learnt, counted, measured and written out.
 
-Every row has a `label`, a whole number: its class, or for other kinds a stratum that stands in for one wherever rows
-are split, reweighted or shuffled "within each class". Those kinds also have `targets` [rows, outputs].
-
 The parts for training use only a tensor's own methods, so that an audit need not import torch.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 
@@ -18,6 +15,19 @@ from fairsearch.metrics.rates import Rate
 
 if TYPE_CHECKING:
     from torch import Tensor
+
+
+class Plane(NamedTuple):
+    """What each row adds to one plane of the counts."""
+
+    parts: np.ndarray | None
+    """[rows]: in which part. None is in all of them."""
+    values: np.ndarray | float = 1.0
+    """[rows], or for all parts [rows, parts]."""
+    by: Literal["weight", "row", "variance"] = "weight"
+    """What the values are multiplied by: the row's weight, one, or what it adds to the variance of a sum."""
+    outcomes: Callable[[], tuple[np.ndarray, bool]] | None = None
+    """For a variance: what is summed, and whether that is done within each stratum. Only units need it."""
 
 
 @dataclass(frozen=True)
@@ -32,10 +42,10 @@ class Target:
     """The first of each is the default."""
     guards: ClassVar[Mapping[str, Score]] = {}
     """Scores that are only shown and required."""
+    harms: ClassVar[tuple[str, ...]] = ()
+    """The measures of fairness that an audit watches whatever was asked, since its default is blind to them."""
     rates: ClassVar[tuple[Rate, ...]]
     """What is shown for each group. The first is behind the default gap."""
-    takes_plugins: ClassVar[bool] = False
-    """Whether its counts are those that a plug-in's measure expects."""
     lowest_score: ClassVar[float] = 0
     prediction_type: ClassVar[type] = str
 
@@ -46,12 +56,16 @@ class Target:
     def to_json(self) -> dict[str, Any]:
         return {"kind": self.kind, **asdict(self)}
 
+    def strata(self, truth: np.ndarray) -> np.ndarray:
+        """[rows]; see `Rows.strata`."""
+        raise NotImplementedError
+
     def first_bias(self, truth: np.ndarray) -> np.ndarray | float:
         """[O]: added to the outputs' random biases before training."""
         return 0.0
 
     def losses(self, outputs: "Tensor", truth: "Tensor") -> "Tensor":
-        """[P, B], from `outputs` [P, B, O] and the rows' targets, or else their labels."""
+        """[P, B], from `outputs` [P, B, O] and the rows' truth."""
         raise NotImplementedError
 
     def errors(self, outputs: "Tensor", truth: "Tensor") -> "Tensor":
@@ -62,7 +76,7 @@ class Target:
         """The predictions, from an array or a tensor [..., rows, O]."""
         raise NotImplementedError
 
-    def soft(self, outputs: "Tensor", truth: "Tensor", blur: float = 1) -> "Tensor":
+    def soft(self, outputs: "Tensor", truth: "Tensor", blur: float = 1, rate: Rate | None = None) -> "Tensor":
         """What each row adds to a rate, with a gradient, from `outputs` [..., O, B]. A small `blur` is a sharp one."""
         raise NotImplementedError
 
@@ -78,9 +92,13 @@ class Target:
         """The unit in which outputs are shifted."""
         return 1.0
 
-    def statistics(self, labels: np.ndarray, truth: np.ndarray, predictions: np.ndarray, parts: int) -> np.ndarray:
-        """[rows, planes, parts]: what each row adds to the counts; see `counts.tally`."""
+    def planes(self, truth: np.ndarray, strata: np.ndarray, predictions: np.ndarray) -> list[Plane]:
+        """See `counts`."""
         raise NotImplementedError
+
+    def by_part(self, values: np.ndarray, n_parts: int) -> np.ndarray:
+        """Truth or predictions as the rates read them: [rows, parts], or [rows, 1] for all parts alike."""
+        return values
 
     def constants(self, perfect: np.ndarray) -> Iterator[np.ndarray]:
         """The counts of models that give every row the same, from those of a perfect one."""

@@ -2,15 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from fairsearch.cluster.jobs import Pool, Shared, Worker, run_all
 from fairsearch.metrics.correction import Guessed, correct
-from fairsearch.metrics.counts import UNKNOWN, number
+from fairsearch.metrics.counts import number
 from fairsearch.metrics.dto import dto
 from fairsearch.metrics.intervals import bootstrap, chance_gaps, difference, interval
+from fairsearch.metrics.membership import UNKNOWN
 from fairsearch.predictors import Network
 from fairsearch.progress import Progress
 from fairsearch.search.classify.entries import ClassifyConfiguration, ClassifyResults
@@ -82,7 +82,7 @@ def assess(
     leader, reference, target = entries[0], results.baseline or entries[0], list(results.utopia.values())
 
     def resampled(entry: ClassifyConfiguration, split: str) -> np.ndarray:
-        return _on(bootstrap, problem, split, examined[entry.id], resamples=_RESAMPLES)
+        return bootstrap(problem.rows[split], examined[entry.id].predictions[split], problem.measures, _RESAMPLES)
 
     leaders_distance, described = dto(resampled(leader, "validation"), target), {}
     for entry in entries:
@@ -95,9 +95,9 @@ def assess(
             tied_with_best=behind[0] is not None and behind[0] <= 0,
             retrained=found.retrained,
             corrections={
-                split: [correct(sample, seed, problem.n_classes).tolist() for seed in found.predictions[split]]
+                split: [correct(sample, seed).tolist() for seed in found.predictions[split]]
                 for split, sample in samples.items()
-                if (sample.groups != UNKNOWN).any()
+                if sample.rows.membership.labelled.any()
             },
         )
         described[entry.id] = with_estimates(results, entry)
@@ -106,10 +106,11 @@ def assess(
         paired = np.stack([resampled(entry, split) for entry in (leader, reference)])
         own, plain = (evidence_of(results, entry, split).estimate("fairness") for entry in (leader, reference))
         # The rows say nothing of how two models' corrections go together.
-        together = np.empty((2, 0)) if problem.estimated else paired[..., 1]
+        together = np.empty((2, 0)) if samples else paired[..., 1]
         return {"performance": interval(np.subtract(*paired[..., 0])), "fairness": difference(own, plain, together)}
 
-    chance, test_groups = _on(chance_gaps, problem, "validation", examined[reference.id]), problem.splits["test"].groups
+    chance = chance_gaps(problem.rows["validation"], examined[reference.id].predictions["validation"], problem.measures)
+    test_groups = problem.splits["test"].groups
     overall = SearchAssessment(
         noise_floor=NoiseFloor(mean=number(chance.mean()), high=number(np.percentile(chance, 95))),
         leakage_majority=majority_rate(test_groups) if (test_groups != UNKNOWN).any() else None,
@@ -132,9 +133,3 @@ def _examine(results: ClassifyResults, shared: Problems, pool: Pool, progress: P
         examined[entries[index].id] = found
         progress(LABEL, len(examined), len(jobs))
     return examined
-
-
-def _on(resample: Any, problem: Problem, split: str, found: Examined, **options: int) -> np.ndarray:
-    rows, layout = problem.splits[split], problem.layout(split)
-    groups = rows.likeliest if problem.estimated else rows.groups
-    return resample(rows.labels, found.predictions[split], groups, measures=problem.measures, **layout, **options)

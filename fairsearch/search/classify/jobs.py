@@ -16,6 +16,7 @@ from fairsearch.cluster.jobs import Shared, Worker
 from fairsearch.config.data import EncoderSection
 from fairsearch.encoders.encoder import Encoded, Encoder
 from fairsearch.errors import FairsearchError
+from fairsearch.metrics.membership import UNKNOWN
 from fairsearch.predictors import Inputs, Network, Predictor
 from fairsearch.search.classify.records import HELD_OUT, ClassifyMeasured, ClassifyTraining, NeedsGroups
 from fairsearch.search.records import Pack, PackResult, Params
@@ -78,6 +79,10 @@ class PackJob:
         if outputs and all(np.isfinite(each).all() for each in outputs.values()):
             counts = {split: problem.counts_of_outputs(split, outputs[split]) for split in HELD_OUT}
             measured |= {split: problem.measures.scores(each) for split, each in counts.items()}
+            for split in HELD_OUT:
+                if (problem.rows[split].membership.codes < UNKNOWN).any():
+                    decisions = problem.measures.target.decide(outputs[split])
+                    counts[f"{split} apart"] = problem.rows[split].apart().tally(decisions)
             measured["counts"] = {split: each.round(4).tolist() for split, each in counts.items()}
         else:
             error = f"the weights were no longer finite at epoch {measured['epochs']}"

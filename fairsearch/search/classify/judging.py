@@ -11,7 +11,9 @@ from fairsearch.config.selection import CONSTRAINABLE
 from fairsearch.errors import FairsearchError
 from fairsearch.metrics.attributes import attribute_of
 from fairsearch.metrics.blind_spots import Names, classes_not_compared
+from fairsearch.metrics.counts import stacked
 from fairsearch.metrics.guessed import GuessedEvidence
+from fairsearch.metrics.measures import favoured_class
 from fairsearch.metrics.targets import target_of
 from fairsearch.metrics.verdict import Evidence, Verdict
 from fairsearch.search.classify.entries import ClassifyConfiguration, ClassifyResults
@@ -38,11 +40,14 @@ def rule_of(settings: ClassifySettings, facts: ClassifyFacts) -> Rule:
         measures=replace(
             select.measures,
             positive=facts.positive,
+            favoured=favoured_class(facts.classes),
             target=target_of(facts.target),
             attribute=attribute_of(facts.attribute),
         ),
         names=Names(classes=facts.classes, groups=facts.groups, expected=expected),
         estimated=select.groups == "estimated",
+        excludes=any(each.groups or each.missing for each in settings.data.sensitive),
+        each=[attribute.column for attribute in settings.data.sensitive] if select.each else [],
     )
 
 
@@ -55,12 +60,14 @@ def unmeasurable(rule: Rule, facts: ClassifyFacts) -> list[str]:
 
 def counts_of(entry: ClassifyConfiguration, split: str) -> np.ndarray:
     """[seeds, planes, groups + 1, classes]"""
-    return np.array([training.measured.counts[split] for training in entry.trainings])
+    return stacked([training.measured.counts[split] for training in entry.trainings])
 
 
 def evidence_of(results: ClassifyResults, entry: ClassifyConfiguration, split: str = "validation") -> Evidence:
     fitted = split == "validation" and entry.origin == Origin.SHIFTED
     plain = results.rule.evidence(getattr(entry, split), counts_of(entry, split), fitted=fitted)
+    if entry.trainings and all(f"{split} apart" in each.measured.counts for each in entry.trainings):
+        plain = replace(plain, apart=counts_of(entry, f"{split} apart").mean(0))
     if (labels := results.header.facts.labels) is None:
         return plain
     by_seed = entry.assessment.corrections.get(split) if entry.assessment else None

@@ -7,27 +7,29 @@ import numpy as np
 
 from fairsearch.cluster.jobs import InProcess, Pool
 from fairsearch.config.classify import ClassifyFile
+from fairsearch.config.possible import impossible
 from fairsearch.data.alignment import Labels
 from fairsearch.data.dataset import Dataset, Examples, load_dataset
 from fairsearch.data.splits import SPLITS, deal
 from fairsearch.encoders.files import warn_of_other_settings
 from fairsearch.errors import InputError, suggest
-from fairsearch.metrics.counts import ROWS, UNKNOWN, cell_sizes
+from fairsearch.metrics.counts import UNWEIGHTED, plane
 from fairsearch.metrics.measures import MEASURES, Measures
+from fairsearch.metrics.membership import UNKNOWN, Membership
+from fairsearch.metrics.rows import Rows
 from fairsearch.notices import keeping_warnings
 from fairsearch.progress import Progress
 from fairsearch.search.classify.cautions import cannot_measure
-from fairsearch.search.classify.demonic_sources import DemonicSources, other_domain
 from fairsearch.search.classify.encoding import Encoding
 from fairsearch.search.classify.entries import ClassifyLedger, ClassifyResults
-from fairsearch.search.classify.guesses import Guesses
+from fairsearch.search.classify.groups.demonic import DemonicSources, other_domain
+from fairsearch.search.classify.groups.guesses import Guesses
 from fairsearch.search.classify.judging import rule_of, unmeasurable
 from fairsearch.search.classify.lineage import encoder_of
 from fairsearch.search.classify.present import present_predictions
 from fairsearch.search.classify.records import HELD_OUT, ClassifyFacts, PresentFacts
 from fairsearch.search.ledger import Ledger
 from fairsearch.tables.synthetic import SCHEME
-from fairsearch.training.methods import METHODS
 from fairsearch.training.problem import Problem, Split
 
 log = logging.getLogger(__name__)
@@ -36,10 +38,13 @@ log = logging.getLogger(__name__)
 class Preparation:
     """Reads and checks all data when built, so that bad input shows before any cluster starts."""
 
-    def __init__(self, file: ClassifyFile) -> None:
+    def __init__(self, file: ClassifyFile, weight: np.ndarray | None = None) -> None:
         with keeping_warnings() as warnings:
-            self.file, self.dataset, other = _read(file)
+            self.file, self.dataset, other = _read(file, weight)
             file, dataset = self.file, self.dataset
+            trained_on = dataset.rows.membership.likeliest[dataset.rows_of("train")]
+            for refusal in impossible(file, file.subspaces, has_labels=len(set(trained_on) - {UNKNOWN}) > 1):
+                raise InputError(f"{refusal.keys[0]}: {refusal}.")
             self.rows = {split: dataset.rows_of(split) for split in SPLITS}
             if file.search.folds:
                 self.rows["train"] = self.rows["validation"] = slice(0, self.rows["test"].start)
@@ -47,23 +52,20 @@ class Preparation:
             self.guesses = Guesses(file, dataset, self.rows, other) if file.needs_proxy else None
             self.present = present_predictions(file, dataset)
         self.folds = self._folds()
-        sizes = {"n_classes": len(dataset.class_names), "n_groups": len(dataset.group_names)}
-        cells = {split: cell_sizes(dataset.labels[at], dataset.groups[at], **sizes) for split, at in self.rows.items()}
-        perfect = {split: dataset.perfect_counts(at) for split, at in self.rows.items()}
-        constant = replace(file.select.measures, target=dataset.target).constant_performance(perfect["validation"])
-        seen = dataset.labels[: dataset.rows_of("test").start]
+        rows = dataset.rows
+        cells = {split: _whole(rows[at]).sizes().astype(int) for split, at in self.rows.items()}
+        perfect = {split: rows[at].tally(rows.truth[at]) for split, at in self.rows.items()}
+        sizes = {split: plane(each, UNWEIGHTED) for split, each in perfect.items()}
+        constant = replace(file.select.measures, target=rows.target).constant_performance(perfect["validation"])
+        seen = rows.strata[: dataset.rows_of("test").start]
         self.facts = ClassifyFacts(
             classes=dataset.class_names,
             groups=dataset.group_names,
-            outputs=int(seen.max()) + 1 if dataset.targets is None else dataset.targets.shape[1],
+            outputs=int(seen.max()) + 1 if rows.truth.ndim == 1 else rows.truth.shape[1],
             cells={split: each.tolist() for split, each in cells.items()},
-            compared={
-                split: each[ROWS].round(4).tolist()
-                for split, each in perfect.items()
-                if (each[ROWS] != cells[split]).any()
-            },
-            target=dataset.target.to_json(),
-            attribute=dataset.attribute.to_json(),
+            compared={split: each.round(4).tolist() for split, each in sizes.items() if (each != cells[split]).any()},
+            target=rows.target.to_json(),
+            attribute=rows.attribute.to_json(),
             fingerprint=dataset.fingerprint,
             synthetic=str(file.data.sources.get("path", ""))[: len(SCHEME)] == SCHEME,
             constant=constant if np.isfinite(constant) else 0.0,
@@ -76,7 +78,6 @@ class Preparation:
         self.rule = rule_of(file, self.facts)
         self.encodings = {name: self._encoding(name) for name in file.encoder_names}
         self._check_measurable(perfect["validation"])
-        self._check_labels_for_methods()
 
     def problems(self, ledger: ClassifyLedger, pool: Pool, progress: Progress) -> dict[str, Problem]:
         """By encoder: the file's, and those of the ledger that have left the file."""
@@ -87,28 +88,28 @@ class Preparation:
         return {name: self.problem(ledger, pool, progress, name) for name in reversed(self.encodings)}
 
     def problem(self, ledger: ClassifyLedger, pool: Pool, progress: Progress, encoder: str = "") -> Problem:
-        """Encode, and fit the proxy and the demonic models that the search does not have yet. All add to `facts`."""
+        """Encode, and fit the guess and the demonic models that the search does not have yet. All add to `facts`."""
         dataset, select, proxy = self.dataset, self.file.select, None
 
         def encode(examples: Examples) -> np.ndarray:
-            return self._vectors(examples, encoder, pool, progress)
+            vectors = self._vectors(examples, encoder, pool, progress)
+            if vectors.shape[1] != (width := rows.vectors.shape[1]):
+                raise InputError(f"The demonic data's vectors are {vectors.shape[1]} wide, but the data's are {width}.")
+            return vectors
 
-        rows = Split(encode(dataset), dataset.labels, dataset.groups, targets=dataset.targets, places=dataset.places)
+        rows = Split(self._vectors(dataset, encoder, pool, progress), dataset.rows)
         if self.guesses:
-            rows, proxy, found = self.guesses.for_training(rows, ledger, encode)
+            rows, proxy, found = self.guesses.for_training(rows.vectors, ledger, encode)
             self.facts = self.facts.model_copy(update={"proxy": found})
         splits = {split: rows[at] for split, at in self.rows.items()}
         if self.folds is not None:
             splits["validation"] = splits["train"]  # One object, so that it travels once.
         problem = Problem(
-            splits=splits,
-            n_classes=len(dataset.class_names),
-            n_groups=len(dataset.group_names),
-            demonic=self.demonic.outputs(splits, ledger, encode, encoder),
+            splits=self.demonic.added_to(splits, ledger, encode, encoder),
             measures=_for_workers(self.rule.measures),
             min_gain=select.min_gain,
             proxy=proxy,
-            estimated=self.rule.estimated,
+            groups=select.groups,
             folds=self.folds,
         )
         found_out = {"demonic": self.demonic.facts, "constant": problem.constant_performance()}
@@ -129,8 +130,7 @@ class Preparation:
         if not (count := self.file.search.folds):
             return None
         dataset, at = self.dataset, self.rows["train"]
-        cells = (dataset.groups[at] + 1) * len(dataset.class_names) + dataset.labels[at]
-        folds = deal(dataset.units[at], cells, [1 / count] * count, self.file.data.seed)
+        folds = deal(dataset.together[at], dataset.rows.cells[at], [1 / count] * count, self.file.data.seed)
         if len(np.unique(folds)) < count:
             raise InputError(
                 f"search.folds: there are too few distinct rows, or values of data.group, for {count} folds."
@@ -141,7 +141,7 @@ class Preparation:
         if (wanted := self.file.select.positive) is None:
             return None
         names = self.dataset.class_names
-        if (label := Labels(codes=self.dataset.labels, classes=names, code_names=()).find(wanted)) is None:
+        if (label := Labels(codes=self.dataset.rows.strata, classes=names, code_names=()).find(wanted)) is None:
             raise InputError(
                 f"select.positive: {self.file.data.label!r} has no class {wanted!r}. {suggest(wanted, names)}"
             )
@@ -152,16 +152,24 @@ class Preparation:
             return None
         column, predictions = self.present
         scores = {
-            split: problem.measures.scores(problem.counts(split, predictions[self.rows[split]])) for split in HELD_OUT
+            split: problem.measures.scores(problem.rows[split].tally(predictions[self.rows[split]]))
+            for split in HELD_OUT
         }
         return PresentFacts(column=column, **scores)
 
     def _check_measurable(self, perfect: np.ndarray) -> None:
-        sizes, part = np.array(self.facts.cells["validation"]), self.dataset.target.part
+        sizes, part = np.array(self.facts.cells["validation"]), self.dataset.rows.target.part
         if len(present := np.flatnonzero(sizes.sum(0))) < 2:
             raise InputError(
                 f"The validation rows all have the {part} {self.facts.classes[present[0]]!r}; two are needed."
             )
+        measures, asked = (
+            self.rule.measures,
+            {self.rule.measures.fairness, *(each.score for each in self.rule.requirements)},
+        )
+        if "impact_ratio" in asked and measures.positive is None and measures.favoured is None:
+            hint = suggest("", self.facts.classes)
+            raise InputError(f"impact_ratio needs the class that is being selected, as select.positive. {hint}")
         if not self.rule.estimated and np.isnan(self.rule.measures.point(perfect)).any():
             raise InputError(
                 f"Fairness cannot be measured on the {sizes.sum():,} validation rows: too few {part}-by-group cells "
@@ -172,21 +180,10 @@ class Preparation:
         if reasons := unmeasurable(self.rule, self.facts):
             log.warning("%s", cannot_measure(reasons))
 
-    def _check_labels_for_methods(self) -> None:
-        for subspace in self.file.subspaces:
-            name = subspace.fixed["method"]
-            if not METHODS[name].needs_groups or "labels" not in (subspace.values("groups") or ["labels"]):
-                continue
-            if len(set(self.dataset.groups[self.dataset.rows_of("train")].tolist()) - {UNKNOWN}) < 2:
-                raise InputError(
-                    f"The method {name!r} needs sensitive labels in training, and the training rows have none to "
-                    "compare. Use wfc, or set model.groups: demonic to train on the demonic model's guesses."
-                )
-
     def _encoding(self, name: str) -> Encoding:
         return Encoding(self.file.encoder_called(name), "space.encoder" if name else "encoder.model")
 
-    def _vectors(self, examples: Examples, name: str, pool: Pool, progress: Progress) -> np.ndarray:
+    def _vectors(self, examples: Dataset | Examples, name: str, pool: Pool, progress: Progress) -> np.ndarray:
         if isinstance(examples.inputs, np.ndarray):
             return examples.inputs
         encoding = self.encodings[name]
@@ -211,14 +208,20 @@ def prepare_again(results: ClassifyResults, progress: Progress, encoder: str = "
     return preparation, preparation.problem(ledger, InProcess(), progress, encoder)
 
 
-def _read(file: ClassifyFile) -> tuple[ClassifyFile, Dataset, Examples | None]:
+def _read(file: ClassifyFile, weight: np.ndarray | None) -> tuple[ClassifyFile, Dataset, Examples | None]:
     """A table without sensitive labels takes its groups from the demonic data, whose examples are returned too."""
-    dataset = load_dataset(file.data, needs_groups=not file.demonic.is_foreign)
-    if (dataset.groups != UNKNOWN).any():
+    dataset = load_dataset(file.data, needs_groups=not file.demonic.is_foreign, weight=weight)
+    if dataset.rows.membership.labelled.any():
         return file, dataset, None
     other = other_domain(file.demonic)
     estimated = file.model_copy(update={"select": file.select.model_copy(update={"groups": "estimated"})})
-    return estimated, replace(dataset, group_names=other.group_names), other
+    rows = dataset.rows.regrouped(Membership.of(dataset.rows.membership.codes, len(other.group_names)))
+    return estimated, replace(dataset, rows=rows, group_names=other.group_names), other
+
+
+def _whole(rows: Rows) -> Rows:
+    """With each row wholly in its nearest group."""
+    return rows.regrouped(Membership.of(rows.membership.codes, rows.n_groups))
 
 
 def _for_workers(measures: Measures) -> Measures:

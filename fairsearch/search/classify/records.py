@@ -109,7 +109,8 @@ class ClassifyMeasured(Measured):
     needs_groups: NeedsGroups = None
     checkpoint: int | None = None
     counts: dict[str, list[list[list[int | float]]]] = Field(default_factory=dict)
-    """By split, [planes, groups + 1, classes]; see `metrics.counts`."""
+    """By split, [planes, groups + 1, classes]; see `metrics.counts`. Where rows are excluded on purpose, also those of
+    `Rows.apart`, as `validation apart` and `test apart`."""
 
 
 class ClassifyTraining(Training):

@@ -45,8 +45,9 @@ _USUAL_WIDTH = 384
 class ClassifyTask:
     task = "classify"
 
-    def __init__(self, document: Document, cluster: ClusterFile) -> None:
-        self.preparation, self.cluster = Preparation(document.check(ClassifyFile)), cluster
+    def __init__(self, document: Document, cluster: ClusterFile, weight: np.ndarray | None = None) -> None:
+        """`weight` is for the rows of a table that was given from Python."""
+        self.preparation, self.cluster = Preparation(document.check(ClassifyFile), weight), cluster
         self.file = self.preparation.file
         self.name, self.max_minutes = self.file.name, self.file.search.max_minutes
         self.stages = Stages(self.preparation)

@@ -4,7 +4,7 @@ from fairsearch.registry import Registry
 from fairsearch.training.method import Method
 from fairsearch.training.methods import (
     adv,
-    balanced_fast,
+    balanced,
     ce,
     contrastive,
     dfr,
@@ -20,7 +20,7 @@ from fairsearch.training.methods import (
 _BUILT_IN: dict[str, type[Method]] = {
     "wfc": wfc_fast.FastWasserstein,
     "ce": ce.CrossEntropy,
-    "balanced": balanced_fast.FastBalanced,
+    "balanced": balanced.FastBalanced,
     "inlp": inlp.NullspaceProjection,
     "adv": adv.Adversarial,
     "gate": gate.Gate,

@@ -36,7 +36,7 @@ class Adversarial(Method):
     def __init__(self, members: Sequence[AdversarialSettings], data: Placed, seed: int) -> None:
         super().__init__(members, data, seed)
         settings = members[0]
-        read = settings.hidden if settings.hidden_layers else self.n_classes
+        read = settings.hidden if settings.hidden_layers else data.problem.n_outputs
         shapes = [(read, settings.critic_hidden), (settings.critic_hidden, self.n_groups)]
         self.adversaries = [
             self.add_optimiser(Adam(Stack(shapes, self.new_weights(shapes)), self.each("critic_lr"))).stack

@@ -1,14 +1,15 @@
 """Balanced training (Han et al. 2022): within each class, every group has the same weight in the loss."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
 from torch import Tensor
 
-from fairsearch.metrics.counts import UNKNOWN
+from fairsearch.metrics.membership import UNKNOWN
 from fairsearch.training.method import Batch, Method, NeedsGroups
+from fairsearch.training.methods.ce import CrossEntropy
 from fairsearch.training.problem import Placed
 from fairsearch.training.settings import GroupSettings, setting
 
@@ -22,7 +23,6 @@ class BalancedSettings(GroupSettings):
 class Balanced(Method):
     settings_class: ClassVar[type[BalancedSettings]] = BalancedSettings
     needs_groups: ClassVar[NeedsGroups] = "training"
-    kinds: ClassVar[Collection[str]] = "number", "continuous"
 
     def __init__(self, members: Sequence[BalancedSettings], data: Placed, seed: int) -> None:
         super().__init__(members, data, seed)
@@ -34,9 +34,14 @@ class Balanced(Method):
 
     def row_weights(self, batch: Batch) -> Tensor:
         """[P, B]"""
-        if self.shares is None:
-            return self.cell_weights[:, batch.labels, batch.groups]
         return (self.cell_weights[:, batch.labels, :-1] * self.in_group(batch)).sum(2) + (batch.groups == UNKNOWN)
+
+
+class FastBalanced(Balanced, CrossEntropy):
+    """With its gradient written out: that of cross-entropy, with a weight on each row."""
+
+    def weigh_errors(self, batch: Batch, errors: Tensor) -> Tensor:
+        return self.weigh(batch, errors)
 
 
 def balancing_weights(sizes: np.ndarray) -> np.ndarray:

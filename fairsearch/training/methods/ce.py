@@ -1,8 +1,5 @@
 """Plain cross-entropy: the baseline that shows what fairness costs."""
 
-from collections.abc import Collection
-from typing import ClassVar
-
 from torch import Tensor
 
 from fairsearch.training.method import Batch, Method
@@ -11,8 +8,6 @@ from fairsearch.training.stack import Stack
 
 class CrossEntropy(Method):
     """`Method`'s own loss, with its gradient written out."""
-
-    kinds: ClassVar[Collection[str]] = "number", "tags", "continuous"
 
     def step(self, batch: Batch) -> None:
         self.descend_from(self.classifier, batch, self.classifier.forward(batch.inputs), {})

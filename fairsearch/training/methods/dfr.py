@@ -41,8 +41,5 @@ class FeatureReweighting(CrossEntropy, Balanced):
             classifier, hidden = Classifier(self.classifier.shapes, own), rows.inputs
             if self.settings.hidden_layers:
                 hidden = torch.cat([chunk[0] for chunk, _ in run_chunks(classifier, rows.inputs)])
-            refitted = fit_last_layer(hidden.double(), rows.labels, self.n_classes, row_weights)
-            output, bias = classifier.layers[-1]
-            output.copy_(refitted[:-1])
-            bias.copy_(refitted[-1])
+            fit_last_layer(self, hidden.double(), rows, row_weights, classifier.layers[-1])
         return weights

@@ -30,9 +30,9 @@ class FairBatch(Method):
 
     def __init__(self, members: Sequence[FairBatchSettings], data: Placed, seed: int) -> None:
         super().__init__(members, data, seed)
-        self.shares = None  # Rows are drawn from cells, so each belongs to its likeliest group.
-        sizes = self.cell_sizes()
-        cells = data.problem.splits["train"].labels * sizes.shape[1] + self.group_array("train") % sizes.shape[1]
+        cells = self.membership("train").likeliest % (self.n_groups + 1)
+        cells = cells + data.problem.splits["train"].labels * (self.n_groups + 1)
+        sizes = np.bincount(cells, minlength=self.n_classes * (self.n_groups + 1)).reshape(self.n_classes, -1)
         self.rows_by_cell = data.new(np.argsort(cells, kind="stable"))
         self.sizes, self.starts = data.new(sizes.ravel()), data.new(np.cumsum(sizes) - sizes.ravel())
         self.last_cell = int(cells.max())
@@ -40,6 +40,11 @@ class FairBatch(Method):
         self.probabilities = self.natural.repeat(len(members), 1, 1)
         self.move = self.each("alpha").view(-1, 1, 1) * self.natural.sum(1, keepdim=True)
         self.loss_sums, self.drawn = (torch.zeros_like(self.probabilities[:, :, :-1]) for _ in range(2))
+
+    def in_group(self, batch: Batch) -> Tensor:
+        """Rows are drawn from cells, so each belongs wholly to its likeliest group."""
+        assert batch.groups is not None
+        return one_hot(batch.groups, self.n_groups, self.data.dtype)
 
     def sample(self, epoch: int) -> dict[str, np.ndarray]:
         shape = self.settings.n_d, 2, self.settings.batch_size

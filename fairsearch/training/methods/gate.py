@@ -21,7 +21,7 @@ from fairsearch.training.stack import Classifier, Layer, affine, one_hot
 class GateSettings(BalancedSettings):
     hidden_layers: int = setting(2, most=16)
     groups: Literal["labels", "demonic"] = "labels"
-    """The proxy reads a row's class, so it cannot open the gate at prediction."""
+    """The fitted guess reads a row's class, so it cannot open the gate at prediction."""
 
 
 class GatedClassifier(Classifier):

@@ -17,7 +17,7 @@ from fairsearch.training.methods.ce import CrossEntropy
 from fairsearch.training.methods.last_layer import centred_within, fit_last_layer, spread_rows
 from fairsearch.training.problem import Placed
 from fairsearch.training.settings import GroupSettings, setting
-from fairsearch.training.stack import Classifier, Stack, affine
+from fairsearch.training.stack import Classifier, Layer, Stack, affine
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,7 +37,10 @@ class ProjectedClassifier(Classifier):
 
     def run(self, inputs: Tensor, groups: Tensor | None = None) -> tuple[Tensor, Tensor]:
         hidden = affine(self.forward(inputs, len(self.layers) - 2)[-1], self.layers[-1])
-        return hidden, affine(hidden, self.layers[-2])
+        return hidden, affine(hidden, self.output_layer())
+
+    def output_layer(self) -> Layer:
+        return self.layers[-2]
 
 
 class NullspaceProjection(CrossEntropy):
@@ -51,6 +54,7 @@ class NullspaceProjection(CrossEntropy):
         (projection, bias), width = self.classifier.layers[-1], self.settings.hidden
         projection.copy_(torch.eye(width))
         bias.zero_()
+        self.optimiser.spare(-1)
         self.plain = Stack(self.classifier.shapes[:-1], self.classifier.weights[:, : -(width + 1) * width])
 
     def step(self, batch: Batch) -> None:
@@ -61,11 +65,9 @@ class NullspaceProjection(CrossEntropy):
         for member, own in zip(self.members, weights.split(1), strict=True):
             classifier = ProjectedClassifier(self.classifier.shapes, own)
             hidden = torch.cat([chunk[0] for chunk, _ in run_chunks(classifier, rows.inputs)]).double()
-            (output, bias), (projection, _) = classifier.layers[-2:]
+            output, (projection, _) = classifier.layers[-2:]
             projection.copy_(found := self.nullspace(hidden, rows, member.projections))
-            refitted = fit_last_layer(hidden @ found, rows.labels, self.n_classes, self.weigh(rows, hidden.new_ones(1)))
-            output.copy_(refitted[:-1])
-            bias.copy_(refitted[-1])
+            fit_last_layer(self, hidden @ found, rows, self.weigh(rows, hidden.new_ones(1)), output)
         return weights
 
     def nullspace(self, hidden: Tensor, rows: Batch, iterations: int) -> Tensor:

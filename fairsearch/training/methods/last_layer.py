@@ -5,7 +5,7 @@ from torch import Tensor
 
 from fairsearch.training.method import Batch, Method
 from fairsearch.training.optimisers import LBFGS
-from fairsearch.training.stack import one_hot
+from fairsearch.training.stack import Layer, one_hot
 
 _MOST_ROWS = 20_000
 
@@ -23,17 +23,18 @@ def centred_within(values: Tensor, strata: Tensor, n_strata: int) -> Tensor:
     return values - within @ (within.T @ values / within.sum(0).clamp(min=1).unsqueeze(1))
 
 
-def fit_last_layer(hidden: Tensor, labels: Tensor, n_classes: int, weights: Tensor) -> Tensor:
-    """[H + 1, C]: the weights and biases of a logistic regression on rows with `weights`."""
-    layer = hidden.new_zeros(hidden.shape[1] + 1, n_classes, requires_grad=True)
-    solver = LBFGS([layer], max_iter=60, line_search_fn="strong_wolfe")
+def fit_last_layer(method: Method, hidden: Tensor, rows: Batch, weights: Tensor, layer: Layer) -> None:
+    """Write into `layer` the best fit of the target's own loss, on rows with `weights`, under a weak L2 penalty."""
+    fit = hidden.new_zeros(hidden.shape[1] + 1, layer[1].shape[-1], requires_grad=True)
+    solver = LBFGS([fit], max_iter=60, line_search_fn="strong_wolfe")
 
     def loss() -> Tensor:
         solver.zero_grad()
-        losses = torch.nn.functional.cross_entropy(hidden @ layer[:-1] + layer[-1], labels, reduction="none")
-        total = (weights * losses).mean() + layer[:-1].square().sum() / (2 * len(hidden))
+        losses = method.target.losses((hidden @ fit[:-1] + fit[-1]).unsqueeze(0), rows.answers)
+        total = (weights * losses).mean() + fit[:-1].square().sum() / (2 * len(hidden))
         total.backward()
         return total
 
     solver.step(loss)
-    return layer.detach()
+    layer[0].copy_(fit.detach()[:-1])
+    layer[1].copy_(fit.detach()[-1])

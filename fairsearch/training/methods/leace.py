@@ -23,7 +23,6 @@ class ErasureSettings(GroupSettings):
 class Leace(CrossEntropy):
     settings_class = ErasureSettings
     needs_groups = "training"
-    kinds = "number", "tags", "continuous"
     can_tune = False  # A trained encoder would put the group back.
 
     def __init__(self, members: Sequence[ErasureSettings], data: Placed, seed: int) -> None:

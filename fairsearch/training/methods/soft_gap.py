@@ -24,16 +24,17 @@ class SoftGapSettings(GroupSettings):
 class SoftGap(Method):
     settings_class = SoftGapSettings
     needs_groups = "training"
-    kinds = "number", "tags", "continuous"
     can_tune = False  # An encoder's batches are too small to hold a gap.
 
     def __init__(self, members: Sequence[SoftGapSettings], data: Placed, seed: int) -> None:
         super().__init__(members, data, seed)
-        self.beta = self.each("beta")
+        weight = data.problem.splits["train"].rows.weight
+        self.beta, self.row_weights = self.each("beta"), data.new(weight[:, None] / weight.mean())
 
     def loss(self, batch: Batch) -> Tensor:
         _, logits = self.classifier.run(batch.inputs)
         target, truth, measures = self.target, batch.answers, self.data.problem.measures
         in_class = target.in_parts(one_hot(batch.labels, self.n_classes, self.data.dtype).T, truth)
-        gap = squared_gap(target.soft(logits.mT, truth), in_class, self.in_group(batch), measures, least=2)
+        in_group = self.in_group(batch) * self.row_weights[batch.rows]
+        gap = squared_gap(logits.mT, truth, in_class, in_group, measures, least=2)
         return self.weigh(batch, target.losses(logits, truth)).mean(1) + self.beta * gap

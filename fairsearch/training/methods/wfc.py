@@ -16,7 +16,7 @@ from torch import Tensor
 from fairsearch.training.draws import Stream
 from fairsearch.training.method import Batch, Draws, Method, descend
 from fairsearch.training.optimisers import RMSprop
-from fairsearch.training.problem import Placed
+from fairsearch.training.problem import GUESSED, Placed, demonic_source
 from fairsearch.training.settings import Settings, setting
 from fairsearch.training.stack import Stack, affine, layer_index
 
@@ -36,11 +36,15 @@ class WassersteinSettings(Settings):
     """Where z_y and z_s are taken, in the classifier and the demonic model alike."""
     signal: Literal["representation", "hard_label", "estimated"] = "representation"
     """z_s is that layer of the demonic model; its guess as a one-hot vector; or the sensitive label where there is
-    one, else the proxy's chances."""
+    one, else the fitted guess."""
     independence: Literal["marginal", "conditional"] = "marginal"
     """`conditional` shuffles within each class, which aims at equal opportunity itself."""
     demonic: str = "default"
     """Which of `demonic.sources` gives z_s."""
+
+    @property
+    def source(self) -> str:
+        return GUESSED if self.signal == GUESSED else demonic_source(self.demonic)
 
     @property
     def signal_name(self) -> str:
@@ -61,10 +65,7 @@ class Wasserstein(Method):
     def __init__(self, members: Sequence[WassersteinSettings], data: Placed, seed: int) -> None:
         super().__init__(members, data, seed)
         settings = members[0]
-        if settings.signal == "estimated":
-            self.signals = data.tensor(data.problem.splits["train"].shares)
-        else:
-            self.signals = data.tensor(data.problem.demonic[settings.demonic].signals[settings.signal_name])
+        self.signals = data.tensor(data.problem.splits["train"].sources[settings.source].signals[settings.signal_name])
         self.tap = layer_index(settings.layer, settings.hidden_layers)
         self.own_width = self.classifier.shapes[self.tap][1]
         widths = [self.own_width + self.signals.shape[1], *[settings.critic_hidden] * settings.critic_layers, 1]

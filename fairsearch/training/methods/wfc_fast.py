@@ -15,8 +15,6 @@ from fairsearch.training.methods.wfc import Wasserstein
 
 
 class FastWasserstein(Wasserstein, CrossEntropy):
-    kinds = CrossEntropy.kinds
-
     slopes_of_units: Tensor | None = None
     """[P, K, H]: what each active unit adds to the loss's slope at z_y. It holds until the critic's next step."""
 

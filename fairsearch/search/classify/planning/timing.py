@@ -12,6 +12,7 @@ from fairsearch.config.space import settings_of
 from fairsearch.data.dataset import Dataset
 from fairsearch.encoders.encoder import Encoder
 from fairsearch.encoders.top_layers import trains_in_bfloat16
+from fairsearch.metrics.membership import Membership
 from fairsearch.search.classify.encoding import Encoding
 from fairsearch.search.classify.planning.packing import cost_of
 from fairsearch.search.classify.preparation import Preparation
@@ -20,7 +21,7 @@ from fairsearch.training.evaluation import evaluate
 from fairsearch.training.graphs import Epochs
 from fairsearch.training.kernels import one_thread
 from fairsearch.training.methods import METHODS
-from fairsearch.training.problem import DemonicOutput, Placed, Problem, Split
+from fairsearch.training.problem import GroupSource, Placed, Problem, Split, demonic_source
 
 _ROWS = 4096
 """Too many for the processor's cache, like most tables."""
@@ -103,16 +104,13 @@ def _time(params: list[Params], data: Placed, cuda_graphs: bool) -> _Pace:
 
 
 def _random_problem(preparation: Preparation, width: int) -> Problem:
-    rng, file = np.random.default_rng(0), preparation.file
-    n_classes, n_groups = len(preparation.dataset.class_names), len(preparation.dataset.group_names)
-    chances = np.full((_ROWS, n_classes, n_groups), 1 / n_groups)
-    rows = Split(
-        rng.normal(size=(_ROWS, width)), np.arange(_ROWS) % n_classes, rng.integers(n_groups, size=_ROWS), chances
-    )
+    """The table's own rows, repeated or cut to a fixed number, with random vectors, guesses and signals."""
+    rng, file, own = np.random.default_rng(0), preparation.file, preparation.dataset.rows
+    rows = own[np.arange(_ROWS) * len(own) // _ROWS]
+    rows = rows.regrouped(Membership.of(rng.integers(rows.n_groups, size=_ROWS), rows.n_groups))
     widths = dict.fromkeys(("first_hidden", "last_hidden"), file.demonic_hidden) | {"logits": 2, "hard_label": 2}
-    signals = {name: rng.normal(size=(_ROWS, size)) for name, size in widths.items()}
-    splits = dict.fromkeys(("train", "validation"), rows)
-    demonic = DemonicOutput(signals=signals, guesses=dict.fromkeys(splits, rows.groups), n_groups=n_groups)
-    return Problem(
-        splits=splits, n_classes=n_classes, n_groups=n_groups, demonic=dict.fromkeys(file.demonic.by_name, demonic)
-    )
+    source = GroupSource(rows.membership, {name: rng.normal(size=(_ROWS, size)) for name, size in widths.items()})
+    guess = np.full((_ROWS, rows.n_parts, rows.n_groups), 1 / rows.n_groups)
+    demonic = dict.fromkeys(map(demonic_source, file.demonic.by_name), source)
+    split = Split(rng.normal(size=(_ROWS, width)), rows, guess, demonic)
+    return Problem(splits=dict.fromkeys(("train", "validation"), split), measures=preparation.rule.measures)

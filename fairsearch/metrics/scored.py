@@ -1,17 +1,20 @@
-"""The area under the ROC curve: how often a positive row scores above a negative one, in points."""
+"""What a column of scores shows beyond the classes that it gives: how well it ranks, and what a score stands for."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import NormalDist
 
 import numpy as np
 
 from fairsearch.metrics.estimates import CONFIDENCE, Estimate, Interval
+from fairsearch.metrics.rows import Rows
+from fairsearch.metrics.sample import Scores
+from fairsearch.metrics.targets import Number
 
 
 @dataclass(frozen=True, kw_only=True)
 class Area(Estimate):
     influence: np.ndarray
-    """[rows]: how far each row moves the area. Their squares sum to its variance (DeLong's method)."""
+    """[units]: how far each moves the area. Their squares sum to its variance (DeLong's method)."""
     evidence: float
     """The number of coin flips whose share of heads would be as precise."""
 
@@ -23,8 +26,17 @@ class Area(Estimate):
         return [float(np.clip(100 * (centre + side * half) / (1 + pull), 0, 100)) for side in (-1, 1)]
 
 
-def auc(positive: np.ndarray, scores: np.ndarray, weights: np.ndarray | None = None, min_cell: int = 1) -> Estimate:
-    """Ties count half. There is no value with fewer than `min_cell` rows of either kind."""
+def auc(
+    positive: np.ndarray,
+    scores: np.ndarray,
+    weights: np.ndarray | None = None,
+    min_cell: int = 1,
+    *,
+    units: np.ndarray | None = None,
+) -> Estimate:
+    """How often a positive row scores above a negative one, in points; ties count half.
+
+    There is no value with fewer than `min_cell` rows of either kind."""
     if min(positive.sum(), (~positive).sum()) < min_cell:
         return Estimate()
     weights = np.ones(len(scores)) if weights is None else weights
@@ -34,6 +46,7 @@ def auc(positive: np.ndarray, scores: np.ndarray, weights: np.ndarray | None = N
     below, above = negatives.cumsum() - negatives / 2, 1 - positives.cumsum() + positives / 2
     area = float(np.clip(positives @ below, 0, 1))
     influence = shares * (np.where(positive, below[ranks], above[ranks]) - area)
+    influence = influence if units is None else np.bincount(units, influence)
     # A few heavy or misplaced rows make DeLong's variance, and a sample often lacks them. So it is taken to be at
     # least what scores of a usual shape give (Hanley and McNeil's formula, in Newcombe's symmetric form).
     m, n = (1 / (shares[kind] ** 2).sum() for kind in (positive, ~positive))
@@ -41,3 +54,17 @@ def auc(positive: np.ndarray, scores: np.ndarray, weights: np.ndarray | None = N
     if (variance := influence @ influence) > 1e-20:
         evidence = min(evidence, area * (1 - area) / variance)
     return Area(100 * area, influence=100 * influence, evidence=float(evidence))
+
+
+def calibration(rows: Rows, scores: Scores) -> tuple[Rows, np.ndarray, list[str]]:
+    """Rows, their predictions and their ranges' names, whose `conditional_gap` is the gap in calibration.
+
+    That asks how the outcome differs between groups at an equal score, so the score takes the place of a true number,
+    and the outcome that of its prediction.
+    """
+    varies = np.ptp(scores.values) > 0
+    target = Number.of(scores.values, rows.weight) if varies else Number(float(scores.values[0]))
+    truth, names = target.standardised(scores.values), ["low scores", "middling scores", "high scores"]
+    names = [["all scores"], names[::2], names][len(target.edges)]
+    as_number = replace(rows, truth=truth, strata=target.strata(truth), n_parts=len(names), target=target)
+    return as_number, 1.0 * (rows.strata == scores.positive)[:, None], names

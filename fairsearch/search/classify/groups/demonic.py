@@ -10,15 +10,15 @@ from fairsearch.config.classify import ClassifyFile
 from fairsearch.config.data import DemonicSource, OtherDomain
 from fairsearch.data.dataset import Dataset, Examples, load_other_domain
 from fairsearch.errors import InputError, listed
-from fairsearch.metrics.counts import UNKNOWN
+from fairsearch.metrics.membership import UNKNOWN
 from fairsearch.search.arrays import demonic_models_of
 from fairsearch.search.classify.entries import ClassifyLedger
 from fairsearch.search.classify.records import DemonicFacts
 from fairsearch.storage import fingerprint
 from fairsearch.tables.synthetic import SCHEME
-from fairsearch.training.demonic import choose_rows, guess_accuracy, majority_rate, run_demonic, train_demonic
+from fairsearch.training.demonic import choose_rows, guess_accuracy, majority_rate, train_demonic, with_demonic
 from fairsearch.training.kernels import one_thread
-from fairsearch.training.problem import DemonicOutput, Split, to_tensor
+from fairsearch.training.problem import Split, demonic_source, to_tensor
 from fairsearch.training.stack import Classifier
 
 log = logging.getLogger(__name__)
@@ -30,8 +30,8 @@ Encode = Callable[[Examples], np.ndarray]
 
 class DemonicSources:
     def __init__(self, file: ClassifyFile, dataset: Dataset) -> None:
-        self.file, self.truth = file, dataset.groups[dataset.rows_of("validation")]
-        self.attribute = dataset.attribute
+        self.file, self.attribute = file, dataset.rows.attribute
+        self.truth = dataset.rows.membership.likeliest[dataset.rows_of("validation")]
         self.examples = {name: _examples(name, file, dataset) for name in sorted(file.demonic_names)}
         self.facts: dict[str, DemonicFacts] = {}
 
@@ -47,9 +47,9 @@ class DemonicSources:
         if ledger.begun:
             self.facts |= ledger.header.facts.demonic
 
-    def outputs(
+    def added_to(
         self, splits: dict[str, Split], ledger: ClassifyLedger, encode: Encode, encoder: str = ""
-    ) -> dict[str, DemonicOutput]:
+    ) -> dict[str, Split]:
         """For the file's configurations, and for those of the ledger that have left the file."""
         store, earlier = demonic_models_of(ledger.folder), ledger.configurations.values()
         used = {params[key] for params in earlier for key in params.keys() & {"layer", "signal"}}
@@ -57,7 +57,6 @@ class DemonicSources:
             "representation",
             "estimated",
         }
-        outputs = {}
         for name in sorted(self.examples.keys() | {params["demonic"] for params in earlier if "demonic" in params}):
             key = stored_key(self.key(name) if name in self.examples else self.facts[name].key, encoder)
             if (arrays := store.arrays(key, 0)) is None:
@@ -65,35 +64,27 @@ class DemonicSources:
                 store.put({key: save(arrays)}, 0)
             with one_thread():
                 model = Classifier(arrays["shapes"].tolist(), to_tensor(arrays["weights"][None]))
-                outputs[name] = run_demonic(model, splits, signals, self.attribute)
+                splits = with_demonic(splits, name, model, signals)
             if name in self.examples:
-                self._measure(name, outputs[name].guesses["validation"])
-        return outputs
+                self._measure(name, splits["validation"].demonic[demonic_source(name)].membership.likeliest)
+        return splits
 
     def _train(self, name: str, train: Split, encode: Encode) -> dict[str, np.ndarray]:
         if (examples := self.examples.get(name)) is None:
             raise InputError(f"The demonic model {name!r} is lost. Put its source back in the search file.")
         if isinstance(examples, np.ndarray):
-            vectors, groups, places = (rows := train[examples]).vectors, rows.groups, rows.places
+            vectors, membership = train.vectors[examples], train.rows.membership[examples]
         else:
-            vectors, groups, places = encode(examples), examples.groups, None
-        if vectors.shape[1] != (width := train.vectors.shape[1]):
-            raise InputError(f"The demonic data's vectors are {vectors.shape[1]} wide, but the data's are {width}.")
+            vectors, membership = encode(examples), examples.membership
+        hidden, seed = self.file.demonic_hidden, self.file.demonic.seed
         with one_thread():
-            trained = train_demonic(
-                vectors,
-                groups,
-                hidden=self.file.demonic_hidden,
-                seed=self.file.demonic.seed,
-                attribute=self.attribute,
-                places=places,
-            )
+            trained = train_demonic(vectors, membership, hidden=hidden, seed=seed, attribute=self.attribute)
         return {"weights": trained.weights[0].numpy(), "shapes": np.array(trained.shapes)}
 
     def _measure(self, name: str, guesses: np.ndarray) -> None:
         """On the validation split, which with folds is the end of the validation rows."""
         examples, truth, guesses = self.examples[name], *map(self.attribute.coarse, (self.truth, guesses))
-        rows = len(examples if isinstance(examples, np.ndarray) else examples.groups)
+        rows = len(examples if isinstance(examples, np.ndarray) else examples.membership)
         self.facts[name] = DemonicFacts(key=self.key(name), rows=rows, accuracy=None, majority=None)
         if (truth == UNKNOWN).all():
             return
@@ -120,7 +111,7 @@ def _examples(name: str, file: ClassifyFile, dataset: Dataset) -> Examples | np.
     source: DemonicSource = file.demonic.by_name[name]
     if source.is_foreign:
         return other_domain(source)
-    groups = dataset.groups[dataset.rows_of("train")]
+    groups = dataset.rows.membership.likeliest[dataset.rows_of("train")]
     count = round(source.fraction * len(groups)) if source.fraction else source.rows or DEFAULT_ROWS
     rows = choose_rows(groups, count, file.demonic.seed)
     if len(np.unique(groups[rows])) < 2:

@@ -1,4 +1,4 @@
-"""Fitting the proxy, so that each sensitive label both teaches it and checks it."""
+"""Fitting the guess at each row's group, so that each sensitive label both teaches it and checks it."""
 
 import warnings
 from dataclasses import dataclass
@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from fairsearch.metrics.counts import UNKNOWN
-from fairsearch.training.problem import Split
+from fairsearch.metrics.rows import Rows
 from fairsearch.training.proxy import Proxy
 
 _FOLDS = 5
@@ -24,22 +23,28 @@ class Fitted:
     """[rows, C, G]. Those of a row that taught the proxy come from a fit without that row's fold."""
 
 
-def fit_proxy(rows: Split, *, n_classes: int, n_groups: int, seed: int = 0) -> Fitted:
-    """A logistic regression with the penalty that predicts held-out labels best, calibrated on those labels."""
+def fit_guess(vectors: np.ndarray, rows: Rows, seed: int = 0) -> Fitted:
+    """A logistic regression with the penalty that predicts held-out labels best, calibrated on those labels.
+
+    Groups that are known but not compared are one more group to it, so that their rows are not guessed into the others.
+    """
     import sklearn.linear_model  # noqa: F401  The limit reaches only the libraries that are loaded.
 
     # These products are so small that threads spend their time waiting for each other, and for busy cores.
     with threadpool_limits(1):
-        return _fit(rows, n_classes, n_groups, seed)
+        return _fit(vectors, rows, seed)
 
 
-def _fit(rows: Split, n_classes: int, n_groups: int, seed: int) -> Fitted:
-    taught = np.random.default_rng(seed).permutation(np.flatnonzero(rows.groups != UNKNOWN))[:_MOST_ROWS]
-    mean = rows.vectors.mean(0)
-    length = float(np.sqrt(rows.vectors[:_MOST_ROWS].var(0).sum())) + 1e-12
-    in_class = np.eye(n_classes, dtype=np.float32)[rows.labels[taught]]
-    features, groups = np.hstack([(rows.vectors[taught] - mean) / length, _CLASS_SCALE * in_class]), rows.groups[taught]
-    folds, few = np.arange(len(taught)) % _FOLDS, slice(_ROWS_FOR_PENALTY)
+def _fit(vectors: np.ndarray, rows: Rows, seed: int) -> Fitted:
+    taught = np.random.default_rng(seed).permutation(np.flatnonzero(rows.membership.labelled))[:_MOST_ROWS]
+    mean, length = vectors.mean(0), float(np.sqrt(vectors[:_MOST_ROWS].var(0).sum())) + 1e-12
+    in_class = np.eye(rows.n_parts, dtype=np.float32)[rows.strata[taught]]
+    features = np.hstack([(vectors[taught] - mean) / length, _CLASS_SCALE * in_class])
+    groups = rows.membership.likeliest[taught] % (rows.n_groups + 1)
+    n_groups, few = max(rows.n_groups, groups.max() + 1), slice(_ROWS_FOR_PENALTY)
+    # A unit stays in one fold, or the guess would be checked on an author whom it knows.
+    _, first, unit = np.unique(rows.unit[taught], return_index=True, return_inverse=True)
+    folds = first.argsort().argsort()[unit] % _FOLDS
 
     def held_out(part: slice, inverse_penalty: float) -> tuple[list[np.ndarray], np.ndarray]:
         x, y, fold = features[part], groups[part], folds[part]
@@ -59,9 +64,9 @@ def _fit(rows: Split, n_classes: int, n_groups: int, seed: int) -> Fitted:
         return Proxy(weights.astype(np.float32), offsets.astype(np.float32))
 
     proxy = as_proxy(np.mean(fits, axis=0))
-    chances = proxy.chances(rows.vectors)
+    chances = proxy.chances(vectors)
     for k, fit in enumerate(fits):
-        chances[taught[folds == k]] = as_proxy(fit).chances(rows.vectors[taught[folds == k]])
+        chances[taught[folds == k]] = as_proxy(fit).chances(vectors[taught[folds == k]])
     return Fitted(proxy, chances)
 
 

@@ -1,0 +1,53 @@
+"""Which features of a search go together. Whatever is not named here does."""
+
+from collections.abc import Iterator
+
+from fairsearch.config.search import ClassifySettings
+from fairsearch.config.section import KeyedError
+from fairsearch.config.space import Subspace
+from fairsearch.errors import listed
+from fairsearch.training.methods import METHODS
+
+
+def impossible(file: ClassifySettings, space: list[Subspace], *, has_labels: bool = True) -> Iterator[KeyedError]:
+    """Each reason why a search cannot run. `has_labels` is whether its training rows have two groups."""
+    data, sources = file.data, file.demonic.by_name.values()
+    methods = sorted({each.fixed["method"] for each in space})
+    encoders = {name for each in space for name in each.values("encoder") or [""]}
+    if data.text is None:
+        if file.encoder.finetune:
+            yield KeyedError("training the encoder needs data.text, not ready embeddings", "encoder", "finetune")
+        if any(source.builtin or (source.data and source.data.text) for source in sources):
+            yield KeyedError("texts from another domain need data.text, to share its encoder", "demonic")
+        if any(encoders):
+            yield KeyedError("searching over encoders needs data.text, not ready embeddings", "space")
+    if file.encoder.finetune and not any(METHODS[name].can_tune for name in methods):
+        able = listed((name for name in METHODS if METHODS[name].can_tune), most=20)
+        yield KeyedError(f"no method of this search can train an encoder; these can: {able}", "encoder", "finetune")
+    if data.answers and file.select.groups != "estimated" and not file.demonic.is_foreign:
+        yield KeyedError("answers correct guessed groups, so they go with select.groups: estimated", "data", "answers")
+    if len(encoders) > 1 and file.select.groups == "estimated":
+        yield KeyedError("each encoder would guess other groups, so their gaps would not compare", "select", "groups")
+    if "continuous" in data.kinds and any(source.is_foreign for source in sources):
+        yield KeyedError("a continuous attribute is learnt from the table's own rows", "demonic")
+    if file.select.each and (file.select.groups == "estimated" or "continuous" in data.kinds):
+        yield KeyedError(
+            "this adds up the groups of an intersection, so it needs labelled groups or bins", "select", "each"
+        )
+    for subspace in space:
+        method, name = METHODS[subspace.fixed["method"]], subspace.fixed["method"]
+        section = "model" if file.model.get("method") == name else "space"
+        if method.needs_groups == "prediction" and "continuous" in data.kinds:
+            yield KeyedError(
+                f"{name} has a layer for each group, and a continuous attribute has none; give it bins", section
+            )
+        if method.needs_groups and not has_labels and "labels" in (subspace.values("groups") or ["labels"]):
+            yield KeyedError(
+                f"the method {name!r} needs sensitive labels in training, and the training rows have none to compare. "
+                "Use wfc, or set model.groups: demonic to train on the demonic model's guesses",
+                section,
+            )
+        for kind in (
+            () if name in set(METHODS) else set(data.kinds) - {"class", "groups", *vars(method).get("kinds", ())}
+        ):
+            yield KeyedError(f"{name} does not support the kind {kind}, or does not list it in its `kinds`", section)

@@ -1,0 +1,147 @@
+"""The rows against which predictions are counted, in training, in a search and in an audit."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from fairsearch.metrics.attributes import Groups
+from fairsearch.metrics.counts import UNWEIGHTED
+from fairsearch.metrics.membership import UNKNOWN, Index, Membership
+from fairsearch.metrics.targets import Classes, Target
+from fairsearch.metrics.targets.target import Plane
+
+_CHUNK = 1 << 13
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rows:
+    """Every array is always there, so that whatever reads rows works for any kind, weights, units and groups."""
+
+    truth: np.ndarray
+    """What a perfect model predicts: classes [rows], or numbers or tags [rows, outputs]."""
+    strata: np.ndarray
+    """[rows]: the class, or what stands in for one wherever rows are split or reweighted within each class."""
+    membership: Membership
+    weight: np.ndarray
+    unit: np.ndarray
+    """[rows]: rows with the same number belong together, as an author's do, and so hold less evidence."""
+    n_parts: int
+    """Classes, ranges of a number, or tags: the last axis of the counts."""
+    target: Target = field(default_factory=Classes)
+    attribute: Groups = field(default_factory=Groups)
+
+    @classmethod
+    def of(cls, truth: np.ndarray, membership: Membership, n_parts: int, target: Target = Classes()) -> "Rows":  # noqa: B008
+        """Independent rows of equal weight."""
+        weight, unit, strata = np.ones(len(truth)), np.arange(len(truth)), target.strata(truth)
+        return cls(
+            truth=truth, strata=strata, membership=membership, weight=weight, unit=unit, n_parts=n_parts, target=target
+        )
+
+    @classmethod
+    def of_classes(cls, labels: np.ndarray, groups: np.ndarray, *, n_classes: int, n_groups: int) -> "Rows":
+        """The same, with one class and at most one group a row."""
+        return cls.of(labels, Membership.of(groups, n_groups), n_classes)
+
+    def __len__(self) -> int:
+        return len(self.strata)
+
+    def __getitem__(self, rows: Index) -> "Rows":
+        names = "truth", "strata", "membership", "weight", "unit"
+        return replace(self, **{name: getattr(self, name)[rows] for name in names})
+
+    def regrouped(self, membership: Membership) -> "Rows":
+        return replace(self, membership=membership)
+
+    def apart(self) -> "Rows":
+        """With two more groups: the rows whose group is unknown, and those that were excluded on purpose."""
+        own, last = self.membership, self.n_groups
+        groups = np.where(own.groups < 0, last + (own.groups < UNKNOWN), own.groups)
+        return self.regrouped(Membership(groups, own.shares, last + 2))
+
+    @property
+    def n_groups(self) -> int:
+        return self.membership.n_groups
+
+    @cached_property
+    def cells(self) -> np.ndarray:
+        """[rows]: a number for each pair of a stratum and a likeliest group."""
+        return (self.membership.likeliest + 1) * self.n_parts + self.strata
+
+    @cached_property
+    def units(self) -> np.ndarray:
+        """[rows]: `unit`, numbered from 0 without gaps."""
+        return np.unique(self.unit, return_inverse=True)[1]
+
+    @cached_property
+    def are_independent(self) -> bool:
+        return bool(np.bincount(self.unit).max(initial=0) <= 1)
+
+    def tally(self, predictions: np.ndarray) -> np.ndarray:
+        """[planes, groups + 1, parts]; see `counts`.
+
+        >>> rows = Rows.of_classes(np.array([0, 1, 1]), np.array([0, 0, 0]), n_classes=2, n_groups=1)
+        >>> rows.tally(np.array([0, 0, 1]))[:, 0]
+        array([[1, 2],
+               [2, 1],
+               [1, 1]])
+        """
+        planes = self.target.planes(self.truth, self.strata, predictions)
+        while self._are_plain and planes[-1].by != "weight":
+            planes.pop()
+        counts = self._sums(planes)
+        return counts.astype(int) if len(planes) == UNWEIGHTED and self.membership.groups.shape[1] == 1 else counts
+
+    def sizes(self, by: Literal["row", "weight"] = "row") -> np.ndarray:
+        """[groups + 1, parts]: the rows of each group and stratum."""
+        return self._sums([Plane(self.strata, by=by)])[0]
+
+    @cached_property
+    def _are_plain(self) -> bool:
+        """Whether the planes that say how much evidence a cell holds would repeat its rows."""
+        return bool((self.weight == 1).all()) and self.are_independent and not self.attribute.is_smooth
+
+    def _sums(self, planes: list[Plane]) -> np.ndarray:
+        sums = np.zeros((len(planes), self.n_groups + 1, self.n_parts))
+        weights = [self._variances(each) if each.by == "variance" else self.weight for each in planes]
+        for start in range(0, len(self), _CHUNK):
+            members = self.membership[at := slice(start, start + _CHUNK)]
+            for total, plane, weight in zip(sums, planes, weights, strict=True):
+                values = plane.values[at] if isinstance(plane.values, np.ndarray) else plane.values
+                own = np.ones(len(members)) if plane.by == "row" else weight[at]
+                # A guess's share is the probability of the whole weight. A share by nearness is itself a weight.
+                squared = plane.by == "variance" and self.attribute.is_smooth
+                if plane.parts is None:
+                    shares = members.matrix.T**2 if squared else members.matrix.T
+                    total += (shares * own) @ np.broadcast_to(values, (len(members), self.n_parts))
+                else:
+                    added = (members.shares**2 if squared else members.shares) * (own * values)[:, None]
+                    cells = members.columns * self.n_parts + plane.parts[at, None]
+                    total += np.bincount(cells.ravel(), added.ravel(), total.size).reshape(total.shape)
+        return sums
+
+    def _variances(self, plane: Plane) -> np.ndarray:
+        """[rows]: what each adds to the variance of a sum, by itself and by going with the rest of its unit."""
+        if self.are_independent or plane.outcomes is None:
+            return self.weight**2
+        outcomes, within_strata = plane.outcomes()
+        alike = _likeness(outcomes, self.cells if within_strata else self.membership.likeliest + 1, self.units)
+        return self.weight * (self.weight + alike * (np.bincount(self.units, self.weight)[self.units] - self.weight))
+
+
+def _likeness(outcomes: np.ndarray, cells: np.ndarray, units: np.ndarray) -> float:
+    """From 0 to 1: the correlation of `outcomes` [rows, ...] within a unit, once each cell's mean is taken out.
+
+    It errs upward when units are few, as Student's t does, because the cells' means then hide much of it.
+    """
+    sizes, together, apart = np.bincount(units), 0.0, 0.0
+    for column in outcomes.reshape(len(outcomes), -1).T:
+        rest = column - (np.bincount(cells, column) / np.maximum(np.bincount(cells), 1))[cells]
+        together, apart = together + np.square(np.bincount(units, rest)).sum(), apart + rest @ rest
+    size = sizes @ sizes / len(units)
+    count = len(units) / size
+    if (free := count - 2) <= 0 or apart < 1e-12:
+        return 1.0
+    return float(np.clip((max(together / apart, 1) * count / free * (1 + 2.7 / free) - 1) / (size - 1), 0, 1))

@@ -1,0 +1,109 @@
+"""A search's guessed groups: which sensitive labels teach the guess, and which check it."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from fairsearch.config.classify import ClassifyFile
+from fairsearch.data.answers import read_answers
+from fairsearch.data.dataset import Dataset, Examples
+from fairsearch.errors import InputError
+from fairsearch.metrics.correction import Guessed
+from fairsearch.metrics.guessed import LEAST_LABELS
+from fairsearch.metrics.membership import UNKNOWN
+from fairsearch.metrics.rows import Rows
+from fairsearch.search.classify.entries import ClassifyLedger
+from fairsearch.search.classify.groups.fitting import Fitted, fit_guess
+from fairsearch.search.classify.records import HELD_OUT, LabelFacts, ProxyFacts
+from fairsearch.storage import fingerprint
+from fairsearch.training.demonic import guess_accuracy, majority_rate
+from fairsearch.training.problem import Split
+from fairsearch.training.proxy import Proxy
+
+log = logging.getLogger(__name__)
+
+_LEAST_TO_LEARN = 10
+
+
+class Guesses:
+    """`other` are another domain's examples, for a table that has no sensitive labels of its own."""
+
+    def __init__(self, file: ClassifyFile, dataset: Dataset, rows: dict[str, slice], other: Examples | None) -> None:
+        self.dataset, self.rows, self.other = dataset, rows, other
+        self.seen = slice(dataset.rows_of("test").start)
+        """The rows that may teach: the test split chooses no guess."""
+        self.population = fingerprint([dataset.fingerprint, rows["validation"].start], length=6)
+        self.open_rows = np.zeros(len(dataset.rows), bool)
+        self.open_rows[rows["validation"]] = ~dataset.rows.membership.labelled[rows["validation"]]
+        self.answers = read_answers(file.data.answers, file.data.sensitive, dataset, self.population, self.open_rows)
+        self.answered = self._with_answers(self.answers.rows)
+        if other is None and (labelled := int(self.answered.membership.labelled[self.seen].sum())) < _LEAST_TO_LEARN:
+            raise InputError(
+                f"Guessing groups takes at least {_LEAST_TO_LEARN} sensitive labels outside the test split, and there "
+                f"are {labelled}. Label about 100 rows at random."
+            )
+
+    @property
+    def label_facts(self) -> LabelFacts:
+        answers = [each.tolist() for each in (self.answers.rows, self.answers.membership.codes, self.answers.chances)]
+        rows = {split: int(self.answered.membership.labelled[self.rows[split]].sum()) for split in HELD_OUT}
+        return LabelFacts(rows=rows, fingerprint=fingerprint(answers))
+
+    def for_training(
+        self, vectors: np.ndarray, ledger: ClassifyLedger, encode: Callable[[Examples], np.ndarray]
+    ) -> tuple[Split, Proxy, ProxyFacts]:
+        """All rows with their chances. A search keeps the guess that it began with, so that its work stands."""
+        earlier = ledger.header.facts.proxy if ledger.begun else None
+        answered = self.answers.rows if earlier is None else np.array(earlier.answered, int)
+        if not np.isin(answered, self.answers.rows).all():
+            raise InputError(f"{ledger.folder} began with answers that data.answers no longer has. Put them back.")
+        self.encode, rows = encode, self._with_answers(answered)
+        fitted = self._fit(vectors, rows)
+        self.taught = Split(vectors, rows, fitted.chances)
+        own, guesses = (
+            rows.attribute.coarse(each.likeliest[self.seen]) for each in (rows.membership, self.taught.guess)
+        )
+        facts = ProxyFacts(
+            taught=int((own != UNKNOWN).sum()),
+            answered=answered.tolist(),
+            accuracy=guess_accuracy(guesses, own, same_names=True) if (own != UNKNOWN).any() else None,
+            majority=majority_rate(own) if (own != UNKNOWN).any() else None,
+        )
+        if facts.accuracy is not None:
+            log.info(
+                "From %s sensitive labels, a row's group is guessed %.1f%% right; the majority rate is %.1f%%.",
+                *(f"{facts.taught:,}", facts.accuracy, facts.majority),
+            )
+        return self.taught, fitted.proxy, facts
+
+    def samples(self) -> dict[str, Guessed]:
+        """What corrects the gaps of each held-out split. Its guesses have learnt from every answer."""
+        whole, rows = self.taught, self.answered
+        if not np.array_equal(whole.rows.membership.labelled, rows.membership.labelled):
+            whole = Split(whole.vectors, rows, self._fit(whole.vectors, rows).chances)
+        samples = {}
+        for split in HELD_OUT:
+            at, answers = self.rows[split], self.answers
+            sample = Guessed.at_random(self.dataset.rows[at], whole.guess[at])
+            if split == "validation":
+                sample.draws[answers.rows - at.start] = answers.draws
+                sample.probabilities[answers.rows - at.start] = answers.chances
+            samples[split] = replace(sample, rows=rows[at])
+        return samples
+
+    def _with_answers(self, answered: np.ndarray) -> Rows:
+        rows, taken = self.dataset.rows, np.isin(self.answers.rows, answered)
+        return rows.regrouped(rows.membership.with_rows(self.answers.rows[taken], self.answers.membership[taken]))
+
+    def _fit(self, vectors: np.ndarray, rows: Rows) -> Fitted:
+        if self.other is None or rows.membership.labelled[self.seen].sum() >= LEAST_LABELS:
+            fitted = fit_guess(vectors[self.seen], rows[self.seen])
+            return Fitted(
+                fitted.proxy, np.concatenate([fitted.chances, fitted.proxy.chances(vectors[self.seen.stop :])])
+            )
+        membership = self.other.membership
+        proxy = fit_guess(self.encode(self.other), Rows.of(np.zeros(len(membership), int), membership, 1)).proxy
+        proxy = replace(proxy, offsets=proxy.offsets.repeat(rows.n_parts, 0))
+        return Fitted(proxy, proxy.chances(vectors))
