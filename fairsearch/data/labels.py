@@ -169,7 +169,7 @@ class TagColumn(LabelColumn):
     def cells(self, column: str, *, optional_in: Sequence[str] = ()) -> list[str]:
         """Another program may have written this column, in a way of its own."""
         reader = TagReader(self.rows, column, optional_in=optional_in)
-        tags = reader.read(reader.separator(self.tags, usual=self.cut_at) or self.cut_at, names_from=self.name)
+        tags = reader.read(reader.separator_between(self.tags, self.cut_at), names_from=self.name)
         reader.check(tags, None)
         return list(map(self.separator.join, tags))
 

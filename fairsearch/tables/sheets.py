@@ -126,20 +126,25 @@ def _holds_value(cell: str) -> bool:
 
 
 def _without_totals(records: Iterable[Record], name: str) -> Iterator[Record]:
-    """Without last rows that have a word such as `Total`, and otherwise only figures."""
-    held: list[Record] = []
-    for line, cells in records:
-        first = next(rest := filter(str.strip, cells))
-        held.append((line, cells))
-        if not (len(first) < 20 and _SUMMARY.fullmatch(plain_name(first).rstrip(":")) and _are_figures([*rest])):
-            yield from held
+    """Without last rows that have only figures beside a word such as `Total`, unless earlier rows are like that."""
+    held: list[tuple[Record, str]] = []
+    ordinary: set[str] = set()
+    for record in records:
+        held.append((record, word := _summary_word(record[1])))
+        if not word or word in ordinary:
+            yield from (record for record, _ in held)
+            ordinary.update(word for _, word in held)
             held = []
     if held:
-        warn(f"{name}: skipped line {listed(line for line, _ in held)}, which sums up the rows above it.")
+        warn(f"{name}: skipped line {listed(line for (line, _), _ in held)}, which sums up the rows above it.")
 
 
-def _are_figures(cells: list[str]) -> bool:
-    return bool(cells) and all(parse_number(cell) is not None or not _holds_value(cell) for cell in cells)
+def _summary_word(cells: list[str]) -> str:
+    word = next(filter(_LETTERS.search, cells), "")
+    if not _SUMMARY.fullmatch(key := word[:30].strip(" :").casefold()):
+        return ""
+    others = [cell for cell in cells if cell != word and _holds_value(cell)]
+    return key if others and None not in map(parse_number, others) else ""
 
 
 def _records_from_r(lines: Iterable[str], name: str, start: str) -> Iterable[Record] | None:

@@ -16,8 +16,9 @@ from fairsearch.tables.rows import TableRows
 from fairsearch.tables.table import cell_text
 from fairsearch.tables.values import MARKS, key_of, number_meant
 
-SEPARATORS = "|;\n,"
-_UNUSUAL = " /+&#"
+SEPARATORS = ("|", ";#", ";", "\n", ",")
+"""`;#` is SharePoint's."""
+_SAMPLE = 1000
 _FIELDS = ("choices", "labels", "tags", "label", "tag", "name")
 """Of an object, the one that holds its tags."""
 _LEAST_ROWS = 10
@@ -29,6 +30,7 @@ _OPENING = r"(?:(?:np\.\w+|c|list|set|frozenset|array|tensor|\w*Array\w*|List)?\
 _TOKEN = re.compile(rf"(?P<quoted>{_QUOTED})|(?P<open>{_OPENING})|(?P<close>[)\]}}])|dtype=(?:{_QUOTED}|[\w.]+)|[\s,]")
 _BARE = re.compile(rf"(?:{_BRACKETED}|[^,()\[\]{{}}])+")
 _OBJECT = re.compile(rf"\[?\s*\{{\s*(?:{_QUOTED})\s*:")
+_DAMAGED = re.compile(r"""^\w*\(\s*['"]|[\[{]\s*\\?['"]|^[\[{][^\]}]*$""")
 _EMPTY = ("character(0)", "integer(0)")
 
 
@@ -41,15 +43,20 @@ class TagReader:
         self.cells = [listed(cell.strip()) if isinstance(cell, str) else cell for cell in cells]
         self.texts = {cell for cell in self.cells if isinstance(cell, str)}
 
-    def separator(self, known: Collection[str] = (), *, usual: str = SEPARATORS[0]) -> str | None:
-        """Of those that occur, the first; or the one that leaves the fewest tags that are not `known`."""
-        keys = set(map(key_of, known))
-        used = [mark for mark in (usual, *SEPARATORS) if any(len(_cut(text, mark)) > 1 for text in self.texts)]
+    def separator(self) -> str | None:
+        """The first of the usual ones that occurs."""
+        return next(
+            (mark for mark in SEPARATORS if any(len(_cut(text, mark)) > 1 for text in self.texts if mark in text)), None
+        )
+
+    def separator_between(self, known: Collection[str], usual: str) -> str:
+        """The mark that leaves the fewest cells with a tag that is not `known`."""
+        keys, texts = set(map(key_of, known)), sorted(self.texts)[:: 1 + len(self.texts) // _SAMPLE]
 
         def unknown(mark: str) -> int:
-            return sum(key_of(tag) not in keys for text in self.texts for tag in _cut(text, mark))
+            return sum(not keys.issuperset(map(key_of, _cut(text, mark))) for text in texts)
 
-        return min([usual, *used], key=unknown) if keys else next(iter(used), None)
+        return min([usual, *SEPARATORS, *_marks_in(texts)], key=unknown)
 
     def read(self, separator: str, *, names_from: str = "") -> list[list[str]]:
         """Each row's tags. The column `names_from` may lend names to this one's codes."""
@@ -68,7 +75,7 @@ class TagReader:
     def check(self, rows: list[list[str]], guessed: str | None) -> None:
         """Refuse tags that are plainly pieces, or were not cut. `guessed` is the separator, unless it was given."""
         for row, cell in enumerate(self.cells):
-            if isinstance(cell, str) and re.match(r"\w*[\[({]+\s*['\"]|[\[{][^\]}]*$", cell):
+            if isinstance(cell, str) and _DAMAGED.search(cell):
                 raise InputError(
                     f"{self.where(row)}: {self.column!r} is {cell[:60]!r}, which looks like a list that is cut off or "
                     "damaged. Mend it, or write the tags as a|b."
@@ -83,9 +90,10 @@ class TagReader:
                     f"In {self.column!r}, {first!r} and {second!r} are never apart ({counted(size, 'row')}), so they "
                     f"may be one tag with a comma in it. If so, write the tags as a|b. If not, give the comma {advice}."
                 )
-        fewest, mark = min((len({part for tag in sizes for part in _cut(tag, mark)}), mark) for mark in _UNUSUAL)
-        if max(map(len, rows)) == 1 and fewest < len(sizes):
-            raise InputError(f"{self.column!r} seems to have {mark!r} between its tags. If so, give that {advice}.")
+        if max(map(len, rows)) == 1 and len(sizes) <= _SAMPLE:
+            ways = {mark: len({part for tag in sizes for part in _cut(tag, mark)}) for mark in _marks_in(sizes)}
+            if ways and ways[mark := min(ways, key=ways.__getitem__)] < len(sizes):
+                raise InputError(f"{self.column!r} seems to have {mark!r} between its tags. If so, give that {advice}.")
 
     def _items(self, value: Any, row: int) -> list[str]:
         if isinstance(value, list | tuple | set | frozenset):
@@ -127,6 +135,10 @@ def separator_for(tags: Iterable[str], usual: str) -> str:
     """With which to write these tags in one cell."""
     everything = "".join(set(tags))
     return next((mark for mark in (usual, *SEPARATORS) if mark not in everything), "\x1f")
+
+
+def _marks_in(texts: Iterable[str]) -> list[str]:
+    return sorted(set(re.findall(r"[\W_]", "".join(texts))))
 
 
 def _cut(text: str, separator: str) -> list[str]:

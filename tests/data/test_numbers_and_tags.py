@@ -25,6 +25,7 @@ PRINTED = {
     "commas": ", ".join,
     "lines": "\n".join,
     "two separators": lambda tags: ("; " if len(tags) == 3 else "|").join(tags),
+    "sharepoint": lambda tags: ";#".join(["", *tags, ""]),
     "python": str,
     "tuple": lambda tags: str(tuple(tags)),
     "set": lambda tags: str(set(tags)),
@@ -74,6 +75,10 @@ def test_a_0_or_1_for_each_tag(form):
     assert audit_tags(labels, given, positive="0")["fairness"] == 0
 
 
+def test_predictions_may_have_any_separator_since_the_tags_are_known():
+    assert_right(audit_tags(SETS, map(" + ".join, GIVEN)))
+
+
 def test_commas_in_brackets_are_part_of_a_tag():
     labels, given = ([", ".join(f"{tag} (a, b)" for tag in tags) for tags in each] for each in (SETS, GIVEN))
     assert_right(audit_tags(labels, given))
@@ -93,7 +98,9 @@ def test_each_file_names_its_own_codes(tmp_path):
     [
         (lambda tags: str(tags)[:20], "cut off"),
         (lambda tags: ", ".join(tags).replace("rude staff", "rude, slow staff"), "'rude' and 'slow staff' are never"),
+        (lambda tags: json.dumps(json.dumps(tags)), "cut off or damaged"),
         ("/".join, "'/' between its tags"),
+        ("、".join, "'、' between its tags"),
         (lambda tags: [0.9 if name in tags else 0.1 for name in NAMES], "probabilities"),
         (lambda tags: [0] * (len(tags) + 2), "where most have"),
         (lambda tags: json.dumps({"a": tags, "b": []}), "cannot tell the tags"),
@@ -177,6 +184,7 @@ def test_init_takes_money_for_a_number(tmp_path):
         ("Your role,Your pay,Your sex\n", ""),
         (",Open-Ended Response,Response\n", ""),
         ("", 'Total,"8,000,000",\nAverage:,5.5,\n'),
+        ("", "120,8000000,Total\n"),
     ],
 )
 def test_further_headers_and_totals_are_no_rows(above, below, tmp_path, caplog):
@@ -191,6 +199,11 @@ def test_a_first_row_that_is_only_unusual_stays(row, tmp_path):
     rest = salaries()[["text", "pay", "sex"]].to_csv(index=False, header=False)
     (tmp_path / "pay.csv").write_text(f"text,pay,sex\n{row}\n{rest}")
     assert len(TableRows({"path": tmp_path / "pay.csv"}, [])) == 121
+
+
+def test_a_last_row_of_the_class_average_stays(tmp_path):
+    (tmp_path / "rows.csv").write_text("grade,score\naverage,1\ngood,2\naverage,3\n")
+    assert len(TableRows({"path": tmp_path / "rows.csv"}, [])) == 3
 
 
 def test_a_merged_cell_holds_for_all_its_rows(tmp_path):
