@@ -72,6 +72,14 @@ def test_the_sensitive_column_is_read_by_its_name_and_by_the_overrides():
         assert fitted.results_.facts["groups"] == ["under 40", "40 and over"]
 
 
+def test_sample_weights_reach_the_training_and_a_row_of_weight_0_is_left_out():
+    plain, heavy = (FairClassifier(overrides=QUICK).fit(X, Y, GROUPS, weight) for weight in (None, 1 + 3 * Y))
+    assert heavy.predict(X).mean() > plain.predict(X).mean() + 0.05
+    zeros = FairClassifier(overrides=QUICK).fit(X, Y, GROUPS, sample_weight=np.arange(len(Y)) < 1000)
+    fewer = FairClassifier(overrides=QUICK).fit(X[:1000], Y[:1000], GROUPS[:1000])
+    np.testing.assert_allclose(zeros.predict_proba(X), fewer.predict_proba(X), atol=1e-5)
+
+
 def test_a_regressor_answers_in_the_unit_of_its_target():
     pay = 50_000 + 9000 * X[:, 0].astype(float)
     fitted = FairRegressor(overrides=QUICK | {"model.epochs": 20}).fit(X, pay, GROUPS)
@@ -122,6 +130,7 @@ def test_the_default_search_with_few_sensitive_labels_is_fairer_than_a_plain_reg
         (lambda: FairClassifier().fit(["a", "b"], [0, None], [0, 1]), "label in every row"),
         (lambda: FairClassifier().fit(X, X[:, 0], GROUPS), "use FairRegressor"),
         (lambda: FairRegressor().fit(["a", "b"], ["c", "d"], [0, 1]), "y should be numbers"),
+        (lambda: FairClassifier().fit(X, Y, GROUPS, -Y), "sample_weight should have a number of at least 0"),
         (lambda: FairClassifier(where="fairnes>=3").fit(X, Y, GROUPS), "fairness"),
         (lambda: fairsearch.load_model(None), "folder should be"),
         (lambda: fairsearch.plan(3), "file should be"),

@@ -28,7 +28,7 @@ from fairsearch.config.files import open_search
 from fairsearch.config.overrides import parse_overrides
 from fairsearch.data.dataset import load_dataset
 from fairsearch.errors import InputError
-from fairsearch.search.classify.task import open_task
+from fairsearch.search.classify.task import ClassifyTask
 from fairsearch.search.driver import Driver
 from fairsearch.search.ledger import Ledger
 from fairsearch.search.results import Results
@@ -65,8 +65,11 @@ class _Search(Fitted, BaseEstimator):
         self.where, self.encoder, self.finetune = where, encoder, finetune
         self.overrides, self.random_state = overrides, random_state
 
-    def fit(self, X: Any, y: Any, sensitive_features: Any = None) -> Self:
-        """`X` is texts or vectors. `sensitive_features` is one column or several, with None or NaN where unknown."""
+    def fit(self, X: Any, y: Any, sensitive_features: Any = None, sample_weight: Any = None) -> Self:
+        """`X` is texts or vectors. `sensitive_features` is one column or several, with None or NaN where unknown.
+
+        A row with a `sample_weight` of 2 counts twice, in training and in every score.
+        """
         for name in [name for name in vars(self) if name.endswith("_") or name in ("_files", "_model")]:
             delattr(self, name)
         inputs = self._inputs(X, reset=True)
@@ -74,8 +77,9 @@ class _Search(Fitted, BaseEstimator):
             raise InputError("y should be a 1d array, with a label in every row.")
         data = _data(inputs, self._labels(column_or_1d(y, warn=True)), sensitive_features)
         data |= {"label": {"column": "y", "kind": self._kind}, "seed": _seed(self.random_state)}
+        weight = None if sample_weight is None else _weights(sample_weight, len(inputs))
         with tempfile.TemporaryDirectory(prefix="fairsearch-") as scratch:
-            task, search = open_task(self._document(data), ClusterFile()), Path(scratch, "search")
+            task, search = ClassifyTask(self._document(data, weight), ClusterFile(), weight), Path(scratch, "search")
             results = Driver(task, Ledger(search), InProcess(), Watcher(), lambda results: None).run()
             (model := Path(scratch, "model")).mkdir()
             self._search_files, self._files = _packed(search), _packed(choose_model(results).write(model))
@@ -143,10 +147,10 @@ class _Search(Fitted, BaseEstimator):
         except (TypeError, ValueError) as error:
             raise InputError(f"X should be one column of texts, or rows of numbers. {error}") from error
 
-    def _document(self, data: dict[str, Any]) -> Document:
+    def _document(self, data: dict[str, Any], weight: np.ndarray | None) -> Document:
         name, overrides = type(self).__name__, parse_overrides(self.overrides or {})
         data = open_search({"data": data}, overrides).values["data"]  # They may say how to read the groups.
-        dataset = load_dataset(Document(name, data).check(DataSection))
+        dataset = load_dataset(Document(name, data).check(DataSection), weight=weight)
         values = parse_value(first_search(dataset).text, name) | {"name": name, "data": data}
         if "text" in data or self.finetune:
             own = self.encoder if isinstance(self.encoder, Mapping) else {"model": str(self.encoder)}
@@ -224,6 +228,18 @@ def _data(inputs: list[str] | np.ndarray, labels: Any, sensitive: Any) -> dict[s
     table = pa.table({"X": X, "y": labels, **dict(zip(usual + names, parts * 2, strict=True))})
     attributes = {"column": names[0]} if len(names) == 1 else names
     return {"path": table, "text" if is_text else "embedding": "X", "sensitive": attributes}
+
+
+def _weights(given: Any, rows: int) -> np.ndarray:
+    try:
+        weight = np.asarray(given, float)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"sample_weight should be numbers: {error}") from error
+    if weight.shape != (rows,) or not (np.isfinite(weight) & (weight >= 0)).all():
+        raise InputError(f"sample_weight should have a number of at least 0 for each of the {rows:,} rows.")
+    if not weight.any():
+        raise InputError("sample_weight is zero in every row.")
+    return weight
 
 
 def _seed(random_state: Any) -> int:

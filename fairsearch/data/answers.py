@@ -13,8 +13,9 @@ from fairsearch.data.dataset import Dataset
 from fairsearch.errors import InputError, counted, listed
 from fairsearch.metrics.membership import Membership
 from fairsearch.notices import warn
+from fairsearch.tables.numbers import parse_number
 from fairsearch.tables.rows import TableRows
-from fairsearch.tables.values import key_of, parse_number
+from fairsearch.tables.values import key_of
 
 KEY, CHANCE = "fairsearch_key", "fairsearch_chance"
 _KEY = re.compile(r"sheet(\d+)-of(\d+)-row(\d+)-(\w+)")

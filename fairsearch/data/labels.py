@@ -9,9 +9,8 @@ import numpy as np
 
 from fairsearch import limits
 from fairsearch.config.data import Label
-from fairsearch.data.alignment import Labels
-from fairsearch.data.classes import read_classes
-from fairsearch.data.missing import MARKS, is_label_mark
+from fairsearch.data.classes import Labels, read_classes
+from fairsearch.data.missing import is_label_mark
 from fairsearch.data.splits import TEST, TRAIN
 from fairsearch.errors import InputError, counted, listed
 from fairsearch.metrics.targets import Classes, Number, Tags, Target
@@ -19,7 +18,7 @@ from fairsearch.notices import warn
 from fairsearch.tables.codes import with_names
 from fairsearch.tables.rows import TableRows
 from fairsearch.tables.tags import SEPARATORS, TagReader, separator_for
-from fairsearch.tables.values import bin_names, categories, key_of, used_first
+from fairsearch.tables.values import MARKS, bin_names, categories, key_of, used_first
 
 _LEAST_ROWS, _FEW, _FAR = 30, 0.1, 5
 """Of at least so many rows, such a share is extreme if it is that many times as far from the median as any other."""
@@ -46,7 +45,9 @@ class Answers:
         """A number in the deviations and ranges of these rows and weights; and what does the same to predictions."""
         if not isinstance(old := self.target, Number) or not np.ptp(self.truth[weight > 0]):
             return self, lambda predictions: predictions
-        new = Number.of(old.mean + old.deviation * self.truth[weight > 0, 0], weight[weight > 0])
+        new = Number.of(own := old.mean + old.deviation * self.truth[weight > 0, 0], weight[weight > 0])
+        if len(extreme := _extreme_rows(own)):  # Of a slice. In a whole table, they are refused.
+            new = replace(new, deviation=float(np.delete(own, extreme).std()) or new.deviation)
 
         def restate(values: np.ndarray) -> np.ndarray:
             return new.standardised(old.mean + old.deviation * values[:, 0])
@@ -126,8 +127,14 @@ class NumberColumn(LabelColumn):
     def read(self, kept: np.ndarray, learnt: Target | None = None) -> Answers:
         values = required_numbers(self.rows, self.required[self.name], self.name, kept)
         target = learnt if isinstance(learnt, Number) else self._described(values)
-        if target is not learnt:
-            _check_deviation(values, self.rows, self.name, kept)
+        if target is not learnt and len(extreme := _extreme_rows(values)):
+            whose = "This row makes" if len(extreme) == 1 else f"{len(extreme):,} such rows make"
+            raise InputError(
+                f"{self.rows.where(int(kept[extreme[0]]))}: {self.name!r} is {values[extreme[0]]:,.10g}. {whose} its "
+                f"standard deviation {values.std():,.6g} instead of {np.delete(values, extreme).std():,.6g}. "
+                "Gaps are measured in deviations, so any model would look fair. Empty the cell if it is a total or a "
+                "code for no answer. If it is true, leave the row out, cap the values or take their logarithms."
+            )
         return Answers(target, bin_names(target.edges), target.standardised(values))
 
     def settled(self, answers: Answers, kept: np.ndarray, splits: np.ndarray) -> Answers:
@@ -231,21 +238,13 @@ def required_numbers(rows: TableRows, texts: list[str], column: str, kept: np.nd
     return numbers
 
 
-def _check_deviation(values: np.ndarray, rows: TableRows, column: str, kept: np.ndarray) -> None:
-    """Gaps are measured in deviations, so rows that make most of it would hide a gap among all the others.
+def _extreme_rows(values: np.ndarray) -> np.ndarray:
+    """Those that make most of the variance, and so would hide a gap among all the others.
 
-    Those are the row that is farthest from the median, or a few that lie far beyond the rest, as codes do.
+    They are the row that is farthest from the median, or a few that lie far beyond the rest, as codes do.
     """
-    if len(values) < _LEAST_ROWS:
-        return
     order = np.argsort(-(distances := np.abs(values - np.median(values))), kind="stable")
     farthest = distances[order[: int(_FEW * len(values)) + 1]]
-    for count in sorted({1, *(np.flatnonzero((farthest[:-1] > _FAR * farthest[1:]) & (farthest[1:] > 0)) + 1)}):
-        if (rest := values[order[count:]].std()) ** 2 < values.var() / 2:
-            whose = "This row makes" if count == 1 else f"{count:,} such rows make"
-            raise InputError(
-                f"{rows.where(int(kept[order[0]]))}: {column!r} is {values[order[0]]:,.10g}. {whose} its standard "
-                f"deviation {values.std():,.6g} where the others' is {rest:,.6g}. Gaps are measured in deviations, so "
-                "any model would look fair. Empty the cell if it is a total or a code for no answer. If it is true, "
-                "leave the row out, cap the values or take their logarithms."
-            )
+    apart = np.flatnonzero((farthest[:-1] > _FAR * farthest[1:]) & (farthest[1:] > 0)) + 1
+    counts = [*apart[::-1], 1] if len(values) >= _LEAST_ROWS else []
+    return order[: next((count for count in counts if values[order[count:]].var() < values.var() / 2), 0)]

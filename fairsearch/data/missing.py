@@ -7,15 +7,10 @@ from collections.abc import Collection, Sequence
 from fairsearch.config.data import Attribute
 from fairsearch.errors import InputError, counted, listed
 from fairsearch.notices import warn
+from fairsearch.tables.numbers import parse_number
 from fairsearch.tables.table import plain_name, words_of
-from fairsearch.tables.values import key_of, parse_number
+from fairsearch.tables.values import MARKS, key_of
 
-MARKS = {
-    *("na", "n/a", "n.a.", "n.a", "#n/a", "<na>", "nan", "null", "nil", "\\n", "?", "-", "--", "–", "—", "."),
-    *("#null!", "#value!", "#ref!", "(missing)", "(blank)", "(null)", "<null>", "missing", "unknown"),
-    *("unlabelled", "unlabeled"),
-}
-"""What programs and people write in any column that lacks a value."""
 MISSING = {"", "none", *MARKS}
 """In a sensitive column. As a label, `none` is usually a class."""
 

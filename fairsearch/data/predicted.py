@@ -8,8 +8,7 @@ import numpy as np
 
 from fairsearch import limits
 from fairsearch.config.audit import AuditColumns
-from fairsearch.data.alignment import Labels
-from fairsearch.data.classes import read_classes
+from fairsearch.data.classes import Labels, read_classes
 from fairsearch.data.labels import Answers, label_column, required_numbers
 from fairsearch.data.predictions import PredictionTable
 from fairsearch.errors import InputError, suggest

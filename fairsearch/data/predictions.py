@@ -11,8 +11,8 @@ import numpy as np
 from fairsearch import limits
 from fairsearch.config.audit import AuditColumns
 from fairsearch.config.data import Attribute
-from fairsearch.data.alignment import Labels
 from fairsearch.data.attributes import Grouping, read_grouping
+from fairsearch.data.classes import Labels
 from fairsearch.data.dataset import rows_from
 from fairsearch.data.labels import Answers, required_numbers
 from fairsearch.data.splits import find_units, likely_unit

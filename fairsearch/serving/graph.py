@@ -11,7 +11,6 @@ from torch import Tensor, nn
 from fairsearch.encoders.encoder import Encoder
 from fairsearch.encoders.top_layers import TopLayers
 from fairsearch.errors import InputError
-from fairsearch.metrics.targets import Number, Tags
 from fairsearch.predictors import Mean, Network, Predictor, Shifted, Tuned
 from fairsearch.serving.model import Model
 from fairsearch.training.problem import to_tensor
@@ -39,10 +38,7 @@ class Graph(nn.Module):
 
     def forward(self, *inputs: Tensor) -> Tensor:
         self.trace.inputs, self.trace.known = inputs, {}
-        scores = self.scores()
-        if isinstance(self.target, Number):
-            return self.target.mean + self.target.deviation * scores
-        return scores.sigmoid() if isinstance(self.target, Tags) else scores.softmax(1)
+        return self.target.activated(self.scores())
 
     def _scores(self, predictor: Predictor) -> Step:
         if isinstance(predictor, Network):

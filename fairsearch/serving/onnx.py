@@ -14,7 +14,6 @@ import torch
 
 from fairsearch.encoders.encoder import Encoder
 from fairsearch.errors import FairsearchError, InputError, UnavailableError
-from fairsearch.metrics.targets import Number
 from fairsearch.serving.graph import Graph
 from fairsearch.serving.model import ENCODER, Model
 from fairsearch.serving.package import new_folder
@@ -101,7 +100,7 @@ def _write_graph(model: Model, graph: Graph, path: Path) -> None:
                 graph,
                 tuple(inputs.values()),
                 input_names=list(inputs),
-                output_names=["prediction" if isinstance(model.target, Number) else "probabilities"],
+                output_names=["probabilities" if model.classes else "prediction"],
                 dynamic_shapes=((axes,) * len(inputs),),
                 verbose=False,
             )
@@ -142,7 +141,7 @@ def _check(model: Model, folder: Path) -> None:
 
     vectors = np.random.default_rng(0).normal(size=(8, _width(model))) * np.geomspace(0.01, 1, 8)[:, None]
     rows: Any = list(_TEXTS) if tokenizer else vectors.astype(np.float32)
-    ours, unit = model.predict(rows), model.target.deviation if isinstance(model.target, Number) else 1
+    ours, unit = model.predict(rows), getattr(model.target, "deviation", 1)
     expected = ours.probabilities if model.classes else np.array(ours.labels)[:, None]
     try:
         found = run(rows), np.concatenate([run(rows[at : at + 1]) for at in range(len(rows))])

@@ -166,6 +166,14 @@ def test_a_few_rows_that_make_the_deviation_are_refused_by_audits_and_searches(e
         fairsearch.plan({"data": data | {"label": {"column": "pay", "kind": "number"}}})
 
 
+def test_a_row_that_makes_only_its_slices_deviation_gives_that_slice_no_pass():
+    rest = pd.concat([salaries().assign(pay=lambda table: 9 * table["pay"], site="large")] * 3)
+    table = pd.concat([salaries(2_400_000).assign(site="small"), rest.assign(prediction=rest["pay"])])
+    table.loc[table["pay"] == 2_400_000, "prediction"] = 2_400_000
+    found = fairsearch.audit(table, label="pay", kind="number", sensitive="sex", by="site", require="fairness>=90")
+    assert {name: each.verdict.outcome for name, each in found.by.items()} == {"large": "pass", "small": "fail"}
+
+
 def test_predictions_in_another_unit_are_named():
     table = salaries().assign(prediction=lambda table: table["pay"] / 1000)
     assert "different units" in fairsearch.audit(table, label="pay", kind="number", sensitive="sex").warnings[0]

@@ -5,10 +5,12 @@ from itertools import product
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 from support import ranking, search
 
 import fairsearch
 from fairsearch import InputError
+from fairsearch.serving.graph import Graph
 from fairsearch.training.methods import METHODS
 
 LABELS = {"class": "job", "number": {"column": "pay", "kind": "number"}, "tags": {"column": "skills", "kind": "tags"}}
@@ -79,6 +81,10 @@ def test_every_method_learns_pauses_and_ships(kind, attribute, source, tmp_path)
     assert ranking(paused) == ranking(results)
 
     model = fairsearch.export_model(results, tmp_path / "model", id=trained["inlp"].id)
+    loaded, vectors = fairsearch.load_model(model), np.stack(PEOPLE["vector"][:9]).astype(np.float32)
+    ours = loaded.predict(vectors)
+    expected = ours.probabilities if loaded.classes else np.c_[ours.labels]
+    np.testing.assert_allclose(Graph(loaded, None)(torch.tensor(vectors)), expected, atol=1e-4)
     guess_from = {"embedding": "vector"} if source == "estimated" else {}
     found = fairsearch.audit(file["data"]["path"], model=model, unit="author", weight="author", **guess_from)
     assert found.scores["performance"] == pytest.approx(trained["inlp"].test["performance"], abs=12)

@@ -125,8 +125,11 @@ class Classes(Target):
         sizes = [np.broadcast_to(plane(counts, index), shape) for index in (UNWEIGHTED, SQUARES)]
         return np.stack([right + wrong, right + mistaken, right, *sizes], 1)
 
+    def activated(self, outputs: "Tensor") -> "Tensor":
+        return outputs.softmax(1)
+
     def written(self, outputs: "Tensor", names: Sequence[str]) -> tuple[list[Any], np.ndarray]:
-        return [names[label] for label in self.decide(outputs).tolist()], outputs.softmax(1).numpy()
+        return [names[label] for label in self.decide(outputs).tolist()], self.activated(outputs).numpy()
 
 
 @dataclass(frozen=True)

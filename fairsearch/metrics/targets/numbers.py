@@ -191,6 +191,9 @@ class Number(Target):
     def output_names(self, parts: Sequence[str]) -> list[str]:
         return []
 
+    def activated(self, outputs: "Tensor") -> "Tensor":
+        return self.mean + self.deviation * outputs
+
     def written(self, outputs: "Tensor", names: Sequence[str]) -> tuple[list[Any], np.ndarray]:
-        values = self.mean + self.deviation * outputs[:, 0].double().numpy()
+        values = self.activated(outputs.double())[:, 0].numpy()
         return values.round(6 - int(np.log10(self.deviation))).tolist(), np.empty((len(values), 0), np.float32)

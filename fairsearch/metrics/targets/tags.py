@@ -114,6 +114,9 @@ class Tags(Target):
     def rows(self, counts: np.ndarray) -> np.ndarray:
         return plane(counts, _ALL[UNWEIGHTED], _ALL[ROWS])[:, 0]
 
+    def activated(self, outputs: "Tensor") -> "Tensor":
+        return outputs.sigmoid()
+
     def written(self, outputs: "Tensor", names: Sequence[str]) -> tuple[list[Any], np.ndarray]:
         tags = [self.separator.join(compress(names, row)) for row in self.decide(outputs).tolist()]
-        return tags, outputs.sigmoid().numpy()
+        return tags, self.activated(outputs).numpy()

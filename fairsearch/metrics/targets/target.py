@@ -116,6 +116,10 @@ class Target:
         """Of the outputs that have a probability."""
         return list(parts)
 
+    def activated(self, outputs: "Tensor") -> "Tensor":
+        """[rows, O]: probabilities, or a number in its own unit."""
+        raise NotImplementedError
+
     def written(self, outputs: "Tensor", names: Sequence[str]) -> tuple[list[Any], np.ndarray]:
         """Each row's prediction as a user reads it, and its probabilities."""
         raise NotImplementedError

@@ -8,7 +8,7 @@ import numpy as np
 from fairsearch.cluster.jobs import InProcess, Pool
 from fairsearch.config.classify import ClassifyFile
 from fairsearch.config.possible import impossible
-from fairsearch.data.alignment import Labels
+from fairsearch.data.classes import Labels
 from fairsearch.data.dataset import Dataset, Examples, load_dataset
 from fairsearch.data.splits import SPLITS, deal
 from fairsearch.encoders.files import warn_of_other_settings
