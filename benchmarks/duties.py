@@ -1,14 +1,20 @@
 """Precision and recall of the duties that `extract` finds, beside `blend` and a regular expression.
 
 python -m benchmarks.duties labels.jsonl statutes/ [--articles constitutions.jsonl]
+python -m benchmarks.duties --quoted rule.pdf act.xml
 
 A line of the labels has a passage's `document` (a file in the folder), its `text`, and a `label` that is 1 for a duty.
 A hit is right if it holds a passage that is a duty, or a part of one; a duty is found if a hit does.
 A line of the articles has `text` and `label`; an article scores as its best sentence, as in a search.
+
+With --quoted, `rule.duties.json` beside `rule.pdf` lists its duties, each with a `quote`, a `citation`, `attributes` and
+a `party`. `rule.other.json` has quotes of its `exceptions`, and of `borderline` sentences that count neither way.
+Disclosures count as duties there. Attributes, party and citation are judged on the duties that were found.
 """
 
 import argparse
 import json
+import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -76,11 +82,47 @@ def compare(name: str, rows: list[dict[str, Any]], folder: Path) -> str:
         (len(alone & duties), len(alone)),
         (len(alone & duties), len(duties)),
     ]
-    return (
-        f"| {name} | "
-        + " | ".join(f"{100 * part / max(whole, 1):.0f} ({part}/{whole})" for part, whole in shares)
-        + " |"
-    )
+    return line(name, shares)
+
+
+def line(name: str, shares: Sequence[tuple[int, int]]) -> str:
+    cells = (f"{100 * part / max(whole, 1):.0f} ({part}/{whole})" for part, whole in shares)
+    return f"| {name} | {' | '.join(cells)} |"
+
+
+def is_same_party(label: str, found: str | None) -> bool:
+    """The same number of parties, and the same first one. Labels abridge the others."""
+    ours, theirs = (re.split(r",? (?:or|and) |, ", each) for each in (label, found or ""))
+    return len(ours) == len(theirs) and ours[0].rstrip("s") == theirs[0].rstrip("s")
+
+
+def quoted(path: Path) -> list[tuple[int, int]]:
+    duties, other = (json.loads(path.with_suffix(f".{name}.json").read_bytes()) for name in ("duties", "other"))
+    hits = fairsearch.extract(path).to_json()["hits"]
+    binding = [hit for hit in hits if hit["kind"] in ("duty", "disclosure")]
+
+    def holding(quote: str, among: list[dict[str, Any]]) -> list[dict[str, Any]]:
+        return [hit for hit in among if letters(quote) in letters(hit["text"])]
+
+    def nearest(duty: dict[str, Any]) -> dict[str, Any] | None:
+        """The same words may stand in two places."""
+        own = holding(duty.get("own_words", duty["quote"]), binding)
+        return max(
+            own, key=lambda hit: len(os.path.commonprefix([hit["citation"] or "", duty["citation"]])), default=None
+        )
+
+    found = [(duty, hit) for duty in duties if (hit := nearest(duty))]
+    right = {hit["rank"] for _, hit in found}
+    neither = {hit["rank"] for quote in other["borderline"] for hit in holding(quote, binding)} - right
+    exceptions = [hit for hit in hits if hit["kind"] == "exception"]
+    return [
+        (len(right), len(binding) - len(neither)),
+        (len(found), len(duties)),
+        (sum(set(duty["attributes"]) == set(hit["attributes"]) for duty, hit in found), len(found)),
+        (sum(is_same_party(duty["party"], hit.get("party")) for duty, hit in found), len(found)),
+        (sum(duty["citation"] == hit["citation"] for duty, hit in found), len(found)),
+        (sum(bool(holding(quote, exceptions)) for quote in other["exceptions"]), len(other["exceptions"])),
+    ]
 
 
 def read_lines(path: Path) -> list[dict[str, Any]]:
@@ -89,10 +131,22 @@ def read_lines(path: Path) -> list[dict[str, Any]]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("labels", type=Path)
-    parser.add_argument("folder", type=Path)
+    parser.add_argument("labels", type=Path, nargs="?")
+    parser.add_argument("folder", type=Path, nargs="?")
+    parser.add_argument("--quoted", type=Path, nargs="+")
     parser.add_argument("--articles", type=Path)
     arguments = parser.parse_args()
+    if arguments.quoted:
+        print(
+            "| | precision | recall | attributes | party | citation | exceptions |",
+            "|---" + "|---:" * 6 + "|",
+            sep="\n",
+        )
+        for path in arguments.quoted:
+            print(line(path.name, quoted(path)), flush=True)
+        return
+    if not arguments.folder:
+        parser.error("give the labels and the folder, or --quoted")
     print("| | precision of hits | recall | precision of passages held | passages alone: precision | recall |")
     print("|---|---:|---:|---:|---:|---:|")
     for name in ("duties", "blend", "regex"):

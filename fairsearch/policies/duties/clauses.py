@@ -18,13 +18,15 @@ _BY = re.compile(rf"\bby ({_DETERMINER}.*)")
 _FOR = re.compile(rf"\bfor (?!(?:the )?purposes?\b|any reason\b)((?:{_DETERMINER}|\w+s\b|\w+one\b|\w+ or more).*)")
 _MODIFIER = re.compile(
     r"[—–:;(.]| - |,? \b(?:who|whose|whom|that|which|of|in|on|to|for|by|with|without|under|against|at|because|when|"
-    r"while|if|subject|also|further|not|is|are|has|have|shall|must|may|will|does|do|controlling|including|operating|"
+    r"while|if|subject|also|further|not|is|are|has|have|shall|must|may|will|does|do|acting|controlling|including|"
     rf"(?<=\w{{4}} )\w+(?:ing|ed)(?= (?:{_DETERMINER}|in|by|to|under|on|for|with|pursuant)\b))\b"
 )
-_EVERYONE = re.compile(r"(?:\w+ or more )?(?:(?:persons?|individuals?|one|\w*body|\w+one|whoever)(?: or )?)+")
+_EVERYONE = re.compile(
+    r"(?:\w+ or more )?(?:persons?|individuals?|one|(?:no|any|every)(?:body|one)|whoever)(?:$|,| or )"
+)
 _THING = re.compile(
     r"\b(?:\w+(?:ion|ment|ance|ence|ure|ing|ity)|audit|notice|summary|report|plan|polic(?:y|ie)|program|data|record|law|"
-    r"term|rule|system|test|tool|model|result|complaint|practice|act|wage|pay|criteri\w+|set|there|it|they|s?he)s?$"
+    r"term|rule|system|test|rate|tool|model|result|complaint|practice|act|wage|pay|criteri\w+|set|there|it|they|s?he)s?$"
 )
 _BODY = re.compile(
     r"\b(?:organi[sz]ation|association|institution|corporation|union|commission|department|government|establishment|"
@@ -74,6 +76,10 @@ def read_clause(text: str) -> Clause:
         omitted = _OMITS.search(after)
         discloses = bool(omitted and _DISCLOSES.match(after[omitted.end() :]))
         return Clause(force, _party(named[1]) if named else ANYONE, discloses=discloses, is_impersonal=not named)
+    if after.startswith("duty to") and (named := re.search(r"applies to (.*)", after)):
+        return Clause(force, _party(named[1]) or None)
+    if cues.main_mood == "entitles" and _DISCLOSES.match(f"be {after}"):
+        return Clause(force, discloses=True)
     if cues.main_mood == "entitles" or re.match(r"(?:is|are|be) (?:\w+ )?(?:prohibited|forbidden)(?! from)", after):
         return Clause(force, ANYONE)
     # "No port may…" holds its subject inside the cue.
@@ -85,7 +91,7 @@ def read_clause(text: str) -> Clause:
     subject = _party(_subject(before + after[: modal.start()] if modal else before))
     predicate = after[modal.end() :] if modal else ""
     thing = subject if _THING.search(subject) and not _BODY.search(subject) else ""
-    if thing and after.startswith("will ") and force == MUST:
+    if thing and re.match(r"will (?!(?:\w+ly )?be )", after) and force == MUST:
         return Clause()  # "Complaints will lead to…" foretells.
     is_paper = bool(re.search(rf"\b{_PAPER}$", thing))
     discloses = force == MUST and (is_paper or bool(_DISCLOSES.search(predicate.lstrip()[:200])))
@@ -145,4 +151,4 @@ def _party(phrase: str) -> str:
     head = _MODIFIER.split(re.sub(rf"^{_DETERMINER} ", "", phrase.strip()), maxsplit=1)[0]
     head = re.sub(rf"\b{_DETERMINER} ?|\b\w+ly\b(?<!family)", "", head.replace("“", '"'))
     head = re.sub(r"(?:[, ]|\b(?:or|and)\b)+$", "", head.strip())
-    return ANYONE if _EVERYONE.fullmatch(head) else head
+    return ANYONE if _EVERYONE.match(head) else head

@@ -90,14 +90,14 @@ class Context:
         """Whether it forbids a breach of a duty, as in "to advertise anything unlawful under section 6"."""
         text = passage.sentence.text
         is_ban = _BREACH.search(text) and read_clause(text).force == MUST_NOT and not _enforces(text)
-        return bool(is_ban and (self._named(passage) or ("unlawful" in text and self._in_scope(passage))))
+        return bool(is_ban and (self._named(passage) or ("unlawful" in text and self._is_on_topic)))
 
     def _discloses(self, passage: Passage) -> bool:
         text = passage.sentence.text
         clause = read_clause(text)
         if not clause.discloses or re.search(OFFICIAL, clause.party or ""):
             return False
-        names = filter(None, re.split(r",? (?:or|and) |, ", self._party(passage) or ""))
+        names = re.findall(r"(\w+)(?=,| or | and |$)", self._party(passage) or "")
         if self._is_on_topic and any(is_party(name, party) for name in names for party in self._bound):
             return True
         return not _enforces(text) and bool(read_cues(text).topics or self._nearest(passage))

@@ -100,6 +100,7 @@ class Cues:
                 self.main_mood != "excepts" and "wrong as verb" in self.signs and on_a_ground,
                 "act alone" in self.signs and wrong,
                 "equals" in self.signs and self.main_mood not in ("excepts", "defines"),
+                bans and "equals" in self.signs,
                 binds and owed,
                 binds and wrong,
                 "proceedings" in self.signs and "retaliation" not in self.topics,

@@ -18,7 +18,7 @@ topics:
   retaliation:
     - 'retaliat|victimi[sz]|reprisal|protected act\b'
     - '\b(?:coerce|intimidate|interfere with)\b.{0,200}\bright\b'
-    - '(?:because|ground that|by reason that|(?:employee|worker|person|individual|anyone) who)\b.{0,80}\b(?:complained|opposed|testifie[ds]|(?:ma[dk]es?|file[ds]?|brought|raised|lodged),? (?:an?|any) (?:complaint|charge|claim|concern|allegation)|exercised|asserted|given?,? evidence|reported|reports)\b'
+    - '(?:because|ground that|by reason that|(?:employee|worker|person|individual|anyone) who)\b.{0,80}\b(?:complained|opposed|testifie[ds]|(?:ma[dk]es?|file[ds]?|brought|raised|lodged),? (?:an?|any) (?:complaint|charge|claim|concern|allegation)|exercised|made use of|asserted|given?,? evidence|reported|reports)\b'
     - '\bfor (?:having (?:\w+ ){0,2}(?:complained|opposed|exercised|asserted|reported|testified|made a|given evidence)|complaining|giving evidence|(?:making|raising|bringing|reporting) an? (?:complaint|concern|claim|breach))'
     - '(?:reaction to|result of) a complaint'
   accommodation:
@@ -57,13 +57,13 @@ moods:
   forbids:
     - '\b(?:shall|must|may|will|should|can) ?(?:not|never)\b'
     - '\bdo(?:es)? not (?:\w+ly )?(?:discriminate|tolerate|permit|allow|condone)\b'
-    - '(?:^|[,—:] )(?:no|nobody|neither)\b.{0,200}?\b(?:shall|may|must|will|can)\b'
+    - '(?:^|[,—:] )(?:no|nobody|neither)\b.{0,200}?\b(?:shall|may|must|will|can|should|is to)\b'
     - 'shall (?:be|suffer) no'
     - '(?:is|are|be) (?:strictly )?(?:prohibited|forbidden)'
     - '\bprohibits?\b(?! an? )'
   outlaws:
     - '(?<!not )\b(?:is|be) (?!not )(?:an? )?(?:unlawful|illegal|(?:\w+ ){0,2}(?:discriminatory|unfair|prohibited) (?:\w+ )?practice|(?:civil rights )?violation(?: for|:)|offen[cs]e (?:for|to))'
-    - '\b(?:commits|is guilty of) an offen[cs]e'
+    - '\b(?:commits|is guilty of) an? (?:offen[cs]e|act of|(?:unlawful|unfair|discriminatory) )'
   extends:
     - 'discriminat[^.;]{0,70}\b(?<!not )(?:includes?|extends to)\b'
     - '\b(?<!who )(?<!that )(?:discriminates|harasses|victimi[sz]es)\b'
@@ -72,18 +72,18 @@ moods:
     - 'duty to make'
     - 'unlawful \w+ practice (?:[\w ]{0,40})is established'
   requires:
-    - '\b(?:shall|must|should|will|(?:is|are) (?:required|obliged) to|requirement (?:is|to)|has (?:an?|the) (?:\w+ )?duty to)\b(?! not)'
+    - '\b(?:shall|must|should|will|(?:is|are) (?:required|obliged) to|requirement (?:is|to)|has (?:an?|the) (?:\w+ )?duty to)\b(?! not\b)'
     - '\bmay\b.{0,60}\bonly (?:after|if|when)'
   entitles:
-    - '\bright to\b|\bentitled\b'
+    - '\bright (?:not )?to\b|\bentitled\b'
     - '\b(?:are|is|be) equal\b'
     - 'guarantee|equal rights'
   permits:
-    - '\bmay\b(?! not| be[,)])'
+    - '\bmay\b(?! not\b| be[,)])'
   excepts:
     - '(?:^|[,—:] )(?:nothing|no provision of)\b'
     # The law itself is the subject, and something is denied of it.
-    - '(?:^|[,—:] )(?:th\w+ )?(?:(?:provision|prohibition|requirement|obligation)s?(?: \w+){1,4} |(?:sub-?)?(?:section|paragraph|clause|article|part|division|chapter|title|act|regulation)s?\b)(?:(?!\b(?:shall|must|may|is|are)\b)[^.;]){0,80}?\b(?:do|does|shall|will|is|are) not\b'
+    - '(?:^|[,—:] )(?:th\w+ )?(?:(?:provision|prohibition|requirement|obligation)s?(?: \w+){1,4} |(?:sub-?)?(?:section|paragraph|clause|article|part|division|chapter|title|act|regulation)s?\b(?!-))(?:(?!\b(?:shall|must|may|is|are)\b)[^.;]){0,80}?\b(?:do|does|shall|will|is|are) not\b'
     - '\bnot(?:,[^.;]{0,160}?,)? (?:be |constitute )?(?:an? )?(?:unlawful|illegal|unfair|discriminat(?:ion|ory)|violation|contravention|breach|offen[cs]e|infringed|liable|inconsistent)\b'
     - '\bnot(?:,[^.;]{0,160}?,)? (?:apply(?! (?:an?|any|diff))|constitute|amount to|fail to meet|(?:make|render) (?:\w+ ){0,3}unlawful|be (?:constru|deemed|consider(?:ed)? (?:an?|to|as|evid)|regarded|taken to))'
     - '\b(?:(?:is|are) not (?:required|obliged|prohibited|subject to)|need not)\b'

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, cached_property
+from itertools import chain
 
 from fairsearch.policies.duties.cues import read_cues
 from fairsearch.policies.duties.lists import GROUND, unknown_members
@@ -49,9 +50,9 @@ class Grounds:
         """All of them, in the vocabulary's order, and those that are inherited."""
         own, found = self._own(duty), self._stated(duty)
         # Retaliation is forbidden whoever suffers it.
-        if (not found and "retaliation" not in read_cues(duty.text).topics) or (
-            found <= own and _PROTECTED.search(duty.text.lower()) and len(own) < _LIST
-        ):
+        is_retaliation = read_cues(duty.text).topics & {"retaliation", "harassment"} == {"retaliation"}
+        is_open_ended = found <= own and len(own) < _LIST and _PROTECTED.search(duty.text.lower())
+        if is_open_ended or not (found or is_retaliation):
             found = found | self._inherited(duty)
         names = [name for name in (*self._terms.names, *self.unknown) if name in found]
         return names, [name for name in names if name not in own]
@@ -89,7 +90,7 @@ class Grounds:
         if topics & (_GENERAL | _SPECIAL):
             sources.append(each for wrong in _WRONG.findall(conduct) for each in self._defining(wrong, duty))
             sources += [] if self._listed and "bias" in topics else map(alike, self._references.around(duty))
-            sources += [[] if special else self._listed, alike(self._duties)]
+            sources.append(chain([] if special else self._listed, alike(self._duties)))
         return next(filter(None, (set().union(*map(self._stated, each)) for each in sources)), set())
 
     @cached_property

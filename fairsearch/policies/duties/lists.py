@@ -11,8 +11,9 @@ Named = Callable[[str], Sequence[str]]
 _OPENS = re.compile(
     r"\b(?:(?P<causal>because of|on (?:the )?(?:basis|grounds?|account)(?: only| solely)? of|"
     r"by reason(?: only| solely)? of|based (?:\w+ly )?(?:up)?on)|(?P<listing>(?:regardless|irrespective) of|"
-    r"without regard to|such as|namely|including|includes?|are|means)|of|to|by|for)\b[ ,:—–-]*"
+    r"without regard to|such as|namely|including|includes?|are|means)|of|to|by|for)\b[ ,:;—–-]*"
 )
+_ITEM_END = re.compile(r"(?:,? which (?:means|includes) .*?)?[:;](?= (?:or |and )?\(\w+\) )")
 _ASIDE = re.compile(r"\s*\([^()]*\)|\b(?:actual|real) or (?:perceived|presumed|imputed):? ")
 _ENDS_SENTENCE = (
     r"[.:—–]|\b(?:shall|must|may|will|because|unless|except|if|when|where|while|on the (?:basis|grounds?))\b"
@@ -36,7 +37,7 @@ _LOOK_AHEAD = 3
 
 def unknown_members(text: str, named: Named, *, is_ban: bool) -> list[str]:
     """A list is one of grounds if it names two. After "because of", one is enough, and in a ban none is needed."""
-    text, named = _ASIDE.sub("", text.lower()), cache(named)
+    text, named = _ASIDE.sub("", _ITEM_END.sub(";", text.lower())), cache(named)
     found: list[str] = []
     end = 0
     for opening in _OPENS.finditer(text):

@@ -57,6 +57,7 @@ class Passage:
             "party": self.party,
             "force": self.force,
             "limits": list(self.limits),
+            "position": self.sentence.position,
         }
 
 

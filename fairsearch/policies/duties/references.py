@@ -46,7 +46,8 @@ class References:
     def scope_of(self, provision: Sentence) -> list[Sentence]:
         """Those in what it calls "this section" or "this Act", if it does."""
         found = _THIS.search(_CHAIN.sub("", provision.text.lower()))
-        if not found:
+        # Late in a sentence, "this Act" is only mentioned.
+        if not found or not (found["section"] or found["item"] or found.start() < 60 or "exempt" in provision.text):
             return []
         section = len(_parts((provision.citation or "").partition("(")[0]))
         return self._within[place_of(provision)[: section + 1 if found["item"] else section if found["section"] else 0]]

@@ -22,7 +22,7 @@ attributes:
                     sex characteristics]
   sexual orientation: [sexual orientation, sexuality, gay, lesbian, bisexual, homosexual*]
   marital status: [marital*, marriage, married, unmarried, civil partner*, civil status, relationship status]
-  familial status: [familial status, family status, parental status, family responsibilities, caring responsibilities,
+  familial status: [familial status, family status, parental status, family responsibilit*, caring responsibilit*,
                     families with children, has children, have children]
   age: [age, ages, elderly, older]
   disability: [disabilit*, disabled, handicap*, impairment*, wheelchair*, deaf, blind]

@@ -17,7 +17,7 @@ _NAMED = re.compile(
     rf"|clause)) )(?P<number>(?>{_NUMBER})|[IVXL]+\b)(?:[.:]?(?: ?[—–]| -|--)|[.:]|(?= |$)) ?"
 )
 _IDEOGRAPHIC = re.compile(r"第[\d〇零一二三四五六七八九十百千]+[条條] ?")
-_BARE = re.compile(rf"\[?(?P<number>(?!\d{{4}}\b){_NUMBER})(?:\.? ?(?P<dash>[—–])|\. | |(?=[A-Z][a-z]{{2}})) ?")
+_BARE = re.compile(rf"\[?(?P<number>(?!\d{{4}}\b(?!\.\d)){_NUMBER})(?:\.? ?(?P<dash>[—–])|\. | |(?=[A-Z][a-z]{{2}})) ?")
 _RUN_IN = re.compile(r"(?P<title>[^.—]{3,220})(?:\.? ?(?P<dash>—|--)|\.–|\. )")
 _ITEM = re.compile(
     r"\[?(?:\((?P<bracketed>\d{1,3}[A-Za-z]{0,3}|[a-z]{1,2}|[A-Z]{1,2}|[ivxl]{1,6}|[IVXL]{1,6})(?P<added>[.-]\d+)?\)"

@@ -198,9 +198,11 @@ class Outline:
         unit = Unit(text=text, position=paragraph.position)
         lead_ins = [depth for depth, each in enumerate(self._open[:-1]) if each.is_open]
         is_bullet = paragraph.block.item or bool(MARKER.match(text))
-        if not last.text or introduces(last.text):
+        closes = lead_ins and last.count and text[0].islower()
+        # The last item may end in ",—", to hand on to the words that close the list.
+        if not last.text or (introduces(last.text) and not (closes and last.text.endswith(",—"))):
             self._push(len(self._open), unit)
-        elif lead_ins and last.count and text[0].islower():
+        elif closes:
             lead_in = self._open[lead_ins[-1]]
             lead_in.closing = f"{lead_in.closing} {text}".strip()
             del self._open[lead_ins[-1] + 1 :]
