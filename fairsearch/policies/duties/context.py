@@ -37,7 +37,7 @@ class Context:
         return References([each.sentence for each in self.passages])
 
     def widen(self, probabilities: Callable[[str], Mapping[str, float]], threshold: float) -> None:
-        """Add the hits that bear on the duties: bans that refer to one, disclosures, exceptions and definitions."""
+        """Add the hits that bear on the duties: further duties, disclosures, exceptions and definitions."""
 
         def add(kind: str, holds: Callable[[Passage], bool]) -> None:
             def found(passage: Passage) -> Passage:
@@ -52,7 +52,7 @@ class Context:
 
         self._change(_by_form)
         if self._binding:
-            add("duty", self._bans)
+            add("duty", self._obliges)
             add("disclosure", self._discloses)
             add("exception", self._excepts)
             add("definition", lambda _: False)
@@ -86,19 +86,28 @@ class Context:
             self._parties[position] = self._party(duty)
         self._bound = {party for party in self._parties.values() if party and party != ANYONE}
 
-    def _bans(self, passage: Passage) -> bool:
-        """Whether it forbids a breach of a duty, as in "to advertise anything unlawful under section 6"."""
+    def _obliges(self, passage: Passage) -> bool:
+        """Whether it binds a party of the other duties on their topic, or forbids a breach of one, as in "to
+        advertise anything unlawful under section 6"."""
         text = passage.sentence.text
-        is_ban = _BREACH.search(text) and read_clause(text).force == MUST_NOT and not _enforces(text)
-        return bool(is_ban and (self._named(passage) or ("unlawful" in text and self._is_on_topic)))
+        clause = read_clause(text)
+        if not clause.force or clause.discloses or _enforces(text):
+            return False
+        if clause.force == MUST_NOT and _BREACH.search(text):
+            if self._named(passage) or ("unlawful" in text and self._is_on_topic):
+                return True
+        return bool(read_cues(text).topics) and self._is_bound(clause.party)
+
+    def _is_bound(self, party: str | None) -> bool:
+        names = re.findall(r"(\w+)(?=,| or | and |$)", party or "")
+        return any(is_party(name, each) for name in names for each in self._bound) and self._is_on_topic
 
     def _discloses(self, passage: Passage) -> bool:
         text = passage.sentence.text
         clause = read_clause(text)
         if not clause.discloses or re.search(OFFICIAL, clause.party or ""):
             return False
-        names = re.findall(r"(\w+)(?=,| or | and |$)", self._party(passage) or "")
-        if self._is_on_topic and any(is_party(name, party) for name in names for party in self._bound):
+        if self._is_bound(self._party(passage)):
             return True
         return not _enforces(text) and bool(read_cues(text).topics or self._nearest(passage))
 
@@ -117,7 +126,9 @@ class Context:
         if 0 < len(scope) < len(self.passages):
             return self._among(scope) + named
         near = named or self._in_scope(exception) or self._nearest(exception)
-        return near or (list(self._binding.values()) if or_all else [])
+        return near or (
+            list(self._binding.values()) if or_all and not self._references.named_by(exception.sentence) else []
+        )
 
     def _party(self, passage: Passage) -> str | None:
         """A rule on a thing binds its maker, such as an audit's auditor. Any other that names no party binds that of

@@ -110,7 +110,7 @@ class Cues:
 
 def gist(text: str) -> str:
     """In lower case, without item numbers, cross-references and opening reservations, which only blur its meaning."""
-    text = _NUMBERS.sub("", _REFERENCE.sub(r"\1", text.lower()))
+    text = _NUMBERS.sub("", _REFERENCE.sub(r"\1", text.lower())).lstrip("—–- ")
     preamble = _PREAMBLE.match(text)
     return text[preamble.end() :] if preamble else text
 

@@ -64,7 +64,7 @@ def read_division(text: str) -> str | None:
 def read_section(text: str, *, is_heading: bool) -> SectionStart | None:
     if found := _IDEOGRAPHIC.match(text):
         return SectionStart(found[0].strip(), len(text) if is_heading else found.end())
-    if not (found := _NAMED.match(text) or _BARE.match(text)):
+    if not (found := _NAMED.match(text) or _BARE.match(f"{text} " if is_heading else text)):
         return None
     rest, word = text[found.end() :], found.groupdict().get("word")
     if rest[:1].islower() or rest.startswith(",") or re.match(r"\(\w+\)\S* [a-z]", rest):

@@ -21,6 +21,7 @@ _AWAITS_TERMS = re.compile(
     rf"(?i)\b(?:of|on|in|for|against|with|between|(?:respect|regard|relat\w+|subject|access|due|as) to){_END}"
 )
 _ACT = re.compile(r"(?i)(?:\W*\(?\w{1,5}[.)])* ?(?:to (?!an?\b|the\b|any\b)|for \w+, to |(?:not )?[a-z]+ing\b|[\"“‘])")
+_RELATIVE = re.compile(r"\W*\w+\W+(?:which|who|whom|whose)\b")
 _AND = re.compile(r"(?i)\band,?$")
 _OFFENCE = re.compile(r"(?i)\b(?:commits|guilty of) an offen[cs]e\b")
 _REQUIRES = re.compile(r"(?i)^(?!.*\b(?:no|not)\b).*\b(?:shall|must)\b")
@@ -88,7 +89,8 @@ def _stays_whole(unit: Unit, lead_in: str) -> bool:
     items, end, rule = unit.children, unit.text[-80:], f"{lead_in} {unit.text}"
     texts = [" ".join(_parts(item)) for item in items]
     all_hold = any(_AND.search(text[-8:]) for text in texts[:-1])
-    if _AWAITS_CONDITIONS.search(end) and (all_hold or _OFFENCE.search(rule)):
+    are_conditions = _AWAITS_CONDITIONS.search(end) or all(map(_RELATIVE.match, texts))
+    if are_conditions and (all_hold or _OFFENCE.search(rule)):
         return sum(map(len, texts)) <= _LONGEST_CONDITIONS
     if sum(map(len, texts)) > LONGEST_LIST or any(not item.text for item in items):
         return False
