@@ -7,14 +7,13 @@ A line of the labels has a passage's `document` (a file in the folder), its `tex
 A hit is right if it holds a passage that is a duty, or a part of one; a duty is found if a hit does.
 A line of the articles has `text` and `label`; an article scores as its best sentence, as in a search.
 
-With --quoted, `rule.duties.json` beside `rule.pdf` lists its duties, each with a `quote`, a `citation`, `attributes` and
-a `party`. `rule.other.json` has quotes of its `exceptions`, and of `borderline` sentences that count neither way.
+With --quoted, `rule.duties.json` beside `rule.pdf` lists its duties, each with a `quote`, a `citation`, `attributes`
+and a `party`. `rule.other.json` has quotes of its `exceptions`, and of `borderline` sentences that count neither way.
 Disclosures count as duties there. Attributes, party and citation are judged on the duties that were found.
 """
 
 import argparse
 import json
-import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -107,9 +106,7 @@ def quoted(path: Path) -> list[tuple[int, int]]:
     def nearest(duty: dict[str, Any]) -> dict[str, Any] | None:
         """The same words may stand in two places."""
         own = holding(duty.get("own_words", duty["quote"]), binding)
-        return max(
-            own, key=lambda hit: len(os.path.commonprefix([hit["citation"] or "", duty["citation"]])), default=None
-        )
+        return max(own, key=lambda hit: hit["citation"] == duty["citation"], default=None)
 
     found = [(duty, hit) for duty in duties if (hit := nearest(duty))]
     right = {hit["rank"] for _, hit in found}

@@ -1,35 +1,68 @@
-"""What `init --duties` says of a table, and writes into its search file."""
+"""What the duties in a law set up for `init` and `audit`, in sentences that cite it."""
 
 import json
+from collections.abc import Iterator, Sequence
 
+from fairsearch.data.dataset import Dataset
 from fairsearch.errors import InputError, listed
-from fairsearch.policies.duties.protection import Protection
+from fairsearch.metrics.measures import favoured_class
+from fairsearch.policies.duties.plan import Plan
+from fairsearch.tables.table import plain_name
 
 
-def check_has_column(protection: Protection, table: str, duties: str) -> None:
-    if not protection.columns:
+def cite(citations: Sequence[str]) -> str:
+    return listed(citations, most=3)
+
+
+def check_has_column(plan: Plan, table: str, duties: str) -> None:
+    if not plan.citations:
+        raise InputError(f"{duties} holds no duty that names a protected attribute. Name the column with --sensitive.")
+    if not plan.columns:
         raise InputError(
-            f"{duties} protects {listed(protection.missing, most=30)}, but no column of {table} is named for one of "
+            f"{duties} protects {listed(plan.missing, most=30)}, but no column of {table} is named for one of "
             "them. Name the column that holds one with --sensitive."
         )
 
 
-def duty_findings(protection: Protection) -> list[str]:
-    held = [
-        f"{column!r} holds {name}, which is protected by {listed(protection.citations[name], most=3)}."
-        for column, names in protection.columns.items()
-        for name in names
-    ]
-    lacking = f"Protected, but in no column, so not measured: {listed(protection.missing, most=100)}."
-    return held + [lacking] * bool(protection.missing)
+def coverage(plan: Plan) -> Iterator[str]:
+    """Every protected attribute is either in a column that is measured, or named here as not."""
+    for column, names in plan.columns.items():
+        unused = "" if plain_name(column) in map(plain_name, plan.measured) else " It is not measured here."
+        yield f"{column!r} holds {' and '.join(names)}, protected by {cite(plan.protecting(names))}.{unused}"
+    if plan.missing:
+        yield f"Protected, but in no column, so not measured: {listed(plan.missing, most=100)}."
+    if plan.is_cut:
+        yield "The duties were cut short by --top, so some are missing here. Extract them again without it."
 
 
-def duties_section(protection: Protection) -> str:
+def search_settings(plan: Plan, dataset: Dataset, *, guesses: bool) -> Iterator[tuple[str, str, str]]:
+    """Keys of `select`, each with its value and the reason. A reason without a key says what cannot be set."""
+    if measure := next(iter(plan.measures), None):
+        named = f"The law names the measure {measure}: {cite(plan.measures[measure])}."
+        if measure not in dataset.rows.target.fairness:
+            yield "", "", f"{named} It does not apply to this kind of label, so it is not used."
+        elif measure == "impact_ratio" and favoured_class(dataset.class_names) is None:
+            yield "", "", f"{named} To use it, set select.fairness to it, and select.positive to the selected class."
+        else:
+            yield "fairness", measure, named
+    if len(plan.measured) > 1:
+        both = f", and their intersection by {cite(plan.intersection)}" if plan.intersection else ""
+        if guesses or dataset.rows.attribute.is_smooth:
+            yield "", "", "Only the columns' intersection is measured. Check each alone with `audit --duties`."
+        else:
+            yield "each", "true", f"Each column is also measured alone, since each is protected alone{both}."
+    if plan.fields:
+        fields = "; ".join(f"{name} ({cite(citations)})" for name, citations in plan.fields.items())
+        why = f"The duties govern {fields}. There it may be unlawful to treat a person by group, even a guessed one"
+        yield "adjust", "false", f"{why}, so no score is shifted by group."
+
+
+def duties_section(plan: Plan) -> str:
     def flow(values: str | list[str]) -> str:
         return json.dumps(values, ensure_ascii=False)
 
     lines = ["", "duties:  # for the model card: each protected attribute, its columns, and where the law says so"]
-    for name, citations in protection.citations.items():
-        columns = [column for column, names in protection.columns.items() if name in names]
+    for name, citations in plan.citations.items():
+        columns = [column for column, names in plan.columns.items() if name in names]
         lines += [f"  {flow(name)}:", f"    columns: {flow(columns)}", f"    citations: {flow(citations)}"]
     return "\n".join(lines) + "\n"

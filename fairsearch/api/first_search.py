@@ -1,13 +1,17 @@
 """The search that `init` writes: the one that did best in `benchmarks.peers`, sized to the data and the machine."""
 
 import math
+import textwrap
 from dataclasses import dataclass
 
 import numpy as np
 
+from fairsearch.api.duties import search_settings
 from fairsearch.cluster import machine
 from fairsearch.config.data import DEFAULT_ENCODER, Finetuning
 from fairsearch.data.dataset import Dataset
+from fairsearch.policies.duties.plan import Plan
+from fairsearch.report.escaping import one_line
 from fairsearch.report.grid import duration
 from fairsearch.search.classify.planning.timing import finetuning_seconds
 
@@ -33,11 +37,7 @@ search:
   baseline: true  # plain cross-entropy shows what fairness costs; {{column: NAME}} adds your own model's predictions
 
 select:
-  performance: {performance}
-  fairness: {fairness}
-  groups: {groups}
-  ensemble: true  # also try the mean of the leaders
-  adjust: true  # and shift their scores to close the gaps
+{select}
   # where: fairness>=95  # a requirement: the search aims at it, and gives a verdict
   by: method
 """
@@ -69,7 +69,7 @@ class FirstSearch:
     findings: list[str]
 
 
-def first_search(dataset: Dataset) -> FirstSearch:
+def first_search(dataset: Dataset, plan: Plan | None = None) -> FirstSearch:
     own, rows = dataset.rows, dataset.rows_of("test").start
     target, classes, labelled = own.target, np.bincount(own.strata), int(own.membership.labelled.sum())
     lopsided = "balanced_accuracy" in target.performance and classes.max() >= _LOPSIDED * classes.min()
@@ -88,10 +88,21 @@ def first_search(dataset: Dataset) -> FirstSearch:
         return ", ".join(f"{float(f'{decay * value:.1g}'):g}" for value in values)
 
     encoder, findings = _encoder(dataset, folds) if isinstance(dataset.inputs, list) else ("", [])
+    select = {
+        "performance": "balanced_accuracy  # the classes are lopsided" if lopsided else next(iter(target.performance)),
+        "fairness": fairness,
+        "groups": guessed if few_labels else "labels",
+        "ensemble": "true  # also try the mean of the leaders",
+        "adjust": "true  # and shift their scores to close the gaps",
+    }
+    for key, value, why in search_settings(plan, dataset, guesses=few_labels) if plan else ():
+        comment = "".join(f"\n    # {line}" for line in textwrap.wrap(one_line(why), 110))
+        select |= {key: value + comment} if key else {}
+        findings.append(why)
     space = _PENALISED if target.part == "tag" else _REWEIGHTED  # One weight cannot balance all of a row's tags.
     text = _TEMPLATE.replace("{space}", space).format(
         part=target.part,
-        fairness=fairness,
+        select="\n".join(f"  {key}: {value}" for key, value in select.items()),
         encoder=encoder,
         epochs=int(np.clip(round(rows / 800), 20, 400)),
         hidden=64 if rows < 20_000 else 128,
@@ -100,7 +111,6 @@ def first_search(dataset: Dataset) -> FirstSearch:
         middle=decays(0.01),
         critic=decays(0.1),
         folds=f"{folds}  # every row outside the test split both trains and validates" if folds else "null",
-        performance="balanced_accuracy  # the classes are lopsided" if lopsided else next(iter(target.performance)),
         class_weights="balanced" if lopsided else "none",
         groups=guessed if few_labels else "labels",
     )

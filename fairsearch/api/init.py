@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from fairsearch.api.duties import check_has_column, duties_section, duty_findings
+from fairsearch.api.duties import check_has_column, coverage, duties_section
 from fairsearch.api.first_search import first_search
 from fairsearch.config.data import DataSection
 from fairsearch.config.document import Document
@@ -18,7 +18,7 @@ from fairsearch.data.dataset import Dataset, load_dataset
 from fairsearch.data.guessing import CONTINUOUS, guess_columns
 from fairsearch.errors import InputError
 from fairsearch.metrics.counts import ROWS
-from fairsearch.policies.duties.protection import match_duties
+from fairsearch.policies.duties.plan import read_plan
 from fairsearch.report.escaping import one_line
 from fairsearch.report.grid import Grid
 from fairsearch.storage import write_atomically
@@ -56,7 +56,8 @@ def init(
     """Guess the columns that are not given, and write a commented search file sized for this machine.
 
     `kind` is `class`, `number` or `tags`. A sensitive column such as `age:continuous` gets no bins.
-    With `duties`, the JSON that `extract` wrote, the columns of the protected attributes are the sensitive ones.
+    With `duties`, the JSON that `extract` wrote, the columns of the protected attributes are the sensitive ones, and
+    the measure is the one that the law names.
     """
     if not isinstance(table, str | os.PathLike):
         raise InputError("A search file names its table by a path. Save the table, or give it to `tune` directly.")
@@ -68,21 +69,24 @@ def init(
         raise InputError(f"{path} exists already. Choose another name with -o{'' if force else ', or add --force'}.")
     sensitive = [sensitive] if isinstance(sensitive, str) else sensitive
     rows = TableRows({"path": table}, [text, label, *(name.removesuffix(CONTINUOUS) for name in sensitive or ())])
-    protection = match_duties(duties, rows.names()) if duties else None
-    if protection and not sensitive:
-        check_has_column(protection, rows.name, str(duties))
-    protected = list(protection.columns) if protection else []
+    plan = read_plan(duties, rows.names()) if duties else None
+    protected = list(plan.columns) if plan else []
+    if plan and not sensitive:
+        check_has_column(plan, rows.name, str(duties))
+        sensitive = protected if plan.intersection else None  # The law wants it, however small its groups.
     guess = guess_columns(rows, text=text, label=label, sensitive=sensitive, protected=protected, kind=kind)
     columns, remarks = guess.columns, guess.remarks
+    if plan:
+        plan = plan.measuring(chosen if isinstance(chosen := columns["sensitive"], list) else [chosen])
     del rows  # It is read again, as `tune` will read it.
     dataset = load_dataset(Document(str(table), {"path": str(table), **columns}).check(DataSection))
     sizes = dataset.rows.tally(dataset.rows.truth)[ROWS].round().astype(int)
-    search = first_search(dataset)
+    search = first_search(dataset, plan)
     lines = [f"{key}: {json.dumps(value, ensure_ascii=False)}" for key, value in columns.items()]
     source = f"path: {json.dumps(os.path.relpath(table, path.parent), ensure_ascii=False)}"
     comments = [f"# {line}" for remark in remarks for line in textwrap.wrap(one_line(remark), 110)]
     data = "\n".join(f"  {line}" for line in [source, *lines, *comments])
-    cited, of_duties = (duties_section(protection), duty_findings(protection)) if protection else ("", [])
+    cited, of_duties = (duties_section(plan), list(coverage(plan))) if plan else ("", [])
     write_atomically(path, _START.format(name=json.dumps(name_from(path.stem)), data=data) + search.text + cited)
     return Draft(path=path, findings=lines + of_duties + remarks + search.findings, counts=_counts(dataset, sizes))
 

@@ -13,7 +13,7 @@ from support import write_csv
 
 import fairsearch
 from fairsearch.errors import InputError
-from fairsearch.policies.duties.protection import match_duties
+from fairsearch.policies.duties.plan import read_plan
 from fairsearch.policies.duties.vocabulary import shipped_vocabulary
 from fairsearch.policies.resources import nltk_resource
 from fairsearch.policies.scorers.duties import examples
@@ -49,7 +49,7 @@ DUTIES = {
     "§3(b)": ("disability",),
     "§4(1)": (),
     "§4(2)": ("disability",),
-    "§4(3)": ("caste", "pregnancy", "age"),
+    "§4(3)": ("race", "caste", "sex", "pregnancy", "age", "disability"),
 }
 
 
@@ -167,7 +167,7 @@ def test_own_terms_need_one_keyword_and_take_in_their_section(tmp_path, encoder_
 def test_a_table_is_matched_with_the_duties(found, tmp_path):
     (tmp_path / "duties.json").write_text(render_extraction(found, "json"), encoding="utf-16")
     columns = ["text", "ApplicantGender", "ethnicity", "age_group", "account_age", "page", "religion", "is_disabled"]
-    matched = match_duties(tmp_path / "duties.json", columns)
+    matched = read_plan(tmp_path / "duties.json", columns)
     assert matched.columns == {
         "ApplicantGender": ["sex"],
         "ethnicity": ["race"],
@@ -175,7 +175,7 @@ def test_a_table_is_matched_with_the_duties(found, tmp_path):
         "is_disabled": ["disability"],
     }
     assert matched.missing == ["caste", "pregnancy"]
-    assert sorted(matched.citations["disability"]) == ["act.md §3(b)", "act.md §4(2)"]
+    assert matched.citations["disability"] == ["act.md §3(b)", "act.md §4(2)", "act.md §4(3)"]
 
 
 @pytest.mark.parametrize(
@@ -191,7 +191,7 @@ def test_a_table_is_matched_with_the_duties(found, tmp_path):
 def test_other_files_are_refused_as_duties(tmp_path, content, message):
     (tmp_path / "duties.json").write_text(content)
     with pytest.raises(InputError, match=message):
-        match_duties(tmp_path / "duties.json", ["sex"])
+        read_plan(tmp_path / "duties.json", ["sex"])
 
 
 def test_unpacked_resources_are_not_writable_by_the_group(tmp_path, monkeypatch):

@@ -45,7 +45,8 @@ _DISCLOSES = re.compile(
     r"publish|post|notify|inform|tell|disclose|display|announce|advise|communicate|record|retain|preserve|"
     r"report (?:to|annually|each|every)|be (?:notified|informed|told|published|posted|disclosed|retained)|"
     r"(?:make|keep|leave|have)\b[^.;]{0,80}\b(?:available|public|posted|online|known)|"
-    r"(?:provide|give|send|furnish|submit|file|serve|issue|supply|keep|maintain|update|be given|be entitled(?= to an? ))\b"
+    r"(?:provide|give|send|furnish|submit|file|serve|issue|supply|keep|maintain|update|"
+    r"be given|be entitled(?= to an? ))\b"
     rf"[^.;]{{0,60}}?\b(?:{_PAPER}|information|explanation|copy|copies|instructions))\b"
 )
 

@@ -93,9 +93,9 @@ class Context:
         clause = read_clause(text)
         if not clause.force or clause.discloses or _enforces(text):
             return False
-        if clause.force == MUST_NOT and _BREACH.search(text):
-            if self._named(passage) or ("unlawful" in text and self._is_on_topic):
-                return True
+        bans_a_breach = clause.force == MUST_NOT and _BREACH.search(text)
+        if bans_a_breach and (self._named(passage) or ("unlawful" in text and self._is_on_topic)):
+            return True
         return bool(read_cues(text).topics) and self._is_bound(clause.party)
 
     def _is_bound(self, party: str | None) -> bool:
@@ -121,14 +121,16 @@ class Context:
         return bool(self._named(passage) or (is_a_rule and self._limited(passage, or_all=False)))
 
     def _limited(self, exception: Passage, *, or_all: bool = True) -> list[Passage]:
-        """The duties that it names and those of "this section"; or else those of "this Act", or the nearest."""
-        named, scope = self._named(exception), self._references.scope_of(exception.sentence)
+        """The duties that it names and those of "this section"; or else those of its own item, of "this Act", or the
+        nearest. One that is on the topic and refers to nothing limits them all."""
+        sentence = exception.sentence
+        referred, scope = self._references.named_by(sentence), self._references.scope_of(sentence)
         if 0 < len(scope) < len(self.passages):
-            return self._among(scope) + named
-        near = named or self._in_scope(exception) or self._nearest(exception)
-        return near or (
-            list(self._binding.values()) if or_all and not self._references.named_by(exception.sentence) else []
-        )
+            return self._among([*scope, *referred])
+        nearest = self._nearest(exception)
+        beside = [each for each in nearest if each.place == exception.place and "(" in each.place]
+        found = self._among(referred) or beside or (self._among(scope) if self._is_on_topic else []) or nearest
+        return found or (list(self._binding.values()) if or_all and not referred else [])
 
     def _party(self, passage: Passage) -> str | None:
         """A rule on a thing binds its maker, such as an audit's auditor. Any other that names no party binds that of
@@ -160,10 +162,6 @@ class Context:
 
     def _named(self, passage: Passage) -> list[Passage]:
         return self._among(self._references.named_by(passage.sentence))
-
-    def _in_scope(self, passage: Passage) -> list[Passage]:
-        scope = self._references.scope_of(passage.sentence)
-        return self._among(scope) if len(scope) < len(self.passages) or self._is_on_topic else []
 
     def _nearest(self, passage: Passage, *, before: bool = False) -> list[Passage]:
         """The duties of the smallest unit around it that has any, up to its section."""

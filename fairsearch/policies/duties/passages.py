@@ -57,6 +57,7 @@ class Passage:
             "party": self.party,
             "force": self.force,
             "limits": list(self.limits),
+            "lead_in": self.sentence.text[: self.sentence.own_start].strip(),
             "position": self.sentence.position,
         }
 
