@@ -5,7 +5,7 @@ python -m benchmarks.coverage
 
 import argparse
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
@@ -16,9 +16,10 @@ from fairsearch.metrics.intervals import bootstrap, difference
 from fairsearch.metrics.measures import Measures
 from fairsearch.metrics.rows import Rows
 
-FAIRNESS = ("tpr_gap", "fpr_gap", "equalised_odds", "demographic_parity")
+FAIRNESS = ("tpr_gap", "fpr_gap", "equalised_odds", "demographic_parity", "impact_ratio")
 SHAPES = ("scattered", "one behind", "two camps", "ladder", "few classes", "rarest cell")
 """How the groups truly differ."""
+ALIKE = 0.3
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ def counts_of(confusion: np.ndarray) -> np.ndarray:
 def make_world(classes: int, groups: int, measure: str, gap: float, shape: str, rng: np.random.Generator) -> World:
     """Cells of 25 to 400 rows, and recalls near 80 that differ until the gap is `gap`, or as wide as they can."""
     sizes = np.exp(rng.uniform(np.log(25), np.log(400), (groups, classes)))
-    if (measure != "tpr_gap" and classes > 2) or measure == "demographic_parity":
+    if (measure != "tpr_gap" and classes > 2) or measure in FAIRNESS[3:]:
         # These rates depend on a group's mix of classes, so only the same mix in every group can give a gap of 0.
         sizes = np.sqrt(np.outer(sizes[:, 0], sizes[0]))
     order = rng.permutation(groups)[:, None] + np.zeros(classes)
@@ -63,7 +64,7 @@ def make_world(classes: int, groups: int, measure: str, gap: float, shape: str, 
         "few classes": rng.normal(size=(groups, classes)) * (np.arange(classes) < max(1, classes // 4)),
         "rarest cell": -1.0 * (sizes == sizes.min()),
     }[shape]
-    if classes == 2 and measure == "demographic_parity":
+    if classes == 2 and measure in FAIRNESS[3:]:
         deviations = deviations * [1, -1]
     deviations = (deviations - deviations.mean(0)) / np.ptp(deviations, axis=0).max()
     base, mistakes = rng.uniform(0.7, 0.9, classes), rng.dirichlet(np.full(classes, 0.3), classes) + 1e-3
@@ -72,7 +73,9 @@ def make_world(classes: int, groups: int, measure: str, gap: float, shape: str, 
 
     def at(scale: float) -> World:
         recalls = np.clip(base + scale * deviations, 0.02, 0.99)[..., None]
-        return World(Measures(fairness=measure), sizes, recalls * np.eye(classes) + (1 - recalls) * mistakes)
+        return World(
+            Measures(fairness=measure, favoured=0), sizes, recalls * np.eye(classes) + (1 - recalls) * mistakes
+        )
 
     low, high = 0.0, 0.8
     for _ in range(20):
@@ -85,7 +88,7 @@ def percentile_interval(table: np.ndarray, measures: Measures, rng: np.random.Ge
     """The usual bootstrap, which redraws the rows within each cell."""
     sizes = table.sum(-1)
     redrawn = rng.multinomial(sizes, (table + 1e-9) / (table + 1e-9).sum(-1, keepdims=True), (200, *sizes.shape))
-    return np.percentile(measures.point(counts_of(redrawn))[:, 1], [2.5, 97.5])
+    return np.nanpercentile(measures.point(counts_of(redrawn))[:, 1], [2.5, 97.5])
 
 
 def simulate(classes: int, groups: int, measure: str, gap: float, tables: int, shapes: tuple[str, ...]) -> dict:
@@ -137,6 +140,38 @@ def differences(classes: int, groups: int, gap: float, other_gap: float, tables:
     return 100 * float(np.mean(held))
 
 
+def by_authors(groups: int, authors: int, measure: str, gap: float, one_class: bool, tables: int) -> np.ndarray:
+    """[without and with the unit, coverage and false passes], for two classes and so many `authors` in each group.
+
+    An author has 10 to 30 rows, whose errors are correlated at 0.3, and which may all be of `one_class`.
+    """
+    rng, found = np.random.default_rng([groups, authors, FAIRNESS.index(measure), int(gap), one_class]), []
+    for index in range(tables):
+        world = make_world(2, groups, measure, gap, SHAPES[index % len(SHAPES)], rng)
+        author = np.repeat(np.arange(groups * authors), rng.integers(10, 31, groups * authors))
+        group, by_label = author % groups, rng.random(len(author))[author if one_class else slice(None)]
+        labels = 1 * (by_label < (world.sizes[:, 1] / world.sizes.sum(1))[group])
+        # Two rows that both take their author's luck err together, and the others by themselves.
+        luck = np.where(
+            rng.random(len(author)) < np.sqrt(ALIKE), rng.random(len(author))[author], rng.random(len(author))
+        )
+        predictions = np.where(luck < world.confusion[group, labels, labels], labels, 1 - labels)
+        rows, truth = Rows.of_classes(labels, group, n_classes=2, n_groups=groups), world.fairness
+        estimates = [
+            estimate(each.tally(predictions)[None], world.measures, "fairness")
+            for each in (rows, replace(rows, unit=author))
+        ]
+        if estimates[0].measured is not None:
+            ends = [np.array(each.interval(), float) for each in estimates]
+            found.append(
+                [
+                    [low - 1e-6 <= truth <= high + 1e-6, min(low, estimates[0].measured) > truth + 1e-6]
+                    for low, high in ends
+                ]
+            )
+    return 100 * np.mean(found, 0)
+
+
 def settings() -> Iterator[tuple[int, int, str, float]]:
     return product((2, 5, 14, 28), (2, 4, 7), FAIRNESS, (0, 3, 7, 15))
 
@@ -146,6 +181,13 @@ def main() -> None:
     parser.add_argument("--tables", type=int, default=100, help="for each setting")
     parser.add_argument("--shape", choices=SHAPES, help="only this one")
     options = parser.parse_args()
+    units = []
+    for case in product((2, 4), (15, 50), ("tpr_gap", "impact_ratio"), (0, 7, 15), (False, True)):
+        units.append(by_authors(*case, options.tables))
+        print("authors", *case, *units[-1].round(1).ravel(), sep=" | ", flush=True)
+    for title, (held, passed) in zip(("as rows", "as units"), np.transpose(units, (1, 2, 0)), strict=True):
+        print(f"authors {title}: coverage mean {held.mean():.1f}, lowest {held.min():.1f}", end="; ")
+        print(f"false passes mean {passed.mean():.1f}, highest {passed.max():.1f}")
     rows = []
     for setting in settings():
         rows.append(found := simulate(*setting, options.tables, (options.shape,) if options.shape else SHAPES))
@@ -155,6 +197,10 @@ def main() -> None:
     error = 196 * np.sqrt(0.9 * 0.1 / options.tables)
     print(f"coverage: mean {coverage.mean():.1f}, lowest {coverage.min():.1f} (± {error:.1f})")
     print(f"false passes: mean {passes.mean():.1f}, highest {passes.max():.1f}")
+    for measure in FAIRNESS:
+        own = np.array([setting[2] == measure for setting in settings()])
+        print(f"  {measure}: coverage {coverage[own].mean():.1f}, lowest {coverage[own].min():.1f}", end="; ")
+        print(f"false passes {passes[own].mean():.1f}, highest {passes[own].max():.1f}")
     print(f"width over the bootstrap's: median {np.median(ratios):.2f}, highest {ratios.max():.2f}")
     print(f"settings with a ratio over 1.5: {(ratios > 1.5).sum()} of {len(rows)}")
     for pair in ((2, 2, 3, 15), (2, 7, 0, 7), (28, 2, 0, 7), (14, 4, 7, 7)):

@@ -11,7 +11,7 @@ from fairsearch import limits
 from fairsearch.config.data import Attribute
 from fairsearch.data.missing import groups_beside_none, is_no_answer, some_have_none
 from fairsearch.data.profiles import Profile, guess_kind, profile
-from fairsearch.data.splits import SPELLINGS
+from fairsearch.data.splits import SPELLINGS, likely_unit
 from fairsearch.errors import InputError, listed
 from fairsearch.tables.numbers import parse_number
 from fairsearch.tables.rows import TableRows
@@ -37,6 +37,7 @@ _CLOSE = 2 / 3
 _ROWS_FOR_A_GROUP = 100
 CONTINUOUS = ":continuous"
 """After the name of a sensitive column."""
+_UNITS_TO_SPLIT = 30
 
 
 @dataclass
@@ -93,6 +94,12 @@ def guess_columns(
         "sensitive": attributes[0] if len(attributes) == 1 else attributes,
         **({"split": split.name} if split else {}),
     }
+    if unit := likely_unit(rows, [each.name for each in (source, target, *groups)]):
+        if len(set(rows.texts(unit, optional_in=set(rows.source_keys)))) >= _UNITS_TO_SPLIT:
+            guess.columns["unit"] = unit
+            guess.remarks.append(f"Rows with the same {unit!r} stay in one split, and count as less evidence.")
+        else:
+            guess.remarks.append(f"If rows with the same {unit!r} belong together, add `unit:` with that column.")
     return guess
 
 

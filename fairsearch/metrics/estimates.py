@@ -8,7 +8,7 @@ import numpy as np
 
 from fairsearch.metrics.attributes import Groups
 from fairsearch.metrics.counts import ROWS, number
-from fairsearch.metrics.gaps import Gap
+from fairsearch.metrics.gaps import Gap, gap_of
 from fairsearch.metrics.inversion import Inversion, draws_for, invert
 from fairsearch.metrics.measures import Measures
 from fairsearch.metrics.rates import false_positive_rates, selection_rates
@@ -64,12 +64,14 @@ class Inverted(Estimate):
     @cached_property
     def inversion(self) -> Inversion:
         assert self.measured is not None
-        rate = self.gap.rates[0]
-        return invert(100 - self.measured, self.rates - rate.low, self.evidence, self._noise(), rate.error)
+        gap, rate = 100 - self.measured, self.gap.rates[0]
+        if gap >= 100:  # A score stops at 0, but a number's gap goes on.
+            gap = max(gap, float(gap_of(self.rates)))
+        return invert(gap, self.rates - rate.low, self.evidence, self._noise(), rate)
 
     @property
     def corrected(self) -> float:
-        return 100 - self.inversion.corrected
+        return max(0.0, 100 - self.inversion.corrected)
 
     @property
     def at_best(self) -> float:
@@ -79,7 +81,7 @@ class Inverted(Estimate):
         narrowest, widest = self.inversion.interval(confidence)
         if self.fitted:
             widest = max(widest, self.inversion.on_other_rows((1 + confidence) / 2))
-        return [100 - widest, 100 - narrowest]
+        return [max(0.0, 100 - end) for end in (widest, narrowest)]
 
     def _noise(self) -> np.ndarray:
         noise = np.random.default_rng(0).standard_normal((draws_for(self.rates), *self.rates.shape))

@@ -5,13 +5,13 @@ Instead we ask of each possible true gap whether it could have given the measure
 observed differences between groups, scaled; at each scale, the measurement is simulated.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from statistics import NormalDist
 
 import numpy as np
 
 from fairsearch.metrics.gaps import gap_of, spreads
+from fairsearch.metrics.rates import Rate
 
 _SCALES = 16
 _LEANING = 2.0
@@ -61,13 +61,10 @@ class Inversion:
         return max(self.at_least, float(np.interp(measured, rising, self.true)))
 
 
-def invert(
-    measured: float, rates: np.ndarray, evidence: np.ndarray, noise: np.ndarray, error: Callable[..., np.ndarray]
-) -> Inversion:
+def invert(measured: float, rates: np.ndarray, evidence: np.ndarray, noise: np.ndarray, rate: Rate) -> Inversion:
     """From `rates` [rates, groups, classes] in points, and the number of rows that each rests on.
 
-    `noise` [draws, rates, groups, classes] is standard normal, and correlated as the rates' errors are. `error` is
-    `Rate.error`.
+    `noise` [draws, rates, groups, classes] is standard normal, and correlated as the rates' errors are.
     """
     kept = ~np.isnan(spreads(rates))
     rates, evidence, noise = rates[..., kept], np.maximum(evidence[..., kept], 1e-3), noise[..., kept]
@@ -76,14 +73,15 @@ def invert(
     centre = np.nansum(weights * rates, 1, keepdims=True) / rows
     # Among few rows, no error at all does not show that none can happen.
     centre = (centre * rows + 50) / (rows + 1)
-    errors = np.where(np.isnan(rates), np.nan, error(centre, evidence))
+    errors = np.where(np.isnan(rates), np.nan, rate.error(centre, evidence))
     shape, doubts = _shape(rates - centre, errors)
     by_chance, proven = gap_of(centre + errors * noise), min(measured, _proven(rates, errors))
-    reach = min(100.0, measured + by_chance.mean() + 8 * by_chance.std())
+    reach = min(100.0 if rate.is_share else np.inf, measured + by_chance.mean() + 8 * by_chance.std())
+    least = 50 / (evidence + 1)  # Nor does a single cell's rate of 0 or 100.
 
     def scaled(shape: np.ndarray, tied: Inversion | None = None) -> Inversion:
-        candidates = [_candidate(centre, shape, gap) for gap in np.linspace(0, reach, _SCALES)]
-        simulated = [gap_of(true + error(true, evidence) * noise) for true in candidates]
+        candidates = [_candidate(centre, shape, gap, is_share=rate.is_share) for gap in np.linspace(0, reach, _SCALES)]
+        simulated = [gap_of(true + rate.error(true.clip(least, 100 - least), evidence) * noise) for true in candidates]
         true = np.maximum.accumulate(gap_of(np.stack(candidates)))
         return Inversion(measured, true, np.stack(simulated), proven, tied)
 
@@ -135,8 +133,10 @@ def _leaning(shape: np.ndarray, centre: np.ndarray, errors: np.ndarray) -> np.nd
     return shape + _LEANING * errors * hidden / np.sqrt(np.nansum(hidden**2))
 
 
-def _candidate(centre: np.ndarray, shape: np.ndarray, gap: float) -> np.ndarray:
-    """Rates with this shape and gap, moved as far as is needed to stay between 0 and 100."""
+def _candidate(centre: np.ndarray, shape: np.ndarray, gap: float, *, is_share: bool) -> np.ndarray:
+    """Rates with this shape and gap. Shares are moved as far as is needed to stay between 0 and 100."""
     rates = centre + shape * gap / gap_of(shape)
+    if not is_share:
+        return rates
     over, under = np.maximum(np.fmax.reduce(rates, 1) - 100, 0), np.minimum(np.fmin.reduce(rates, 1), 0)
     return np.clip(rates - (over + under)[:, None], 0, 100)

@@ -1,4 +1,9 @@
-"""Fitting the guess at each row's group, so that each sensitive label both teaches it and checks it."""
+"""Fitting the guess at each row's group, so that each sensitive label both teaches it and checks it.
+
+scikit-learn's LogisticRegressionCV guesses as well as this (log-loss 0.085 against 0.082, from 300 labels of the
+biographies). But a search fits its guess again whenever it resumes, and its stored gaps and shifts rest on getting the
+very same one, so the choice of penalty and the calibration must stay as they are.
+"""
 
 import warnings
 from dataclasses import dataclass
