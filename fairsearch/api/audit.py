@@ -4,11 +4,11 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
+from fairsearch.api.audit_models import AuditedModels, Source
 from fairsearch.config.audit import AuditColumns
 from fairsearch.config.constraints import Constraint, parse_constraints
 from fairsearch.config.data import Attribute
@@ -22,16 +22,13 @@ from fairsearch.errors import InputError, counted, suggest
 from fairsearch.metrics.audit import Audit
 from fairsearch.metrics.auditor import Auditor, of_each
 from fairsearch.metrics.measures import Measures
-from fairsearch.metrics.targets import TARGETS, Decisions, target_of
+from fairsearch.metrics.targets import TARGETS, Decisions
 from fairsearch.notices import keeping_warnings, warn
 from fairsearch.progress import Progress, silent
 from fairsearch.tables.numbers import parse_number
 from fairsearch.tables.rows import TableRows
 from fairsearch.tables.table import plain_name
 from fairsearch.tables.values import key_of
-
-if TYPE_CHECKING:
-    from fairsearch.serving.model import Model
 
 Sensitive = str | Mapping[str, Any]
 _MOST_INTERSECTED = 3
@@ -56,7 +53,7 @@ def audit(
     missing: str | Sequence[str] | None = None,
     groups: str | Sequence[str] | None = None,
     map: Mapping[Any, Any] | None = None,
-    model: "str | Path | Model | None" = None,
+    model: "Source | Sequence[Source] | None" = None,
     column: str | None = None,
     text: str | None = None,
     embedding: str | None = None,
@@ -64,6 +61,7 @@ def audit(
     separator: str | None = None,
     unit: str | None = None,
     each: bool = False,
+    explain: bool = False,
     progress: Progress = silent,
 ) -> Audit:
     """Measure a table of labels, predictions and groups: a path, a DataFrame or an Arrow table.
@@ -73,20 +71,19 @@ def audit(
     Without `label`, only selection rates are compared. What fails of
     `require`, such as `"fairness>=90"`, or cannot be known, is in `unmet`.
     """
-    loaded = _load(model, column)
-    described = loaded.description if loaded else {}
+    models = AuditedModels.open(model, column, kind)
+    if column and not (models.loaded or explain):
+        raise InputError("--column names what a model reads, so it goes with --model or --explain.")
+    described, learnt = models.description, models.target
     trained_on = described.get("data") or {"sensitive": described.get("sensitive")}
     attributes, as_trained = _attributes(sensitive, trained_on.get("sensitive"))
     if not attributes:
         unrecorded = ", and that of true classes with --label. This model was exported without their names"
-        raise InputError(f"Name the column of groups with --sensitive{unrecorded if loaded else ''}.")
-    learnt = target_of(described.get("target")).to_json()
-    if loaded and kind not in (None, learnt["kind"]):
-        raise InputError(f"The model is of the kind {learnt['kind']}, not {kind}.")
+        raise InputError(f"Name the column of groups with --sensitive{unrecorded if described else ''}.")
     target = _given(column=label or trained_on.get("label"), kind=kind or learnt["kind"])
     named = _given(sensitive=attributes, score=score, threshold=threshold, weight=weight, unit=unit, by=by, map=map)
     named |= _given(missing=missing, groups=groups, text=text, embedding=embedding)
-    named |= _given(prediction=prediction or (None if score or loaded else "prediction"))
+    named |= _given(prediction=prediction or (None if score or models.loaded else "prediction"))
     require = [require] if isinstance(require, str) else list(require)
     if "column" in target:
         named["label"] = target | _given(separator=separator or learnt.get("separator"))
@@ -105,18 +102,14 @@ def audit(
             choice, requirements = _choice(stored, chosen, columns, require)
         for name in columns.used:  # Predicting may take minutes, so a wrong name must show first.
             rows.tables[0].column(name)
-        predicted = {}
-        if loaded:
-            from fairsearch.serving.tables import predict_labels
-
-            name = "the model" if loaded.folder.name in ("", *columns.used) else loaded.folder.name
-            predicted[name] = predict_labels(loaded, rows, column or loaded.column, progress)
-            _warn_of_training_rows(rows, trained_on.get("split"), by)
+        texts = rows.texts(models.column_of(None, rows, columns)) if explain else None
+        predicted = models.predict(rows, columns, progress)
+        _warn_of_training_rows(rows, trained_on.get("split"), by)
         found = read_predictions(rows, columns, predicted, described, choice.positive)
         auditor = Auditor(
             measures=_measures(choice, found, requirements), requirements=requirements, confidence=choice.confidence
         )
-        of = _Auditing(found, auditor, share, progress)
+        of = _Auditing(found, auditor, share, progress, models, predicted, texts)
         result = (
             of.each_attribute() if each else of.attributes(columns.attributes, as_trained=as_trained and not groups)
         )
@@ -132,6 +125,10 @@ class _Auditing:
     share: float | None
     """Of the rows, if `min_cell` was given so."""
     progress: Progress
+    models: AuditedModels
+    predicted: dict[str, list[str]]
+    to_explain: list[str] | None
+    """Every row's text, if gaps are to be explained."""
 
     def each_attribute(self) -> Audit:
         """The intersection of many columns has hardly a cell that is large enough, so it is left out."""
@@ -156,6 +153,10 @@ class _Auditing:
                 for value, at in table.slices(columns.by).items()
             }
         found = auditor.audit_by(sample, columns.by, slices) if columns.by else auditor.audit(sample)
+        if self.to_explain is not None:
+            from fairsearch.api.audit_explanation import explained  # It imports SciPy.
+
+            found = explained(found, sample, table, self.to_explain, self.models.by_name(columns.used), self.predicted)
         return replace(found, reading=table.reading(attributes))
 
     @cached_property
@@ -209,16 +210,6 @@ def _share(min_cell: int | str | None) -> float | None:
 
 def _given(**values: Any) -> dict[str, Any]:
     return {key: value for key, value in values.items() if value is not None}
-
-
-def _load(model: "str | Path | Model | None", column: str | None) -> "Model | None":
-    if model is None:
-        if column:
-            raise InputError("--column names what a model reads, so it goes with --model.")
-        return None
-    from fairsearch.serving.model import Model, load_model  # It imports torch, which takes seconds.
-
-    return model if isinstance(model, Model) else load_model(model)
 
 
 def _attributes(

@@ -76,11 +76,13 @@ def audit(
         list[str] | None, typer.Option(metavar="T|median", help="A score from T on is positive; 0.5 for probabilities.")
     ] = None,
     model: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Predict with this model, and take its columns and measures.")
+        list[str] | None,
+        typer.Option(metavar="NAME", help="Predict with this export or Hugging Face classifier. Repeat it to compare."),
     ] = None,
     column: Annotated[
-        str | None, typer.Option(metavar="COL", help="The model's texts or embeddings, if they have another name.")
+        str | None, typer.Option(metavar="COL", help="The texts or embeddings that --model and --explain read.")
     ] = None,
+    explain: Annotated[bool, typer.Option("--explain", help="Find the words that go with the gap.")] = False,
     text: Annotated[
         str | None, typer.Option(metavar="COL", help="Guess the groups that are missing from these texts.")
     ] = None,
@@ -157,6 +159,7 @@ def audit(
             weight=weight,
             unit=unit,
             each=each,
+            explain=explain,
             by=by,
             missing=missing,
             groups=groups,

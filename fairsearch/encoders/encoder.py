@@ -46,7 +46,8 @@ class Encoder:
         recipe = read_recipe(folder) if pooling == "model" else Recipe(modes=("mean" if pooling == "mean" else "cls",))
         self.tokenizer, model = (load_classifier if pooling == "head" else load_encoder)(folder)
         if pooling == "head":
-            model.set_submodule(find_output_layer(model)[0], nn.Identity())
+            path, self.output_layer = find_output_layer(model)
+            model.set_submodule(path, nn.Identity())
         self.tokenizer.padding_side = "right"
         self.model = model.float().eval().to(device)
         set_precision(self.model, precision, device)

@@ -26,7 +26,7 @@ def cached_model(model: str, revision: str | None = None) -> Path | None:
     try:
         config = try_to_load_from_cache(model, "config.json", revision=revision)
     except HFValidationError as error:
-        raise InputError(f"The encoder {model!r} is neither a folder nor a model's name.") from error
+        raise InputError(f"{model!r} is neither a folder nor a model's name.") from error
     if not isinstance(config, str):
         return None
     folder = Path(config).parent

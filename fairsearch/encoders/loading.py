@@ -8,6 +8,7 @@ from typing import Any
 from safetensors import SafetensorError
 from torch import nn
 
+from fairsearch.encoders.files import read_json
 from fairsearch.errors import InputError, listed
 
 _HALVES = ("T5EncoderModel", "DPRContextEncoder")
@@ -24,6 +25,9 @@ def load_encoder(folder: Path) -> tuple[Any, Any]:
 
 def load_classifier(folder: Path) -> tuple[Any, Any]:
     """The tokenizer, and a sequence classifier with its head."""
+    saved_as = read_json(folder / "config.json").get("architectures") or ["ForSequenceClassification"]
+    if not saved_as[0].endswith("ForSequenceClassification"):
+        raise InputError(f"The model in {folder} is a {saved_as[0]}, not a classifier of whole texts.")
     tokenizer, model = _load(folder, "AutoModelForSequenceClassification", set())
     if model.config.pad_token_id is None:  # GPT-2 finds a text's last token by it.
         model.config.pad_token_id = tokenizer.pad_token_id

@@ -36,7 +36,7 @@ class TopLayers:
         self.lengths = np.array([len(ids) for ids in self.tokens])
         if self.bfloat16 and encoder.device == "cpu":  # There, torch's fused attention is slow to give its gradient.
             encoder.model.set_attn_implementation("eager")
-        self.path, self.all = _find_layers(encoder.model)
+        self.path, self.all = find_layers(encoder.model)
         self.cut = max(0, len(self.all) - count)
         self.rest_of_output: list[None] | None = None
         encoder.model.requires_grad_(False)
@@ -146,7 +146,7 @@ def _runs_in_bfloat16(encoder: Encoder) -> bool:
         return False
 
 
-def _find_layers(model: nn.Module) -> tuple[str, nn.ModuleList]:
+def find_layers(model: nn.Module) -> tuple[str, nn.ModuleList]:
     depth = model.config.num_hidden_layers  # type: ignore[union-attr]
     for path, module in model.named_modules():
         if isinstance(module, nn.ModuleList) and len(module) == depth:

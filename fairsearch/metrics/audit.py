@@ -8,6 +8,7 @@ import numpy as np
 
 from fairsearch.metrics.counts import PREDICTED, ROWS, UNWEIGHTED, number, plane, rate
 from fairsearch.metrics.estimates import Interval
+from fairsearch.metrics.explanation import Explanation
 from fairsearch.metrics.gaps import Gap
 from fairsearch.metrics.measures import Measures
 from fairsearch.metrics.rates import selection_rates
@@ -89,6 +90,7 @@ class Audit:
     units: int | None = None
     """How many there are, if some rows belong together."""
     reading: Reading | None = None
+    explanation: Explanation | None = None
     models: dict[str, "Audit"] = field(default_factory=dict)
     """Each model's own audit, if there are several."""
     differences: list[Difference] = field(default_factory=list)
@@ -213,6 +215,8 @@ class Audit:
         }
         if self.reading:
             found["read"] = vars(self.reading) | {"classes": self.classes, "groups": self.groups, "units": self.units}
+        if self.explanation:
+            found["explanation"] = self.explanation.to_json()
         if self.attributes:
             found["attributes"] = {column: each.to_json() for column, each in self.attributes.items()}
         if self.ranking:

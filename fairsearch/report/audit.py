@@ -9,6 +9,7 @@ from fairsearch import limits
 from fairsearch.errors import counted, listed
 from fairsearch.metrics.audit import LEFT_OUT, Audit
 from fairsearch.report.escaping import one_line
+from fairsearch.report.explanation import terminal_explanation
 from fairsearch.report.grid import BLANK, Grid, points, span
 from fairsearch.report.terms import MEANINGS, RATE_NAMES, measure_in_words
 
@@ -33,6 +34,10 @@ def terminal_audit(audit: Audit, *, said: Collection[str] = ()) -> RenderableTyp
         parts += ["", *[Text(one_line(title), "bold")] * (len(tabled) > 1), by_group(part).to_rich()]
     if (cells := by_cell(audit)).rows:
         parts += ["", cells.to_rich()]
+    for title, part in tabled.items():
+        if part.explanation:
+            heading = "Where the gap comes from" + f": {title}" * (len(tabled) > 1)
+            parts += ["", Text(one_line(heading), "bold"), *terminal_explanation(part.explanation)]
     unsaid = (warning for warning in audit.warnings if warning not in said)
     return Group(*parts, *(Text.assemble(("warning: ", "yellow"), one_line(warning)) for warning in unsaid))
 
