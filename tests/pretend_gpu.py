@@ -10,7 +10,7 @@ docs/performance.md says what it cannot show.
 
 import os
 import weakref
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
 from types import SimpleNamespace
@@ -23,10 +23,13 @@ from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_map_only
 
+from fairsearch.cluster.jobs import Hardware, InProcess, Worker
+
 aten = torch.ops.aten
 
+_CUDA = torch.device("cuda:0")
 _PROPERTIES = {
-    Tensor.device.__get__: torch.device("cuda:0"),
+    Tensor.device.__get__: _CUDA,
     Tensor.is_cuda.__get__: True,
     Tensor.is_cpu.__get__: False,
 }
@@ -64,9 +67,9 @@ class PretendGpu(ExitStack):
             "synchronize": lambda device=None: self.meet_host("synchronize"),
             "is_current_stream_capturing": lambda: self.capture is not None,
             "current_stream": lambda device=None: self.stream,
-            "stream": self._on_stream,
+            "stream": partial(mock.patch.object, self, "stream"),
             "Stream": _Stream,
-            "CUDAGraph": partial(_Graph, self),
+            "CUDAGraph": type("CUDAGraph", (_Graph,), {"gpu": self}),
             "_lazy_init": lambda: None,
         }
 
@@ -79,14 +82,6 @@ class PretendGpu(ExitStack):
         self.enter_context(mock.patch.multiple(torch, is_autocast_enabled=lambda *_: is_autocast_enabled("cpu")))
         self.enter_context(_Calls(self))
         return self
-
-    @contextmanager
-    def _on_stream(self, stream):
-        before, self.stream = self.stream, stream
-        try:
-            yield
-        finally:
-            self.stream = before
 
     def meet_host(self, what):
         """A graph cannot wait for the host, or exchange values with it. Trying spoils the whole capture."""
@@ -116,6 +111,23 @@ class PretendGpu(ExitStack):
             self.allocated -= size
 
 
+class OnGpu(InProcess):
+    """A pool of one worker on a GPU, real or not. A job that fails raises, where a search would go on without it."""
+
+    device = "cuda"
+
+    def __init__(self):
+        super().__init__()
+        self.worker = Worker("cuda")
+
+    def hardware(self):
+        return Hardware(1, "cuda", gpu_bytes=4 * 10**9)
+
+    def collect(self):
+        ticket, job = self.queue.popleft()
+        return [(ticket, job(self.worker))]
+
+
 class _Calls(TorchFunctionMode):
     def __init__(self, gpu):
         super().__init__()
@@ -127,8 +139,11 @@ class _Calls(TorchFunctionMode):
             return _PROPERTIES[function]
         if function in (Tensor.to, Tensor.cpu, Tensor.cuda, Tensor.type_as):
             return self._move(function, *args, **kwargs)
+        if function is torch._C._nn._parse_to:  # How `Module.to` reads its arguments.
+            device, *rest = function(*args, **kwargs)
+            return _CUDA if any(map(is_on_gpu, _tensors(args))) else device, *rest
         uses_gpu = any(map(is_on_gpu, _tensors(args[:1] if function is Tensor.__deepcopy__ else (args, kwargs))))
-        if kwargs.get("device") is not None and function is not torch._C._nn._parse_to:
+        if kwargs.get("device") is not None:
             uses_gpu = torch.device(kwargs["device"]).type == "cuda"
             kwargs = kwargs | {"device": "cpu"} if uses_gpu else kwargs
         if not uses_gpu:
@@ -248,9 +263,11 @@ class _Address:
 
 
 class _Graph:
-    def __init__(self, gpu):
-        self.gpu, self.pool, self.steps, self.before, self.spoilt = gpu, _Pool(), [], {}, False
-        weakref.finalize(self, _close, gpu, self.pool)
+    gpu: PretendGpu
+
+    def __init__(self):
+        self.pool, self.steps, self.before, self.spoilt = _Pool(), [], {}, False
+        weakref.finalize(self, _close, self.gpu, self.pool)
 
     def capture_begin(self, *pool, **options):
         if self.gpu.stream is self.gpu.default_stream:

@@ -3,7 +3,8 @@
 Subclass a suite under a name that starts with `Test`, and set its `name`. See docs/plugins.md.
 """
 
-import pytest
+import sys
 
-# A failed assertion then shows its values, as in a test module.
-pytest.register_assert_rewrite(*(f"{__name__}.{suite}" for suite in ("methods", "scorers", "strategies")))
+# A failed assertion then shows its values, as in a test module. `toy` is also used where there is no pytest.
+if pytest := sys.modules.get("pytest"):
+    pytest.register_assert_rewrite(*(f"{__name__}.{suite}" for suite in ("methods", "scorers", "strategies")))

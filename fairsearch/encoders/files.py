@@ -4,12 +4,14 @@ import json
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from fairsearch.config.data import EncoderSection
 from fairsearch.errors import InputError, listed
 from fairsearch.notices import warn
 from fairsearch.storage import fingerprint, fingerprint_files
+
+if TYPE_CHECKING:  # An encoder runs without pydantic, as on a bare GPU machine.
+    from fairsearch.config.data import EncoderSection
 
 _WEIGHTS = ("model.safetensors", "model.safetensors.index.json", "pytorch_model.bin", "pytorch_model.bin.index.json")
 """In the order in which transformers looks for them."""
@@ -67,7 +69,7 @@ def lacks_modules(folder: Path) -> bool:
     )
 
 
-def warn_of_other_settings(folder: Path, encoder: EncoderSection) -> None:
+def warn_of_other_settings(folder: Path, encoder: "EncoderSection") -> None:
     """Scaling to unit length is passed over: nearly every model has it, and it changes little for a classifier."""
     name, own = Path(encoder.model).name, []
     for kind, place in _modules(folder)[1:] if encoder.pooling != "model" else ():
@@ -106,7 +108,7 @@ def used_files(folder: Path, pooling: str) -> list[Path]:
     return sorted({file for file in files if file.is_file()})
 
 
-def encoder_fingerprint(folder: Path, encoder: EncoderSection) -> str:
+def encoder_fingerprint(folder: Path, encoder: "EncoderSection") -> str:
     """The same wherever the model is, and whoever downloaded it."""
     files = used_files(folder, encoder.pooling)
     if (folder / "tokenizer_config.json") in files and (folder / "tokenizer.json") in files:

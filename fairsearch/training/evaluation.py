@@ -38,8 +38,8 @@ def outputs_on(method: Method, classifier: Classifier, split: str) -> Iterator[T
 
 
 def evaluate(method: Method, classifier: Classifier, split: str) -> np.ndarray:
-    """[P, planes, G + 1, C]. Only the decisions leave the device."""
+    """[P, planes, G + 1, C]. Only the decisions leave the device, a chunk at a time."""
     # A member that has diverged is marked by the trainer.
     chunks = (outputs.nan_to_num().clamp(-1e6, 1e6) for outputs in outputs_on(method, classifier, split))
-    decisions = torch.cat(list(map(method.target.decide, chunks)), dim=1).cpu().numpy()
+    decisions = torch.cat([method.target.decide(chunk).cpu() for chunk in chunks], dim=1).numpy()
     return np.stack(list(map(method.data.problem.rows[split].tally, decisions)))

@@ -18,7 +18,8 @@ def capture_cuda(run: Replay) -> Replay:
         run()
     torch.cuda.current_stream().wait_stream(stream)
     graph = torch.cuda.CUDAGraph()
-    with torch.cuda.graph(graph, stream=stream):
+    # After a capture that fails, `torch.cuda.graph` stays on its stream. The outer block returns from it.
+    with torch.cuda.stream(stream), torch.cuda.graph(graph, stream=stream):
         run()
     return graph.replay
 

@@ -136,6 +136,8 @@ class Placed:
         self.problem = problem
         self.device = torch.device(device)
         self.dtype = dtype
+        self.without_graphs: set[type] = set()
+        """The methods that could not be recorded as a CUDA graph here, so that later packs do not try again."""
         self._placed: dict[int, tuple[np.ndarray, torch.Tensor]] = {}
 
     @cached_property

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -46,7 +46,7 @@ class Trainer:
             raise ValueError("The members of a pack must share their shape and schedule.")
         self.method, self.settings, self.data, self.seed = method, settings, data, seed
         self.members = list(members or (Member() for _ in settings))
-        self.cuda_graphs = cuda_graphs and data.device.type == "cuda"
+        self.cuda_graphs = cuda_graphs and data.device.type == "cuda" and method not in data.without_graphs
         self.rule = {"constant": data.problem.constant_performance(), "min_gain": data.problem.min_gain}
         self.notices: list[str] = []
 
@@ -96,7 +96,7 @@ class Trainer:
         return Folds(self.method, [self.settings[index] for index in indices], self.data, self.seed)
 
     def _train_together(self, indices: Sequence[int], until: int, deadline: float) -> None:
-        """Train members that stand at one epoch. Returns once one of them ends, so that it costs no more."""
+        """Train members that stand at one epoch. Returns when a new pack, without those that ended, would pay."""
         members, folds, settings = [self.members[index] for index in indices], self._pack(indices), self.settings[0]
         if members[0].epoch:
             for name, tensor in folds.state().items():
@@ -105,29 +105,32 @@ class Trainer:
         for epochs in runners:
             if self.cuda_graphs and (reason := epochs.use_graph()):
                 self.cuda_graphs = False
+                self.data.without_graphs.add(self.method)
                 self.notices.append(f"CUDA graphs are off, so training is slower: {reason}.")
+        # A new pack needs new graphs, so there the members that have ended run on, unobserved, until they are half.
+        live, too_few = dict(enumerate(members)), len(members) // 2 if self.cuda_graphs else len(members) - 1
         for epoch in range(members[0].epoch + 1, until + 1):
             for epochs in runners:
                 epochs.run(epoch - 1)
-            for member in members:
+            for member in live.values():
                 member.epoch = epoch
             if epoch % settings.eval_every == 0 or epoch == settings.epochs:
-                self._observe(folds, members)
-                if any(self.has_ended(member) for member in members):
-                    break
-            if time.monotonic() > deadline:
+                self._observe(folds, live)
+                live = {row: member for row, member in live.items() if not self.has_ended(member)}
+            if len(live) <= too_few or time.monotonic() > deadline:
                 break
         state = {name: tensor.cpu().numpy() for name, tensor in folds.state().items()}
         for row, member in enumerate(members):
             member.state = {} if self.has_ended(member) else {name: np.array(rows[row]) for name, rows in state.items()}
 
-    def _observe(self, folds: Folds, members: Sequence[Member]) -> None:
+    def _observe(self, folds: Folds, members: Mapping[int, Member]) -> None:
+        """`members` are by their row of the pack."""
         points = self.data.problem.measures.point(folds.held_out_counts(folds.current()))
         # Any NaN or infinity in a member's state shows in its sum.
-        sums = sum(tensor.reshape(len(members), -1).sum(1) for tensor in folds.state().values())
+        sums = sum(tensor.reshape(len(points), -1).sum(1) for tensor in folds.state().values())
         finite = torch.as_tensor(sums).isfinite().tolist()
         weights = folds.weights().cpu().numpy()
-        for row, member in enumerate(members):
+        for row, member in members.items():
             if finite[row]:
                 member.observe(points[row], weights[row], **self.rule)
             else:

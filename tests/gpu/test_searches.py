@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+from pretend_gpu import OnGpu
 from support import ROOT, importing_from, search
 from tiny_models import TEXTS, WORDS, tiny_model
 
 import fairsearch
-from fairsearch.cluster.jobs import Hardware, InProcess, Worker
 from fairsearch.contracts.toy import skewed
 from fairsearch.encoders.encoder import Encoder
 from fairsearch.training.devices import usable_gpus
@@ -31,23 +31,6 @@ KINDS = {
     "a number": {"label": {"column": "pay", "kind": "number"}, "sensitive": "gender"},
     "tags by age": {"label": {"column": "skills", "kind": "tags"}, "sensitive": AGE},
 }
-
-
-class OnGpu(InProcess):
-    """One worker with a slice of a GPU. A job that fails raises, where a search would go on without it."""
-
-    device = "cuda"
-
-    def __init__(self):
-        super().__init__()
-        self.worker = Worker("cuda")
-
-    def hardware(self):
-        return Hardware(1, "cuda", gpu_bytes=4 * 10**9)
-
-    def collect(self):
-        ticket, job = self.queue.popleft()
-        return [(ticket, job(self.worker))]
 
 
 def people(rows=600):
@@ -113,9 +96,9 @@ def bert(tmp_path_factory):
     return tiny_model(tmp_path_factory.mktemp("bert"), "BertModel")
 
 
-def test_every_method_in_packs_that_pause_and_resume_with_dropout(on_gpu, tmp_path):
+def test_every_method_in_packs_that_pause_and_resume_with_weight_decay_and_dropout(on_gpu, tmp_path):
     space = [WFC if name == "wfc" else {"method": name} for name in METHODS]
-    model = MODEL | {"epochs": 2, "eval_every": 1, "dropout": 0.1}
+    model = MODEL | {"epochs": 2, "eval_every": 1, "weight_decay": 0.01, "dropout": 0.1}
     file = file_for(model=model, space=space, search={"seeds": 1, "confirm": 0}, select={"min_cell": 2, "finalists": 0})
     results = on_gpu(file, checkpoint_minutes=1e-9)
     assert {entry.params["method"] for entry in results.configurations} == set(METHODS)

@@ -14,7 +14,6 @@ from fairsearch.cluster.jobs import Hardware
 from fairsearch.config.space import complete, configuration_id
 from fairsearch.errors import InputError
 from fairsearch.search.arrays import ArrayFolder
-from fairsearch.search.classify.planning.memory import Footprint
 from fairsearch.search.classify.planning.packing import Packer
 from fairsearch.training import devices
 from fairsearch.training.graphs import Epochs
@@ -50,18 +49,6 @@ def test_a_slice_that_holds_one_training_is_reported(caplog):
     assert not caplog.text
     assert packs_for(Hardware(4, "cuda", 1, 10**9)) == [1] * 48
     assert "Raise cluster.gpus_per_worker" in caplog.text
-
-
-@pytest.mark.parametrize(
-    ("settings", "floats"),
-    [
-        ({"method": "wfc", "critic_layers": 9}, 4 * 8 * 512**2),
-        ({"method": "gate"}, 4 * 50 * 300**2),
-        ({"method": "con_eo", "batch_size": 4096}, 4 * 4096**2),
-    ],
-)
-def test_the_estimate_covers_four_copies_of_a_methods_largest_part(settings, floats):
-    assert Footprint(width=16, groups=50).of(complete(settings), "cpu") > 4 * floats
 
 
 def test_a_training_too_large_to_time_is_planned_and_one_too_large_to_run_is_refused(search_file, monkeypatch):

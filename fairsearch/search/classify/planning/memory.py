@@ -19,22 +19,24 @@ class Footprint:
     width: int
     """Of the embeddings."""
     groups: int = 2
+    outputs: int = 2
     folds: int = 1
 
     def of(self, params: Params, device: str) -> int:
-        """The bytes of one member of a pack."""
-        hidden, layers, batch = (
-            params.get("hidden", LINEAR_WIDTH),
-            max(1, params["hidden_layers"]),
-            params["batch_size"],
-        )
+        """The bytes of one member of a pack. A test compares them with the peaks that it counts."""
+        method, batch = params["method"], params["batch_size"]
+        hidden, layers = params.get("hidden", LINEAR_WIDTH), max(1, params["hidden_layers"])
         critic, deeper = params.get("critic_hidden", 0), params.get("critic_layers", 1) - 1
         critics = critic * params.get("adversaries", 1)
-        gated = self.groups * hidden if params["method"] == "gate" else 0
+        gated = self.groups * hidden if method == "gate" else 0
         weights = hidden * (self.width + hidden * (layers - 1)) + critics * (2 * hidden + critic * deeper)
-        weights += gated * (hidden if layers > 1 else self.width)
-        # A contrastive loss compares each row of a batch with every other.
-        values = self.width + hidden * layers + gated + critics * (2 + deeper) + batch * ("temperature" in params)
+        weights += self.outputs * (hidden if params["hidden_layers"] else self.width)
+        weights += gated * (hidden if layers > 1 else self.width) + (hidden**2 if method == "inlp" else 0)
+        values = self.width + hidden * layers + self.outputs + gated + critics * (2 + deeper)
+        if "temperature" in params:  # A contrastive loss compares each row of a batch with every other.
+            values += 3 * batch // 2
+        if method == "fairbatch":  # Each member has rows of its own, and two tensors that mark their cells.
+            values += 2 * self.outputs * self.groups // _TENSORS_FOR_A_VALUE
         return 4 * self.folds * (_COPIES[device] * weights + _TENSORS_FOR_A_VALUE * batch * values)
 
     def check(self, configurations: Iterable[Params], available: int) -> None:

@@ -54,6 +54,7 @@ class Packer:
     data_bytes: int
     folds: int = 1
     groups: int = 2
+    outputs: int = 2
 
     @classmethod
     def for_search(
@@ -71,11 +72,13 @@ class Packer:
             data_bytes=4 * folds * (width * sum(rows.values()) + signals * rows["train"]),
             folds=folds,
             groups=len(facts.groups),
+            outputs=facts.outputs,
         )
 
     def bytes_of(self, params: Params) -> int:
         """Of one member."""
-        return Footprint(width=self.width, groups=self.groups, folds=self.folds).of(params, self.hardware.device)
+        footprint = Footprint(width=self.width, groups=self.groups, outputs=self.outputs, folds=self.folds)
+        return footprint.of(params, self.hardware.device)
 
     def size(self, params: Params) -> int:
         """The most members in a pack."""
