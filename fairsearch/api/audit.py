@@ -4,11 +4,13 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from fairsearch.api.audit_models import AuditedModels, Source
+from fairsearch.api.duties import AuditSetup
 from fairsearch.config.audit import AuditColumns
 from fairsearch.config.constraints import Constraint, parse_constraints
 from fairsearch.config.data import Attribute
@@ -62,6 +64,7 @@ def audit(
     unit: str | None = None,
     each: bool = False,
     explain: bool = False,
+    duties: str | Path | None = None,
     progress: Progress = silent,
 ) -> Audit:
     """Measure a table of labels, predictions and groups: a path, a DataFrame or an Arrow table.
@@ -70,7 +73,11 @@ def audit(
     as in the search of `model`, or else: the column `prediction`, classes, `accuracy`, `tpr_gap`, and cells of 10 rows.
     Without `label`, only selection rates are compared. What fails of
     `require`, such as `"fairness>=90"`, or cannot be known, is in `unmet`.
+    With `duties`, the JSON that `extract` wrote, the law chooses the columns and the measure that are not given.
     """
+    if duties:
+        setup = AuditSetup.of(duties, table, sensitive, fairness, threshold, label=label, score=score, kind=kind)
+        sensitive, fairness, threshold, each = setup.sensitive, setup.fairness, setup.threshold, True
     models = AuditedModels.open(model, column, kind)
     if column and not (models.loaded or explain):
         raise InputError("--column names what a model reads, so it goes with --model or --explain.")
@@ -113,7 +120,8 @@ def audit(
         result = (
             of.each_attribute() if each else of.attributes(columns.attributes, as_trained=as_trained and not groups)
         )
-    return replace(result, warnings=[*logged, *result.warnings], logged=logged)
+    result = replace(result, warnings=[*logged, *result.warnings], logged=logged)
+    return setup.explaining(result) if duties else result
 
 
 @dataclass

@@ -109,6 +109,9 @@ def audit(
         str | None, typer.Option(metavar="COL", help="Rows with one value belong together, as an author's.")
     ] = None,
     each: Annotated[bool, typer.Option("--each", help="Also audit each sensitive column alone.")] = False,
+    duties: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="extract's JSON: measure what the law asks, and cite it.")
+    ] = None,
     by: Annotated[str | None, typer.Option(metavar="COL", help="Also audit the rows of each value apart.")] = None,
     missing: Annotated[
         list[str] | None, typer.Option(metavar="[COL=]VALUE", help="Leave this value out, on purpose.")
@@ -133,7 +136,7 @@ def audit(
     from fairsearch.report.audit import terminal_audit, what_was_read
 
     show_notices()
-    protect([table], output)
+    protect([table, *filter(None, [duties])], output)
     if (format := format_for(format, output, _AUDIT_FORMATS)) not in _AUDIT_FORMATS:
         raise InputError(f"There is no format {format!r}. {suggest(format, _AUDIT_FORMATS)}")
     with _progress(shown=bool(model or text)) as progress:
@@ -160,6 +163,7 @@ def audit(
             unit=unit,
             each=each,
             explain=explain,
+            duties=duties,
             by=by,
             missing=missing,
             groups=groups,

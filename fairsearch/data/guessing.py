@@ -103,6 +103,12 @@ def guess_columns(
     return guess
 
 
+def guess_attributes(rows: TableRows, names: Sequence[str]) -> tuple[list[str | dict[str, Any]], list[str]]:
+    """These columns as `init` would write them, with bins where they need some, and the remarks on that."""
+    guess = Guess()
+    return [_attribute(profile(rows, name), guess) for name in names], guess.remarks
+
+
 def _source(profiles: list[Profile], rows: TableRows, guess: Guess) -> Profile:
     """Embeddings, else texts."""
     vectors = [each for each in profiles if each.is_vector and not each.fault]

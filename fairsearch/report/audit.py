@@ -8,6 +8,7 @@ from rich.text import Text
 from fairsearch import limits
 from fairsearch.errors import counted, listed
 from fairsearch.metrics.audit import LEFT_OUT, Audit
+from fairsearch.report.duties import asked_by, terminal_duties
 from fairsearch.report.escaping import one_line
 from fairsearch.report.explanation import terminal_explanation
 from fairsearch.report.grid import BLANK, Grid, points, span
@@ -32,12 +33,14 @@ def terminal_audit(audit: Audit, *, said: Collection[str] = ()) -> RenderableTyp
     tabled = parts_of(audit, slices=False)
     for title, part in tabled.items():
         parts += ["", *[Text(one_line(title), "bold")] * (len(tabled) > 1), by_group(part).to_rich()]
+        parts += [Text(one_line(line)) for line in asked_by(audit, part)]
     if (cells := by_cell(audit)).rows:
         parts += ["", cells.to_rich()]
     for title, part in tabled.items():
         if part.explanation:
             heading = "Where the gap comes from" + f": {title}" * (len(tabled) > 1)
             parts += ["", Text(one_line(heading), "bold"), *terminal_explanation(part.explanation)]
+    parts += terminal_duties(audit)
     unsaid = (warning for warning in audit.warnings if warning not in said)
     return Group(*parts, *(Text.assemble(("warning: ", "yellow"), one_line(warning)) for warning in unsaid))
 

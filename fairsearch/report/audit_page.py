@@ -9,7 +9,7 @@ from fairsearch.metrics.constraint import Constraint
 from fairsearch.metrics.measures import Gap
 from fairsearch.metrics.rates import Rate
 from fairsearch.report import audit as words
-from fairsearch.report import explanation
+from fairsearch.report import duties, explanation
 from fairsearch.report.grid import points, span
 from fairsearch.report.page import render_template
 from fairsearch.report.terms import MEANINGS, RATE_NAMES
@@ -64,6 +64,7 @@ def audit_page(audit: Audit, title: str) -> str:
         title=title,
         audit=audit,
         words=words,
+        duties=duties,
         explaining=explanation,
         meanings={term: meaning for term, meaning in MEANINGS.items() if term in terms},
         overview=_overview(parts, bound),

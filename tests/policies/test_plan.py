@@ -4,10 +4,14 @@ import json
 
 import pytest
 import yaml
+from bs4 import BeautifulSoup
 from support import write_csv
 
 import fairsearch
+from fairsearch.report.audit import terminal_audit
+from fairsearch.report.audit_page import audit_page
 from fairsearch.report.extraction import render_extraction
+from fairsearch.report.grid import plain_text
 
 RULE = """## 1 Testing
 (a) Where a hiring tool selects applicants, a bias audit must:
@@ -71,3 +75,56 @@ def test_init_keeps_its_usual_choices_where_the_law_names_none(folder):
     draft = fairsearch.init(folder / "table.csv", folder / "b.yaml", label="hired", duties=folder / "school.json")
     select = yaml.safe_load(draft.path.read_text())["select"]
     assert (select["fairness"], select["adjust"], "each" in select) == ("tpr_gap", True, False)
+
+
+@pytest.fixture(scope="module")
+def audit(folder):
+    return fairsearch.audit(folder / "table.csv", prediction="hired", duties=folder / "duties.json")
+
+
+def test_an_audit_gives_the_three_tables_each_with_its_provision(audit):
+    found = audit.to_json()
+    assert found["plan"]["tables"] == {
+        "gender": ["rule.md §1(a)(1)(i)", "rule.md §2(a)"],
+        "race": ["rule.md §1(a)(1)(ii)"],
+        "gender & race": ["rule.md §1(a)(1)(iii)"],
+    }
+    ratios = [found["attributes"]["gender"]["fairness"], found["attributes"]["race"]["fairness"], found["fairness"]]
+    assert ratios == pytest.approx([100 * 40 / 65, 100 * (35 / 90) / (70 / 110), 100 * 0.25 / 0.8])
+    assert found["plan"]["missing"] == {"height": ["rule.md §2(a)", "rule.md §2(b)"]}
+    assert found["verdict"] != "pass"
+
+
+def test_each_duty_has_its_evidence_or_is_not_checked(audit, folder):
+    found = {each["citation"].removeprefix("rule.md "): each for each in audit.to_json()["duties"]}
+    assert {place: each["status"] for place, each in found.items()} == {
+        **dict.fromkeys(["§1(a)(1)(i)", "§1(a)(1)(ii)", "§1(a)(1)(iii)", "§1(a)(2)"], "measured"),
+        "§1(b)": "not checked",
+        "§2(a)": "partly measured",
+        "§2(b)": "not checked",
+    }
+    assert found["§1(a)(1)(i)"]["evidence"] == ["by gender, the lowest impact ratio is 61.5"]
+    assert "by race, the group of 7 rows is unknown" in found["§1(a)(2)"]["evidence"]
+    assert (found["§2(a)"]["not_checked"], found["§2(a)"]["exceptions"]) == ("no figure for height", ["§2(c)"])
+    scored = fairsearch.audit(folder / "table.csv", score="mark", duties=folder / "duties.json").to_json()
+    assert scored["score"]["threshold"] == 103
+    assert [each["citation"] for each in scored["duties"] if each["evidence"]] == ["rule.md §1(b)", "rule.md §2(a)"]
+
+
+def test_the_page_and_the_terminal_list_what_must_be_published(audit):
+    for text in (BeautifulSoup(audit_page(audit, "table"), "lxml").text, plain_text(terminal_audit(audit))):
+        before, after = " ".join(text.split()).split("What must be published")
+        assert "by gender & race is evidence for rule.md §1(a)(1)(iii)" in before
+        assert all(words in after for words in ("rule.md §3", "employer must", "no figure shows that a duty is met"))
+
+
+def test_what_the_user_gives_overrules_the_law_and_is_said(folder):
+    found = fairsearch.audit(
+        folder / "table.csv",
+        prediction="hired",
+        sensitive="race",
+        fairness="demographic_parity",
+        duties=folder / "duties.json",
+    )
+    assert (list(found.attributes), found.measures.fairness) == (["race"], "demographic_parity")
+    assert sum(each.endswith(("It is not measured here.", "This audit uses another.")) for each in found.choices) == 2

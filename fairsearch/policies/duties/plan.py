@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from fairsearch import limits
 from fairsearch.decoding import decode
-from fairsearch.errors import InputError
+from fairsearch.errors import InputError, listed
 from fairsearch.policies.documents import short_names
 from fairsearch.policies.duties.columns import held_by
 from fairsearch.policies.duties.passages import BINDING
@@ -82,6 +82,7 @@ class Plan:
     """Every protected attribute. Duties that name it in their own words come first."""
     columns: dict[str, list[str]]
     """The table's columns that hold a protected attribute, each with those attributes."""
+    files: list[str]
     measured: Sequence[str] = ()
     """The sensitive columns that are in use."""
     is_cut: bool = False
@@ -124,6 +125,12 @@ class Plan:
             name: self.where(lambda duty, own=own: set(duty.activities) & set(own)) for name, own in _FIELDS.items()
         }
         return {name: own for name, own in found.items() if own}
+
+    def cite(self, citations: Sequence[str], *, most: int = 3) -> str:
+        """For a sentence. A file is named once for a run of its provisions."""
+        files = [max((name for name in self.files if each.startswith(name)), key=len) for each in citations]
+        runs = zip(citations, files, [None, *files], strict=False)
+        return listed((each.removeprefix(f"{file} ") if file == last else each for each, file, last in runs), most=most)
 
     def where(self, holds: Callable[..., object]) -> list[str]:
         """The citations of the duties of which it holds."""
@@ -204,7 +211,7 @@ def read_plan(path: str | Path, columns: Sequence[str]) -> Plan:
         citations.setdefault(name, []).append(citation)
     held = {column: own for column in columns if (own := held_by(column, list(citations)))}
     is_cut = len(hits) < sum(document.hits for document in extracted.documents)
-    return Plan(duties=duties, citations=citations, columns=held, is_cut=is_cut)
+    return Plan(duties=duties, citations=citations, columns=held, files=list(names.values()), is_cut=is_cut)
 
 
 def _read(path: Path) -> _Extracted:
