@@ -14,8 +14,10 @@ from fairsearch.config.selection import MeasureChoice
 from fairsearch.errors import FairsearchError, InputError, UnfinishedError, suggest
 from fairsearch.search.classify.cautions import cannot_measure
 from fairsearch.search.classify.entries import ClassifyConfiguration, ClassifyResults
-from fairsearch.search.classify.judging import evidence_of, first_to_pass, refusal, unmeasurable
+from fairsearch.search.classify.judging import first_to_pass, refusal, unmeasurable, verdicts_of
 from fairsearch.search.classify.lineage import Origin
+from fairsearch.search.classify.selection.margin import aims, short_of
+from fairsearch.search.classify.selection.verdicts import check_on_test
 from fairsearch.search.results import Configuration, Results, meets, none_meets
 from fairsearch.search.rule import Rule
 from fairsearch.search.tasks import task_module
@@ -35,7 +37,8 @@ def choose(
 ) -> Configuration:
     """The best configuration that passes `where` on validation, such as `"fairness>=90"`, or the one with `id`.
 
-    With `confidence`, such as 0.95, each requirement must hold throughout the interval of that level.
+    It is refused if the test rows refute a requirement. With `confidence`, such as 0.95, they must show each one,
+    throughout the interval of that level.
     An unfinished search is refused unless `partial` is set.
     """
     results = load_results(search)
@@ -83,13 +86,17 @@ def _passing(
         if rule.requirements:
             raise none_meets(candidates, where)
         return candidates[0]
+    meeting = [entry for entry in candidates if meets(entry, list(rule.requirements))]
+    if meeting and rule.margin and (where or confidence):
+        aimed = aims(results, rule, meeting[0], [entry.validation for entry in meeting])
+        candidates = sorted(candidates, key=lambda entry: short_of(aimed, entry.validation))
     entry, verdict = first_to_pass(results, candidates, rule)
     if not verdict.passed:
         raise refusal(entry, verdict)
-    whole = results.rule.also(where, confidence).verdict(evidence_of(results, entry))
-    if whole.outcome not in ("pass", None):
-        log.warning("The verdict on %s is %s: %s", entry.id, whole.outcome, whole.reason)
-    entry.verdict = whole
+    check_on_test(entry.id, verdicts_of(results, entry, rule))
+    entry.verdicts = verdicts_of(results, entry, results.rule.also(where, confidence))
+    if (shown := entry.verdicts.headline).outcome not in ("pass", None):
+        log.warning("The verdict on %s, test rows included, is %s: %s", entry.id, shown.outcome, shown.reason)
     return entry
 
 

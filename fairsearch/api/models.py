@@ -10,6 +10,7 @@ from fairsearch.api.export import choose, rule_for
 from fairsearch.api.results import Search, load_results
 from fairsearch.compat import former_fingerprint
 from fairsearch.config.constraints import parse_constraints
+from fairsearch.config.data import IN_MEMORY
 from fairsearch.config.selection import CONSTRAINABLE
 from fairsearch.encoders.files import encoder_fingerprint
 from fairsearch.encoders.hub import fetch_model
@@ -23,6 +24,7 @@ from fairsearch.search.classify.entries import ClassifyResults
 from fairsearch.search.classify.groups.demonic import stored_key
 from fairsearch.search.classify.lineage import encoder_of
 from fairsearch.search.classify.selection.shipping import Shipped, choose_training
+from fairsearch.search.classify.selection.verdicts import Verdicts
 from fairsearch.search.classify.stored import Stored
 from fairsearch.search.rule import Rule
 from fairsearch.serving.model import DEMONIC, FORMAT
@@ -121,7 +123,7 @@ def choose_model(
 
 def _certainty(shipped: Shipped, rule: Rule) -> dict[str, Any]:
     tested = {role: shipped.evidence["test"].estimate(role) for role in ("performance", "fairness")}
-    return rule.verdict(shipped.evidence["validation"]).to_json() | {
+    return Verdicts.of(rule, shipped.evidence).to_json() | {
         "test_intervals": {role: each.interval() for role, each in tested.items()},
         "fairness_corrected": tested["fairness"].corrected,
         "fairness_at_best": tested["fairness"].at_best,
@@ -133,6 +135,10 @@ def _describe(results: ClassifyResults, shipped: Shipped, *, gated: bool, is_bes
     data, measured = settings.data, training.measured
     attributes = [each.model_dump(mode="json") for each in data.sensitive]
     guesses = gated and training.params.get("groups") == "demonic"
+    # Names alone: the folders are no business of whoever gets the model.
+    paths = data.model_dump(mode="json", include=set(data.sources)).values()
+    sources = ["a table in memory" if each == IN_MEMORY else Path(each).name for each in paths]
+    rows = {split: sum(map(sum, cells)) for split, cells in facts.cells.items()}
     is_file = str(data.embedding).endswith((".npy", ".npz"))
     return {
         "search": results.name,
@@ -153,7 +159,8 @@ def _describe(results: ClassifyResults, shipped: Shipped, *, gated: bool, is_bes
         "groups": facts.groups,
         "sensitive": attributes if gated and not guesses else None,
         "guesses_groups": guesses,
-        "data": {"label": data.label, "sensitive": attributes, "split": data.split},
+        "data": {"label": data.label, "sensitive": attributes, "split": data.split, "sources": sources, "rows": rows},
+        "baseline": {"id": results.baseline.id, "test": results.baseline.test} if results.baseline else None,
         **settings.model_dump(include={"duties"}),
         "select": settings.select.model_dump(include={"performance", "fairness", "min_cell", "positive", "groups"}),
         "scores": {"validation": measured.validation, "test": measured.test},

@@ -142,7 +142,10 @@ def export(
         str | None, typer.Option("--id", metavar="ID", help="This configuration instead of the best.")
     ] = None,
     where: Annotated[
-        list[str] | None, typer.Option(metavar="'fairness>=90'", help="A requirement that must pass on validation.")
+        list[str] | None,
+        typer.Option(
+            metavar="'fairness>=90'", help="A requirement: validation chooses by it, and the test rows judge."
+        ),
     ] = None,
     model: Annotated[Path | None, typer.Option(metavar="DIR", help="Also write the trained classifier here.")] = None,
     onnx: Annotated[
@@ -155,7 +158,7 @@ def export(
         int | None, typer.Option(metavar="N", min=0, help="The seed whose model ships; by default the median one.")
     ] = None,
     confidence: Annotated[
-        float | None, typer.Option(metavar="0.95", help="A requirement must hold throughout this interval.")
+        float | None, typer.Option(metavar="0.95", help="The test rows must show each requirement this surely.")
     ] = None,
     partial: Annotated[bool, typer.Option("--partial", help="Allow a search that is not finished.")] = False,
     output: Output = None,

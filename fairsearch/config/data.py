@@ -178,6 +178,7 @@ class Finetuning(Section):
     lr: Annotated[OneOrMore[Annotated[float, Field(gt=0)]], Field(min_length=1)] = Field(default_factory=lambda: [2e-4])
     epochs: Annotated[Count, Field(le=100)] = 2
     leaders: Annotated[Count, Field(le=20)] = 2
+    distil: bool = False
 
 
 class EncoderSection(Section):

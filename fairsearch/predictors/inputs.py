@@ -28,7 +28,8 @@ class Inputs:
     """If some folds trained on these rows: for each fold, those that it did not, and therefore scores alone."""
     guesses: np.ndarray | None = None
     """If the guess of groups learnt from these rows: what it says of each without having seen it."""
-    _tops: dict[int, TopLayers] = field(default_factory=dict, init=False, repr=False)
+    tops: dict[int, TopLayers] = field(default_factory=dict, repr=False)
+    """The encoder over the texts, by its number of top layers."""
 
     @cached_property
     def vectors(self) -> Tensor:
@@ -36,13 +37,13 @@ class Inputs:
         if self.encoded is not None:
             return self.encoded
         assert self.encoder is not None
-        if not self._tops:
+        if not self.tops:
             return to_tensor(self.encoder.encode(self.texts).vectors)
-        (top := self._tops[min(self._tops)]).reset()  # It has the lower layers' outputs already.
+        (top := self.tops[min(self.tops)]).reset()  # It has the lower layers' outputs already.
         return vectors_of(top, np.arange(len(self.texts))).cpu()
 
     def top(self, layers: int) -> TopLayers:
         assert self.encoder is not None, "trained top layers need texts"
-        if layers not in self._tops:
-            self._tops[layers] = TopLayers(self.encoder, self.texts, layers)
-        return self._tops[layers]
+        if layers not in self.tops:
+            self.tops[layers] = TopLayers(self.encoder, self.texts, layers)
+        return self.tops[layers]

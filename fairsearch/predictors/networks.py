@@ -15,7 +15,7 @@ from fairsearch.training.evaluation import logits_of
 from fairsearch.training.methods.gate import GatedClassifier
 from fairsearch.training.problem import to_tensor
 from fairsearch.training.stack import Classifier
-from fairsearch.training.tuning import vectors_of
+from fairsearch.training.tuning import Tuning, distil, vectors_of
 
 # A model names its classifier apart from its method, so that most plug-in methods are not needed to predict.
 CLASSIFIERS = Registry("classifier", Classifier, {"standard": Classifier, "gated": GatedClassifier})
@@ -71,6 +71,21 @@ class Tuned(Predictor):
 
         tops = [under(f"top/{fold}/") for fold in range(len(arrays["weights"]))]
         return cls(Network.load(arrays, kind), layers, tops, under("logits/"))
+
+    @classmethod
+    def distilled(cls, teacher: Predictor, inputs: Inputs, tuning: Tuning, seed: int) -> Self:
+        """One set of layers and a linear head that give the teacher's scores, as learnt on these texts.
+
+        It starts from the mean of the teacher's own layers, which all grew from the encoder's.
+        """
+        top, scores = inputs.top(tuning.layers), teacher.scores(inputs)
+        deepest = [part for part in teacher.walk() if isinstance(part, Tuned) and part.layers == tuning.layers]
+        tops = [each for part in deepest for each in part.tops]
+        top.reset({name: np.mean([each[name] for each in tops], axis=0) for name in tops[0]})
+        top.layers.requires_grad_()
+        layer = distil(top, to_tensor(scores, top.encoder.device), tuning, seed).cpu().numpy()
+        head = Network(Classifier, [(len(layer) - 1, layer.shape[1])], layer.reshape(1, -1))
+        return cls(head, tuning.layers, [top.weights()])
 
     def save(self) -> Arrays:
         tops = {f"top/{fold}/{name}": values for fold, top in enumerate(self.tops) for name, values in top.items()}

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from fairsearch.errors import listed
 from fairsearch.metrics.counts import ROWS, number
 from fairsearch.metrics.targets import target_of
 from fairsearch.report.escaping import markdown
@@ -14,12 +15,15 @@ from fairsearch.tables.table import plain_name
 
 def model_card(model: dict[str, Any]) -> str:
     select, scores = model["select"], model["scores"]
+    baseline = model["baseline"]
+    columns = scores | ({"baseline on test": baseline["test"]} if baseline else {})
     measures = Grid(
-        ["measure", "validation", "test"],
-        [[name, points(value, 2), points(scores["test"][name], 2)] for name, value in scores["validation"].items()],
-        ["validation", "test"],
+        ["measure", *columns],
+        [[name, *(points(each[name], 2) for each in columns.values())] for name in scores["validation"]],
+        list(columns),
         f"In points. Performance is {select['performance']}, and fairness 100 minus {select['fairness']}. "
         "Validation chose this model, so expect the test scores."
+        + (f" The baseline, {baseline['id']}, is the best-performing model that ignores fairness." if baseline else "")
         + (" Most groups were guessed, so every gap is an estimate." if select["groups"] == "estimated" else "")
         + (f" Gaps are of the class {select['positive']} alone." if select["positive"] else ""),
     )
@@ -40,6 +44,7 @@ def model_card(model: dict[str, Any]) -> str:
     settings = Grid(["setting", "value"], [[name, setting(value)] for name, value in model["params"].items()])
     notes = [
         "Fairness was measured for the groups below, on this data. It says nothing of other groups or other data.",
+        "It repeats what its labels got wrong: every score takes them as true. A small gap does not make a use lawful.",
         *(["The data is synthetic."] if model["synthetic"] else []),
         *(
             ["Its weights had not been kept, so it was trained and measured again for this export."]
@@ -56,13 +61,21 @@ def model_card(model: dict[str, Any]) -> str:
 A model trained by fairsearch {model["versions"]["fairsearch"]} with the method `{model["params"]["method"]}`.
 {_make_up(model)}
 It reads {reads}, and needs {needs}.
-The data's fingerprint is {model["fingerprint"]}.
-
-Use it with `fairsearch predict FOLDER TABLE`, `fairsearch.load_model(FOLDER)` or `mlflow.pyfunc.load_model(FOLDER)`.
 
 ## Verdict
 
 {_verdict(model)}
+
+## Intended use
+
+It predicts {markdown(model["data"]["label"])} for rows like those that it learnt from. Before using it on rows from
+another source, time or population, measure it on some of those with `fairsearch audit --model FOLDER`.
+
+Use it with `fairsearch predict FOLDER TABLE`, `fairsearch.load_model(FOLDER)` or `mlflow.pyfunc.load_model(FOLDER)`.
+
+## Data
+
+{_data(model)}
 
 ## Limits
 
@@ -82,16 +95,39 @@ def _make_up(model: dict[str, Any]) -> str:
     networks, sentences = model["networks"], []
     if model["checkpoint"]:
         sentences.append(f"It is the checkpoint of epoch {model['checkpoint']}.")
-    if (count := len(networks) * (model["folds"] or 1)) > 1:
+    if "distils" in (params := model["params"]):
+        sentences.append(
+            f"It is one network, trained to give the scores of {params['distils']}, whose validation scores it shows."
+            + " Those were shifted by each row's guessed group, and it has learnt to do the like."
+            * ("adjusts" in params)
+        )
+    elif (count := len(networks) * (model["folds"] or 1)) > 1:
         sentences.append(f"Its scores are the mean of {count} networks'.")
     if layers := max(network["tuned_layers"] for network in networks):
         sentences.append(f"The encoder's top {layers} layers were trained with it.")
     if model["shifted"]:
         sentences.append(
-            "It guesses each row's group from its input and shifts the scores by that guess, which it never gives out. "
-            "Where the law forbids treating groups differently, that may count as doing so."
+            "It guesses each row's group from its input and shifts the scores by that guess, which it never gives out."
         )
+    if "adjusts" in params:
+        sentences.append("Where the law forbids treating groups differently, that may count as doing so.")
     return " ".join(sentences)
+
+
+def _data(model: dict[str, Any]) -> str:
+    data = model["data"]
+    rows = ", ".join(
+        f"{count:,} {split}" for split, count in data["rows"].items() if split != "validation" or not model["folds"]
+    )
+    columns = " and ".join(each["column"] for each in data["sensitive"])
+    return markdown(
+        f"It was made from {', '.join(data['sources'])} (rows: {rows}; fingerprint {model['fingerprint']}). "
+        + (
+            f"The sensitive attribute is {columns}, with the groups {listed(model['groups'], most=12)}."
+            if columns
+            else ""
+        )
+    )
 
 
 def _duties(model: dict[str, Any]) -> str:
@@ -108,8 +144,12 @@ def _duties(model: dict[str, Any]) -> str:
 
 
 def _verdict(model: dict[str, Any]) -> str:
-    outcome = f"**{model['verdict']}** on validation. " if model["verdict"] else ""
-    lines = [outcome + markdown(model["reason"])]
+    verdicts = {
+        "on the test rows, which chose nothing": (model["test_verdict"], model["test_reason"]),
+        "on validation": (model["validation_verdict"], model["validation_reason"]),
+    }
+    lines = [f"**{outcome}** {rows}. {markdown(reason)}" for rows, (outcome, reason) in verdicts.items() if outcome]
+    lines = lines or [markdown(model["reason"])]
     if model["fairness_corrected"] is not None:
         lines.append(
             f"On test, its true fairness is probably near {model['fairness_corrected']:.1f}, and with 95% confidence "

@@ -30,14 +30,18 @@ def headline(results: ClassifyResults) -> str:
     return f"{results.name}{' (synthetic data)' if results.header.facts.synthetic else ''}: {tally(results)}{point}"
 
 
+def verdict_lines(results: ClassifyResults) -> list[str]:
+    verdicts = {"the test rows, which chose nothing": results.test_verdict, "validation": results.verdicts.validation}
+    return [f"Verdict on {rows}: {each.outcome}. {each.reason}" for rows, each in verdicts.items() if each.outcome]
+
+
 def recommendation(results: ClassifyResults) -> list[str]:
     best, baseline, measure = results.best, results.baseline, measure_name(results)
-    verdict = [f"Verdict on validation: {results.verdict.outcome}. {results.verdict.reason}"] * bool(
-        results.verdict.outcome
-    )
+    verdicts = verdict_lines(results)
     if best is None:
-        return [*verdict, "No configuration can be recommended."]
-    sentences = [*verdict, f"Take {best.id}: {_in_words(results, best)}.", *_on_test(results, best)]
+        return [*verdicts, "No configuration can be recommended."]
+    verb = "Do not take" if results.verdict.outcome == "fail" else "Take"
+    sentences = [*verdicts, f"{verb} {best.id}: {_in_words(results, best)}.", *_on_test(results, best)]
     if baseline is best:
         sentences.append("That is the cross-entropy baseline itself: nothing found a measurably better trade-off.")
     elif (best.params["method"], best.origin) == ("ce", Origin.FROZEN):
@@ -58,7 +62,11 @@ def recommendation(results: ClassifyResults) -> list[str]:
             f"Your present model ({present.column}) has {measure} {points(present.test['performance'])} and "
             f"{fairness_name(results)} {points(present.test['fairness'])} on the same rows."
         )
-    finalists = [(entry.id, entry.assessment) for entry in results.ranked() if entry.assessment and entry is not best]
+    finalists = [
+        (entry.id, entry.assessment)
+        for entry in results.ranked()
+        if entry.assessment and entry.id not in (best.id, best.params.get("distils"))
+    ]
     others = [(id, found) for id, found in finalists if found.tied_with_best is not None]
     if tied := [id for id, found in others if found.tied_with_best]:
         sentences.append(
@@ -71,6 +79,8 @@ def recommendation(results: ClassifyResults) -> list[str]:
 
 def _in_words(results: ClassifyResults, entry: ClassifyConfiguration) -> str:
     params = entry.params
+    if entry.origin == Origin.DISTILLED:
+        return f"one network, trained to imitate {_in_words(results, _part(results, entry, params['distils']))}"
     if entry.origin == Origin.SHIFTED:
         return (
             f"{_in_words(results, _part(results, entry, params['adjusts']))}, with its scores shifted by guessed groups"
@@ -154,10 +164,30 @@ def outcome(results: ClassifyResults) -> Grid:
         rows += line(f"{split} DTO", [points(getattr(entry, split)["dto"], 2) for entry in entries.values()])
     for name in results.rule.measures.target.guards:
         rows += line(f"test {measure_in_words(name)}", [_with_spread(each, "test", name) for each in entries.values()])
+    costs = [each.assessment for each in entries.values()]
+    rows += line("size, MB", [points(each and each.megabytes) for each in costs])
+    rows += line("time a row, ms", [points(each and each.milliseconds, 2) for each in costs])
     majority = points(results.assessment.leakage_majority if results.assessment else None)
     rows += line(f"leakage (majority {majority})", [_leakage(entry) for entry in entries.values()])
     header = [*entries, *["present model"] * bool(present)]
     return Grid(["", *header], rows, header)
+
+
+def finalists_table(results: ClassifyResults) -> Grid | None:
+    numbers = [f"test {measure_name(results)}", f"test {fairness_name(results)}", "MB", "ms a row"]
+    rows = [
+        [
+            place(entry),
+            entry.id,
+            *(points(entry.test[name]) for name in _BOTH),
+            points(found.megabytes),
+            points(found.milliseconds, 2),
+        ]
+        for entry in results.configurations
+        if (found := entry.assessment) and found.megabytes is not None
+    ]
+    caption = "What each finalist costs to serve, with its encoder, on one processor core."
+    return Grid(["rank", "id", *numbers], rows, numbers, caption) if rows else None
 
 
 def paper_table(results: ClassifyResults, entries: list[ClassifyConfiguration], by: str | None) -> Grid:

@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from fairsearch.metrics.counts import number
-from fairsearch.report.classify import fairness_name, measure_name, outcome
+from fairsearch.report.classify import fairness_name, finalists_table, measure_name, outcome, verdict_lines
 from fairsearch.report.curves import curves
 from fairsearch.report.grid import Grid, points, setting
 from fairsearch.report.plots import Bound, Line, Mark, Plot, Scale
@@ -40,6 +40,8 @@ def context(results: ClassifyResults, *, with_texts: bool) -> dict[str, Any]:
         "rate": RATE_NAMES[measures.target.rates[0].name],
         "curves": curves(tested, measures, header.facts.classes, header.settings.data.sensitive[0].column),
         "outcome": outcome(results),
+        "verdict_lines": verdict_lines(results),
+        "finalists": finalists_table(results),
         "select": results.header.settings.select,
         "plot": trade_off(results),
         "effects": effects(results),

@@ -9,9 +9,11 @@ from rich.console import Group, RenderableType
 from rich.text import Text
 
 from fairsearch.errors import InputError, suggest
+from fairsearch.report.classify import finalists_table
 from fairsearch.report.escaping import csv_text, one_line
 from fairsearch.report.grid import plain_text
 from fairsearch.report.page import render_page, view_of
+from fairsearch.search.classify.entries import ClassifyResults
 from fairsearch.search.results import Configuration, Results
 
 FORMATS = ("table", "json", "csv", "markdown", "latex", "html")
@@ -43,6 +45,8 @@ def terminal_report(results: Results, *, by: str | None = None, top: int | None 
     parts.append((view.paper_table(results, entries, by) if by else view.leaderboard(results, entries)).to_rich())
     if not by and (hidden := len(results.configurations) - len(entries)):
         parts.append(Text(f"{hidden:,} more; show them with --top N.", style="dim"))
+    if isinstance(results, ClassifyResults) and not by and (finalists := finalists_table(results)):
+        parts += ["", finalists.to_rich()]
     return Group(*parts, "", *conclusion(results))
 
 

@@ -54,6 +54,8 @@ class Identity(BaseModel):
     """The same encoder's fingerprint as an older search may have it."""
     encoders: dict[str, str] = Field(default_factory=dict)
     corpus: str | None = None
+    guess: str | None = None
+    """Of another table's rows, if the groups are guessed from those."""
     demonic: dict[str, str] = Field(default_factory=dict)
 
     @model_validator(mode="before")
@@ -95,6 +97,7 @@ class Identity(BaseModel):
             "the encoder (its model or revision)": self.encoder,
             **{f"the encoder {name}": key for name, key in self.encoders.items()},
             "the corpus": self.corpus,
+            "the demonic data, from which the groups are guessed,": self.guess,
         }
         return {what: value for what, value in fingerprints.items() if value is not None}
 

@@ -47,6 +47,8 @@ class Rule:
     """Whether rows may be in no group on purpose. If not, those in none are all of unknown group."""
     each: Sequence[str] = ()
     """The columns of an intersection, if each must pass alone too."""
+    margin: bool = False
+    """Whether it aims past the requirements. If so, `confidence` is asked of the test rows alone."""
 
     def also(self, requirements: Sequence[Constraint], confidence: float | None = None) -> "Rule":
         together = list(dict.fromkeys([*requirements, *self.requirements]))
@@ -66,7 +68,8 @@ class Rule:
         return Evidence(scores=scores, counts=counts, fitted=fitted, apart=apart, **common)
 
     def verdict(self, evidence: Evidence) -> Verdict:
-        return judge(self.requirements, evidence, self.confidence)
+        """On validation."""
+        return judge(self.requirements, evidence, None if self.margin else self.confidence)
 
     def shortfalls(self, evidence: Evidence) -> list[float]:
         """A model is eligible if all are 0. Guessed groups are taken at their word here, and checked afterwards."""
@@ -74,7 +77,7 @@ class Rule:
         for requirement in self.requirements:
             shortfall = requirement.shortfall(evidence.scores)
             passes = requirement.holds(evidence.scores) and (
-                self.estimated or judge([requirement], evidence, self.confidence).passed
+                self.estimated or replace(self, requirements=[requirement]).verdict(evidence).passed
             )
             found.append(0.0 if passes else max(shortfall, 0.01))
         return found

@@ -8,6 +8,7 @@ from statistics import fmean
 from typing import Any
 
 from fairsearch.search.classify.entries import ClassifyConfiguration, ClassifyResults
+from fairsearch.search.classify.selection.verdicts import Verdicts
 from fairsearch.search.records import Scores
 from fairsearch.search.results import Configuration, Results
 
@@ -71,8 +72,7 @@ def standing(entry: Configuration, results: Results) -> Contents:
     flags = {"pareto": entry.pareto, "best": entry is results.best, "baseline": entry is results.baseline}
     tags = {"status": entry.status, **{name: str(flag).lower() for name, flag in flags.items()}}
     if isinstance(entry, ClassifyConfiguration) and isinstance(results, ClassifyResults):
-        verdict = entry.verdict.outcome if entry.verdict else None
-        tags |= {"groups": results.header.settings.select.groups, "verdict": verdict or ""}
+        tags |= {"groups": results.header.settings.select.groups} | _of(entry.verdicts or Verdicts(), "verdict")
     return Contents(metrics, tags)
 
 
@@ -100,7 +100,7 @@ def summary(results: Results) -> Contents:
     tags = {"best_id": results.best.id if results.best else "none", "task": results.task}
     tags["warnings"] = "\n".join(results.warnings)[:_LONGEST_TAG]
     if isinstance(results, ClassifyResults):
-        tags |= {"verdict": results.verdict.outcome or "", "reason": results.verdict.reason[:_LONGEST_TAG]}
+        tags |= _of(results.verdicts, "verdict") | _of(results.verdicts, "reason")
         tags["groups"] = results.header.settings.select.groups
     return Contents(metrics, tags | {"data": "synthetic" if facts.synthetic else facts.fingerprint})
 
@@ -119,6 +119,11 @@ def data_source(results: Results) -> str:
     """The table that was trained on."""
     data = results.settings["data"]
     return str(data.get("path") or data.get("train"))
+
+
+def _of(verdicts: Verdicts, field: str) -> dict[str, str]:
+    found = verdicts.to_json()
+    return {key: (found[key] or "")[:_LONGEST_TAG] for key in (f"test_{field}", field)}
 
 
 def _scores(entry: Configuration) -> Scores:

@@ -17,6 +17,7 @@ _SORTED_BATCHES = 16
 """Rows are sorted by length within so many batches, which spares most padding and keeps the batches mixed."""
 _WARM_UP = 20
 _HEAD_LR = 1e-3
+_RIDGE = 1e-3
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,17 +49,44 @@ def tune(top: Top, method: Method, texts: np.ndarray, tuning: Tuning) -> None:
     frozen = Epochs(method)
     for epoch in range(method.settings.epochs):
         frozen.run(epoch)
-    head, steps = method.optimiser, tuning.epochs * -(-len(texts) // BATCH)
+    head = method.optimiser
     head.last_step = 0
-    optimiser = torch.optim.AdamW(top.layers.parameters(), tuning.lr, fused=True)
-    for step, rows in enumerate(_batches(top.lengths[texts], tuning.epochs, method.seed)):
-        share = min((step + 1) / _WARM_UP, 1 - step / steps)
-        optimiser.param_groups[0]["lr"] = share * tuning.lr
+    for rows, share in _steps(top, texts, tuning, method.seed):
         head.lr.fill_(share * _HEAD_LR)
         method.tuning_step(method.batch(method.data.new(rows), top(texts[rows])))
+
+
+def distil(top: Top, scores: Tensor, tuning: Tuning, seed: int) -> Tensor:
+    """Train `top` in place, so that a linear layer gives `scores` [texts, C] from it. Returns that layer, [D + 1, C].
+
+    The layer is a least-squares fit: before, so that the first gradients are sound, and after, to end without noise.
+    """
+    texts = np.arange(len(scores))
+    layer = _least_squares(vectors_of(top, texts), scores)
+    for rows, _ in _steps(top, texts, tuning, seed):
+        nn.functional.mse_loss(top(rows) @ layer[:-1] + layer[-1], scores[rows]).backward()
+    return _least_squares(vectors_of(top, texts), scores) if tuning.epochs else layer
+
+
+def _steps(top: Top, texts: np.ndarray, tuning: Tuning, seed: int) -> Iterator[tuple[np.ndarray, float]]:
+    """Each batch, with the share of the learning rate that is due. The layers step on the gradient that it leaves."""
+    steps = tuning.epochs * -(-len(texts) // BATCH)
+    optimiser = torch.optim.AdamW(top.layers.parameters(), tuning.lr, fused=True)
+    for step, rows in enumerate(_batches(top.lengths[texts], tuning.epochs, seed)):
+        share = min((step + 1) / _WARM_UP, 1 - step / steps)
+        optimiser.param_groups[0]["lr"] = share * tuning.lr
+        yield rows, share
         nn.utils.clip_grad_norm_(top.layers.parameters(), 1.0)
         optimiser.step()
         optimiser.zero_grad()
+
+
+def _least_squares(vectors: Tensor, scores: Tensor) -> Tensor:
+    mean, level = vectors.double().mean(0), scores.double().mean(0)
+    covariance = (vectors - mean).T @ (vectors - mean)
+    covariance.diagonal().add_(_RIDGE * covariance.diagonal().mean() + 1e-12)
+    weights = torch.linalg.solve(covariance, (vectors - mean).T @ (scores - level))
+    return torch.cat([weights, (level - mean @ weights)[None]]).float()
 
 
 @torch.no_grad()

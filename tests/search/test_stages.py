@@ -61,7 +61,9 @@ def test_shifts_trace_the_trade_off_and_can_aim_at_the_requirement(results):
         each for each in results.ranked() if each.params["method"] == "ensemble" and "adjust" not in each.params
     )
     shifted = {each.params["adjust"]: each for each in results.ranked() if each.params.get("adjusts") == ensemble.id}
-    assert ensemble.validation["fairness"] < 90 < 97 <= shifted["aimed"].validation["fairness"] < 98
+    assert (
+        ensemble.validation["fairness"] < 90 < 99 <= shifted["aimed"].validation["fairness"] < 99.8
+    )  # With its margin.
     assert shifted[0].test["fairness"] + 15 < shifted[0.2].test["fairness"]
     assert shifted[0].validation["performance"] > shifted["aimed"].validation["performance"]
     assert results.best.params["adjust"] != 0
@@ -186,3 +188,37 @@ def test_fine_tuning_resumes_after_a_kill_and_exports(tiny_encoder, tmp_path):
     frozen = search(file, {"encoder.finetune": False}, runs=tmp_path)
     assert not frozen.has_setting("finetune_layers")
     assert mean.id not in frozen.params
+
+
+def test_a_fine_tuned_winner_ships_as_one_network_with_test_scores_of_its_own(tiny_encoder, tmp_path, monkeypatch):
+    def shifted_and_tuned_first(results, entry, scores):
+        return "finetune_layers" not in entry.params, entry.params.get("adjust") != 0, entry.id
+
+    monkeypatch.setattr("fairsearch.search.classify.selection.ranking._merit", shifted_and_tuned_first)
+    finetune = {"layers": 1, "lr": 0.001, "epochs": 1, "leaders": 1, "distil": True}
+    file = SECTIONS | {
+        "data": {"path": TEXTS, "text": "text", "label": "job", "sensitive": "gender", "split": "split"},
+        "encoder": {"model": str(tiny_encoder), "finetune": finetune},
+        "space": SPACE[0],
+        "search": {"seeds": 1, "folds": 2},
+        "select": {"adjust": True, "min_cell": 3, "min_gain": 0, "finalists": 2},
+    }
+    results = search(file, runs=tmp_path)
+    student, teacher = results.ranked()[:2]
+    assert (student.params["distils"], student.validation) == (teacher.id, teacher.validation)
+    small, large = (
+        fairsearch.load_model(fairsearch.export_model(results, tmp_path / each.id, id=each.id))
+        for each in (student, teacher)
+    )
+    assert [len(part.tops) for part in small.predictor.walk()] == [1]
+    assert audited(small, TEXTS) == recorded(student)
+    texts = TEXTS.query("split == 'test'")["text"].tolist()
+    assert np.mean(np.equal(small.predict(texts).labels, large.predict(texts).labels)) > 0.9
+    for entry, model in ((student, small), (teacher, large)):
+        files = [*model.folder.glob("*.safetensors"), *model.folder.glob("encoder/*")]
+        assert entry.details["megabytes"] == pytest.approx(sum(each.stat().st_size for each in files) / 1e6)
+    assert "ms a row" in fairsearch.render_report(results, format="html")
+    assert f"one network, trained to give the scores of {teacher.id}" in (small.folder / "README.md").read_text()
+    assert search(file, runs=tmp_path, pool=(spy := Spy())).best.id == student.id
+    assert not spy.jobs
+    assert search(file, {"encoder.finetune.distil": False}, runs=tmp_path).best.id == teacher.id

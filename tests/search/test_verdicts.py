@@ -8,11 +8,13 @@ import pytest
 from support import Spy, search, toy_rows, write_search
 
 import fairsearch
-from benchmarks.made_up import add, made_up
+from benchmarks.made_up import CELLS, add, made_up, training
 from fairsearch.config.search import SearchSection
 from fairsearch.config.space import build_space, configuration_id
 from fairsearch.errors import FairsearchError, InputError, Status
 from fairsearch.metrics.constraint import Constraint
+from fairsearch.search.classify.records import ClassifyTraining
+from fairsearch.search.records import Pack
 from fairsearch.search.rule import Point, Rule
 from fairsearch.search.strategies import STRATEGIES
 from fairsearch.search.strategies.strategy import Observation
@@ -54,6 +56,76 @@ def test_confidence_turns_a_bare_pass_into_unknown_and_says_what_would_settle_it
     add(strict, 0, [(88, 96)], hits=[[90, 90], [86, 86], [0, 0]])
     results = fairsearch.load_results(tmp_path / "strict")
     assert (results.best, results.to_json()["verdict"]) == (None, "unknown")
+
+
+def with_test_rows(folder, *fairness, **select):
+    """Models that validation ranks in this order, with 100 test rows a cell and these gaps in both classes."""
+    ledger, ids = made_up(folder, select={"where": "fairness>=90"} | select), []
+    for index, value in enumerate(fairness):
+        done = training(index, 0, (90 - index, 100), hits=[[97, 97], [97, 97], [0, 0]]).to_json()
+        done["result"]["test"] |= {"fairness": value}
+        done["result"]["counts"]["test"] = [CELLS, CELLS, [[97, 97], [value - 3] * 2, [0, 0]]]
+        ledger.add_trainings(Pack((done["id"],), 0, 200), [ClassifyTraining(**done)])
+        ids.append(done["id"])
+    ledger.set_progress(finished=True)
+    return fairsearch.load_results(folder), ids
+
+
+@pytest.mark.parametrize(
+    ("fairness", "confidence", "on_test", "overall"),
+    [
+        (92, None, "pass", "pass"),
+        (88, None, "unknown", "pass"),
+        (70, None, "fail", "fail"),
+        (100, 0.95, "pass", "pass"),
+        (92, 0.95, "unknown", "unknown"),
+        (70, 0.95, "fail", "fail"),
+    ],
+)
+def test_the_test_rows_judge_the_winner_and_never_pick_another(
+    fairness, confidence, on_test, overall, tmp_path, caplog
+):
+    results, (winner, _) = with_test_rows(tmp_path, fairness, 100, confidence=confidence)
+    for shown in (results.to_json(), results.best.to_json(), summary(results).tags):
+        assert (shown["test_verdict"], shown["verdict"]) == (on_test, overall)
+    assert (results.best.id, results.status) == (winner, Status.DONE if overall == "pass" else Status.PARTIAL)
+    text, page = (fairsearch.render_report(results, format=each) for each in ("table", "html"))
+    assert text.index(f"test rows, which chose nothing: {on_test}") < text.index("Verdict on validation: pass")
+    assert f'class="verdict {on_test}"' in page
+    assert ("Do not take" in text) == (overall == "fail")
+    if overall == "pass":
+        assert fairsearch.choose(results).id == winner
+        assert (f"on the test rows it is {fairness}.00" in caplog.text) == (on_test == "unknown")
+        return
+    with pytest.raises(FairsearchError, match=f"chose {winner}, and its verdict is {overall}.*on the test rows"):
+        fairsearch.choose(results)
+    assert fairsearch.choose(results, id=winner).verdict.outcome == overall
+
+
+def test_test_rows_that_refute_reach_the_card_and_stop_an_export(tmp_path):
+    rows = toy_rows()
+    for row in rows[1100::2]:
+        row["job"] = row["job"] if row["gender"] == "F" else {"nurse": "surgeon", "surgeon": "nurse"}[row["job"]]
+    space = {"method": "balanced", "lr": 0.02}
+    results = search(write_search(tmp_path, rows, **ONE | {"space": space}), {"select.where": "fairness>=80"})
+    with pytest.raises(FairsearchError, match="on the test rows it is"):
+        fairsearch.export_model(results, tmp_path / "model", where="fairness>=80")
+    card = (fairsearch.export_model(results, tmp_path / "model", id=results.best.id) / "README.md").read_text()
+    assert card.index("**fail** on the test rows") < card.index("**pass** on validation")
+    for named in ("toy.csv", "400 test", "attribute is gender", f"baseline, {results.baseline.id}", "## Intended use"):
+        assert named in card
+
+
+@pytest.mark.parametrize(("test_rows", "margin", "winner"), [(100, True, 1), (100_000, True, 0), (100, False, 0)])
+def test_a_new_search_aims_past_the_bound_by_what_its_test_rows_need(test_rows, margin, winner, tmp_path):
+    cells = {"train": CELLS, "validation": CELLS, "test": [[test_rows] * 2] * 2 + [[0, 0]]}
+    ledger = made_up(tmp_path, facts={"margin": margin, "cells": cells}, select={"where": "fairness>=90"})
+    points = [(95, 91), (84, 97), (75, 100)]
+    ids = [add(ledger, at, [each], hits=[[95, 95], [each[1] - 5] * 2, [0, 0]]) for at, each in enumerate(points)]
+    assert fairsearch.load_results(tmp_path).best.id == ids[winner]
+    made_up(tmp_path, facts={"margin": margin, "cells": cells})
+    assert fairsearch.choose(tmp_path, partial=True).id == ids[0]
+    assert fairsearch.choose(tmp_path, where="fairness>=90", partial=True).id == ids[winner]
 
 
 def test_a_warning_about_the_data_reaches_the_json_the_page_mlflow_and_the_card(tmp_path):

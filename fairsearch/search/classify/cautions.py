@@ -8,7 +8,7 @@ import numpy as np
 from fairsearch.errors import listed
 from fairsearch.metrics.rates import recalls, true_positive_rates
 from fairsearch.search.classify.entries import ClassifyResults
-from fairsearch.search.classify.judging import counts_of, evidence_of, refusal, unmeasurable
+from fairsearch.search.classify.judging import counts_of, refusal, unmeasurable
 from fairsearch.search.classify.lineage import Origin
 from fairsearch.search.classify.records import HELD_OUT
 from fairsearch.search.classify.selection.ranking import point
@@ -17,7 +17,7 @@ from fairsearch.search.results import Caution
 
 def cautions(results: ClassifyResults) -> list[Caution]:
     checks = (
-        *(_no_winner, _seeds_missing, _not_shown, _not_on_test, _gap_within_noise, _lost_class, _levelled_down),
+        *(_no_winner, _seeds_missing, _not_shown, _gap_within_noise, _lost_class, _levelled_down),
         *(_small_cells, _weak_guesses, _diverged),
     )
     return [caution for check in checks for caution in check(results)] + list(
@@ -79,14 +79,6 @@ def _not_shown(results: ClassifyResults) -> Iterator[Caution]:
     if results.best and results.verdict.outcome not in ("pass", None):
         text = f"The winner's verdict is {results.verdict.outcome}, so `export` takes it only with --id."
         yield Caution(text, about_winner=True)
-
-
-def _not_on_test(results: ClassifyResults) -> Iterator[Caution]:
-    """The test split chooses nothing, but may refute."""
-    if results.best and results.best.assessment and results.rule.requirements:
-        verdict = results.rule.without_dto.also([], 0.95).verdict(evidence_of(results, results.best, "test"))
-        if verdict.outcome == "fail":
-            yield Caution(f"The test split speaks against the winner: {verdict.reason}", about_winner=True)
 
 
 def _has_recall(results: ClassifyResults) -> bool:

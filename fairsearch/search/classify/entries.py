@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from fairsearch.errors import Status
+from fairsearch.metrics.constraint import Constraint
 from fairsearch.metrics.verdict import Verdict
 from fairsearch.search.classify.lineage import HIDDEN, SHOWN, Origin, origin_of
 from fairsearch.search.classify.records import (
@@ -13,6 +14,7 @@ from fairsearch.search.classify.records import (
     NeedsGroups,
     SearchAssessment,
 )
+from fairsearch.search.classify.selection.verdicts import Verdicts
 from fairsearch.search.ledger import Ledger
 from fairsearch.search.records import Params, Scores
 from fairsearch.search.results import Configuration, Results
@@ -40,8 +42,12 @@ class ClassifyConfiguration(Configuration[ClassifyTraining]):
     assessment: FinalistAssessment | None = None
     eligible: bool = False
     """Whether it is complete and meets `select.where`."""
-    verdict: Verdict | None = None
-    """On validation; only the leader's, and that of a configuration that is exported."""
+    verdicts: Verdicts | None = None
+    """Only the leader's, and those of a configuration that is exported."""
+
+    @property
+    def verdict(self) -> Verdict | None:
+        return self.verdicts.overall if self.verdicts else None
 
     @property
     def origin(self) -> Origin:
@@ -55,7 +61,7 @@ class ClassifyConfiguration(Configuration[ClassifyTraining]):
             found["confirmation_error"] = self.confirmation_error
         if self.assessment:
             found |= {name: value for name, value in self.assessment.to_json().items() if name != "corrections"}
-        return found | (self.verdict.to_json() if self.verdict else {}) | super()._details()
+        return found | (self.verdicts.to_json() if self.verdicts else {}) | super()._details()
 
 
 @dataclass(kw_only=True)
@@ -63,11 +69,21 @@ class ClassifyResults(Results[ClassifyConfiguration]):
     header: ClassifyHeader = field(repr=False)
     rule: Rule = field(repr=False)
     assessment: SearchAssessment | None = None
-    verdict: Verdict = field(default_factory=Verdict)
-    """On validation: the winner's, or that of whatever came closest."""
+    verdicts: Verdicts = field(default_factory=Verdicts)
+    """The winner's, or on validation those of whatever came closest."""
+    aims: list[Constraint] = field(default_factory=list, repr=False)
+    """The requirements with their margins; see `selection.margin`."""
+
+    @property
+    def verdict(self) -> Verdict:
+        return self.verdicts.overall
+
+    @property
+    def test_verdict(self) -> Verdict:
+        return self.verdicts.test
 
     def _details(self) -> dict[str, Any]:
-        found = self.verdict.to_json() | {"estimated": self.rule.estimated}
+        found = self.verdicts.to_json() | {"estimated": self.rule.estimated}
         return found | (self.assessment.to_json() if self.assessment else {}) | super()._details()
 
     @property

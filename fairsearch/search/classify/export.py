@@ -3,7 +3,7 @@
 from typing import Any
 
 from fairsearch.search.classify.entries import ClassifyConfiguration, ClassifyResults
-from fairsearch.search.classify.lineage import Origin, encoder_of, family_of, origin_of, parts_of
+from fairsearch.search.classify.lineage import Origin, encoder_of, family_of, is_shifted, origin_of, parts_of
 from fairsearch.search.records import Params
 
 
@@ -17,12 +17,12 @@ def search_file(results: ClassifyResults, entry: ClassifyConfiguration) -> dict[
         update={"hidden": settings.demonic.hidden or facts.demonic_hidden, "sources": sources}
     )
     encoder = results.header.encoder_used(encoder_of(entry.params)).model_dump(mode="json")
-    encoder["finetune"] = _finetune(networks)
+    encoder["finetune"] = _finetune(networks, distil=entry.origin == Origin.DISTILLED)
     frozen = [{key: value for key, value in each.items() if not key.startswith("finetune_")} for each in networks]
     select = settings.select.model_dump(include={"performance", "fairness", "min_cell", "min_gain", "positive"})
     select |= {"groups": "estimated"} if results.rule.estimated else {}
     select |= {"ensemble": len(networks)} if len(networks) > 1 else {}
-    if entry.origin == Origin.SHIFTED:
+    if is_shifted(entry.params):
         select |= {"adjust": True} | settings.select.model_dump(include={"where", "confidence"})
     search = {"strategy": "grid", "seeds": settings.search.seeds, "folds": settings.search.folds}
     return {
@@ -36,8 +36,8 @@ def search_file(results: ClassifyResults, entry: ClassifyConfiguration) -> dict[
     }
 
 
-def _finetune(networks: list[Params]) -> dict[str, Any] | None:
+def _finetune(networks: list[Params], *, distil: bool) -> dict[str, Any] | None:
     if origin_of(networks[0]) != Origin.TUNED:
         return None
     values = {key: sorted({each[f"finetune_{key}"] for each in networks}) for key in ("layers", "lr")}
-    return values | {"epochs": networks[0]["finetune_epochs"], "leaders": len(networks)}
+    return values | {"epochs": networks[0]["finetune_epochs"], "leaders": len(networks), "distil": distil}

@@ -17,8 +17,9 @@ from fairsearch.metrics.measures import favoured_class
 from fairsearch.metrics.targets import target_of
 from fairsearch.metrics.verdict import Evidence, Verdict
 from fairsearch.search.classify.entries import ClassifyConfiguration, ClassifyResults
-from fairsearch.search.classify.lineage import Origin
-from fairsearch.search.classify.records import ClassifyFacts
+from fairsearch.search.classify.lineage import is_shifted
+from fairsearch.search.classify.records import HELD_OUT, ClassifyFacts
+from fairsearch.search.classify.selection.verdicts import Verdicts
 from fairsearch.search.results import none_meets
 from fairsearch.search.rule import Rule
 
@@ -46,6 +47,7 @@ def rule_of(settings: ClassifySettings, facts: ClassifyFacts) -> Rule:
         ),
         names=Names(classes=facts.classes, groups=facts.groups, expected=expected),
         estimated=select.groups == "estimated",
+        margin=facts.margin,
         excludes=any(each.groups or each.missing for each in settings.data.sensitive),
         each=[attribute.column for attribute in settings.data.sensitive] if select.each else [],
     )
@@ -64,7 +66,7 @@ def counts_of(entry: ClassifyConfiguration, split: str) -> np.ndarray:
 
 
 def evidence_of(results: ClassifyResults, entry: ClassifyConfiguration, split: str = "validation") -> Evidence:
-    fitted = split == "validation" and entry.origin == Origin.SHIFTED
+    fitted = split == "validation" and is_shifted(entry.params)
     plain = results.rule.evidence(getattr(entry, split), counts_of(entry, split), fitted=fitted)
     if entry.trainings and all(f"{split} apart" in each.measured.counts for each in entry.trainings):
         plain = replace(plain, apart=counts_of(entry, f"{split} apart").mean(0))
@@ -74,6 +76,10 @@ def evidence_of(results: ClassifyResults, entry: ClassifyConfiguration, split: s
     return GuessedEvidence(
         **vars(plain), labelled=labels.rows[split], corrected=np.mean(by_seed, 0) if by_seed else None
     )
+
+
+def verdicts_of(results: ClassifyResults, entry: ClassifyConfiguration, rule: Rule) -> Verdicts:
+    return Verdicts.of(rule, {split: evidence_of(results, entry, split) for split in HELD_OUT})
 
 
 def is_fair_already(results: ClassifyResults) -> bool:

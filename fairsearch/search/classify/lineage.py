@@ -8,7 +8,7 @@ from fairsearch.search.records import Params
 
 ENSEMBLE = "ensemble"
 """The `method` of a mean of several configurations, which its `members` name."""
-SHOWN = ("finetune_layers", "finetune_lr", "members", "adjust")
+SHOWN = ("finetune_layers", "finetune_lr", "members", "adjust", "distils")
 """The settings that are worth showing even if only one configuration has them."""
 HIDDEN = ("adjusts", "aim")
 FRESH_SEEDS = 1000
@@ -22,9 +22,12 @@ class Origin(IntEnum):
     TUNED = 1
     MEAN = 2
     SHIFTED = 3
+    DISTILLED = 4
 
 
 def origin_of(params: Params) -> Origin:
+    if "distils" in params:
+        return Origin.DISTILLED
     if "adjusts" in params:
         return Origin.SHIFTED
     if params["method"] == ENSEMBLE:
@@ -38,8 +41,15 @@ def encoder_of(params: Params) -> str:
 
 
 def parts_of(params: Params) -> list[str]:
-    """The ids of the configurations whose scores it shifts or averages."""
-    return [params["adjusts"]] if "adjusts" in params else params["members"] if params["method"] == ENSEMBLE else []
+    """The ids of the configurations whose scores it imitates, shifts or averages."""
+    if single := params.get("distils") or params.get("adjusts"):
+        return [single]
+    return params["members"] if params["method"] == ENSEMBLE else []
+
+
+def is_shifted(params: Params) -> bool:
+    """Whether its scores, or those that it imitates, were fitted to close the gaps on the validation rows."""
+    return "adjusts" in params
 
 
 def family_of(id: str, configurations: Mapping[str, Params]) -> dict[str, Params]:
@@ -61,4 +71,6 @@ def is_allowed(params: Params, settings: ClassifySettings) -> bool:
             return len(params["members"]) <= settings.select.ensemble
         case Origin.SHIFTED, _:
             return settings.select.adjust
+        case Origin.DISTILLED, tuning:
+            return tuning is not None and tuning.distil
     return True

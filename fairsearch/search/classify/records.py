@@ -83,6 +83,8 @@ class ClassifyFacts(Facts):
     encoders: dict[str, EncoderFacts] = Field(default_factory=dict)
     """Those of `space.encoder`."""
     precision: str = "float32"
+    margin: bool = False
+    """See `Rule.margin`. A search keeps what it began with, so that an older one keeps its winner."""
 
     def sizes(self, split: str) -> np.ndarray:
         """[groups + 1, classes]: the rows behind each rate."""
@@ -131,6 +133,9 @@ class FinalistAssessment(Record):
     leakage_std: float | None
     tied_with_best: bool | None
     retrained: bool
+    megabytes: float | None = None
+    milliseconds: float | None = None
+    """For a row; see `serving_cost`."""
     fairness_corrected: dict[str, float | None] = Field(default_factory=dict)
     """By split, without the pull of noise and the bias of guessed groups."""
     fairness_at_best: dict[str, float | None] = Field(default_factory=dict)

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 
 from fairsearch.search.classify.cautions import cautions, left_undone
 from fairsearch.search.classify.entries import ClassifyLedger, ClassifyResults
-from fairsearch.search.classify.judging import evidence_of, first_to_pass
+from fairsearch.search.classify.judging import first_to_pass, verdicts_of
 from fairsearch.search.classify.records import AssessmentNote
 from fairsearch.search.classify.selection.finalists import assessment_key, with_estimates
 from fairsearch.search.classify.selection.ranking import places, rank
+from fairsearch.search.classify.selection.verdicts import Verdicts
 from fairsearch.search.results import add_ledger_notes, merge
 
 
@@ -46,7 +47,7 @@ def _add_assessment(results: ClassifyResults, note: AssessmentNote, *, same_winn
 
 def _add_verdict(results: ClassifyResults) -> None:
     if results.best:
-        results.best.verdict = results.verdict = results.rule.verdict(evidence_of(results, results.best))
+        results.best.verdicts = results.verdicts = verdicts_of(results, results.best, results.rule)
     elif results.ranked():
-        closest, results.verdict = first_to_pass(results, results.ranked(), results.rule)
-        closest.verdict = results.verdict
+        closest, verdict = first_to_pass(results, results.ranked(), results.rule)
+        closest.verdicts = results.verdicts = Verdicts(validation=verdict)

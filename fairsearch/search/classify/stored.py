@@ -18,6 +18,7 @@ from fairsearch.search.records import Params
 from fairsearch.training.method import Method
 from fairsearch.training.methods import METHODS
 from fairsearch.training.problem import Problem
+from fairsearch.training.stack import Classifier
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -72,12 +73,10 @@ class Stored:
         arrays = load(self.files[id])
         if origin == Origin.SHIFTED:
             return Shifted.load(arrays, *parts)
-        kind = self.kinds[id].classifier_class
-        return (
-            Tuned.load(arrays, kind, params["finetune_layers"])
-            if origin == Origin.TUNED
-            else Network.load(arrays, kind)
-        )
+        kind = Classifier if origin == Origin.DISTILLED else self.kinds[id].classifier_class
+        if origin == Origin.FROZEN:
+            return Network.load(arrays, kind)
+        return Tuned.load(arrays, kind, params["finetune_layers"])
 
     def outputs(self, problem: Shared[Problem], worker: Worker) -> Outputs:
         self.restore(problem, worker)

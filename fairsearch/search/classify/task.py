@@ -29,6 +29,7 @@ from fairsearch.search.classify.preparation import Preparation
 from fairsearch.search.classify.records import AssessmentNote
 from fairsearch.search.classify.results import read_results
 from fairsearch.search.classify.selection.finalists import assessment_key, worth_keeping
+from fairsearch.search.classify.serving_cost import with_serving_costs
 from fairsearch.search.classify.stages import Stages
 from fairsearch.search.classify.stages.stage import Context
 from fairsearch.search.identity import Identity, fixed_settings
@@ -82,6 +83,7 @@ class ClassifyTask:
             former_encoder=former_fingerprint(own.folder, file.encoder) if own else None,
             encoders={name: each.fingerprint for name, each in encodings.items()},
             demonic={name: preparation.demonic.key(name) for name in preparation.demonic.examples},
+            guess=preparation.guesses.other.fingerprint if preparation.guesses and preparation.guesses.other else None,
         )
 
     def plugin_modules(self, ledger: ClassifyLedger) -> set[str]:
@@ -104,7 +106,8 @@ class ClassifyTask:
         )
         # With guessed groups, what a constant predictor scores may be known only now.
         self.stages = Stages(self.preparation)
-        arithmetic = {"versions": versions("transformers"), "precision": self.cluster.precision}
+        own: dict[str, Any] = {"versions": versions("transformers"), "precision": self.cluster.precision}
+        own["margin"] = not ledger.begun or ledger.header.facts.margin
         settings = self.file
         if ledger.begun:
             self._warn_of_other_arithmetic()
@@ -112,7 +115,7 @@ class ClassifyTask:
                 ledger.withdraw_unfinished()
                 self.stages.rounds.warn_of_leftovers(ledger)
             settings = settings.model_copy(update={"demonic": self._with_earlier(ledger.header.settings.demonic)})
-        ledger.begin(settings, self.identity(), self.preparation.facts.model_copy(update=arithmetic))
+        ledger.begin(settings, self.identity(), self.preparation.facts.model_copy(update=own))
 
     def _with_earlier(self, earlier: DemonicSection) -> DemonicSection:
         """The sources that earlier configurations were trained with stay on record."""
@@ -161,6 +164,7 @@ class ClassifyTask:
             samples = guesses.samples() if guesses and results.rule.estimated else {}
             try:
                 note = assess(results, self.context.shared, samples, self.pool, progress)
+                note = with_serving_costs(note, results, self.context)
             except FairsearchError as error:  # The ranking stands without it.
                 note = AssessmentNote(key=key, error=str(error))
             self.ledger.set_note(note)

@@ -93,7 +93,12 @@ def make_plan(
         planned = tuning.leaders * len(tuning.lr) * len(each)
         left = planned - sum(origin_of(done.params) == Origin.TUNED for done in ledger.trainings.values())
         on_cpu = hardware.device == "cpu"
-        seconds += float(np.mean(each)) * -(-max(0, left) // hardware.workers) / hardware.threads * on_cpu
+        seconds += (
+            float(np.mean(each))
+            * (-(-max(0, left) // hardware.workers) + (left > 0 and tuning.distil))
+            / hardware.threads
+            * on_cpu
+        )
         lines["fine-tuning"] = f"{planned} of them again" + ("" if on_cpu else "; the time leaves that out")
     return Plan(
         name=file.name,

@@ -13,8 +13,9 @@ from fairsearch.metrics.dto import dto, pareto
 from fairsearch.metrics.measures import SCORES
 from fairsearch.search.classify.entries import ClassifyConfiguration, ClassifyLedger, ClassifyResults, Confirmed
 from fairsearch.search.classify.judging import evidence_of, is_fair_already, rule_of, unmeasurable
-from fairsearch.search.classify.lineage import FRESH_SEEDS, Origin, family_of, is_allowed, origin_of
+from fairsearch.search.classify.lineage import FRESH_SEEDS, Origin, family_of, is_allowed, origin_of, parts_of
 from fairsearch.search.classify.records import HELD_OUT, ClassifyTraining
+from fairsearch.search.classify.selection.margin import aims, short_of
 from fairsearch.search.records import Scores
 from fairsearch.search.results import ConfigurationStatus
 from fairsearch.search.rule import Rule
@@ -170,9 +171,14 @@ def _mark_collapses(entries: Sequence[ClassifyConfiguration], rule: Rule) -> Non
 
 def to_confirm(results: ClassifyResults) -> list[ClassifyConfiguration]:
     """The leaders by the search's own seeds, of which `search.confirm` chooses one."""
-    eligible = [entry for entry in results.configurations if entry.eligible]
-    eligible.sort(key=lambda entry: results.rule.order(entry.validation, entry.id))
+    eligible = [entry for entry in results.configurations if entry.eligible and entry.origin != Origin.DISTILLED]
+    eligible.sort(key=lambda entry: _merit(results, entry, entry.validation))
     return eligible[: results.header.settings.search.confirm.top]
+
+
+def _merit(results: ClassifyResults, entry: ClassifyConfiguration, scores: Scores) -> tuple[Any, ...]:
+    """Those that reach the aims come first, and then those that come nearest."""
+    return short_of(results.aims, scores) if entry.eligible else 0.0, *results.rule.order(scores, entry.id)
 
 
 def places(results: ClassifyResults) -> dict[int, tuple[Any, ...]]:
@@ -183,9 +189,16 @@ def places(results: ClassifyResults) -> dict[int, tuple[Any, ...]]:
     def place(entry: ClassifyConfiguration) -> tuple[Any, ...]:
         scores = entry.confirmation.validation if entry.confirmation and entry.id in confirmed else entry.validation
         standing = get_args(ConfigurationStatus).index(entry.status), not entry.eligible, entry is not plain
-        return *standing, entry.id not in confirmed, *results.rule.order(scores, entry.id)
+        return *standing, entry.id not in confirmed, *_merit(results, entry, scores)
 
-    return {id(entry): place(entry) for entry in results.configurations}
+    # A distilled network stands just before its teacher.
+    teachers = {entry.id: entry for entry in results.configurations if entry.origin != Origin.DISTILLED}
+    return {
+        id(entry): (*place(teachers.get(parts_of(entry.params)[0], entry)), 0)
+        if entry.origin == Origin.DISTILLED and entry.eligible
+        else (*place(entry), 1)
+        for entry in results.configurations
+    }
 
 
 def _order(results: ClassifyResults) -> None:
@@ -193,6 +206,10 @@ def _order(results: ClassifyResults) -> None:
     for entry in results.configurations:
         if entry.status == "complete":
             entry.eligible = not rule.requirements or not any(rule.shortfalls(evidence_of(results, entry)))
+    eligible = [entry for entry in results.configurations if entry.eligible and entry.origin != Origin.DISTILLED]
+    if eligible and rule.margin:
+        nearest = min(eligible, key=lambda entry: rule.order(entry.validation, entry.id))
+        results.aims = aims(results, rule, nearest, [entry.validation for entry in eligible])
     # The baseline is what someone who ignored fairness would ship.
     plain = [
         entry

@@ -15,6 +15,7 @@ from fairsearch.search.classify.lineage import encoder_of
 from fairsearch.search.classify.preparation import prepare_again
 from fairsearch.search.classify.records import HELD_OUT, ClassifyTraining
 from fairsearch.search.classify.selection.ranking import point
+from fairsearch.search.classify.selection.verdicts import Verdicts, check_on_test
 from fairsearch.search.classify.stored import Stored
 from fairsearch.search.rule import Rule
 from fairsearch.training.kernels import one_thread
@@ -34,7 +35,7 @@ class Shipped:
 def choose_training(
     results: ClassifyResults, entry: ClassifyConfiguration, rule: Rule, seed: int | None, progress: Progress
 ) -> Shipped:
-    """The median by validation DTO among the seeds that pass; of two middle ones, the better."""
+    """The median by validation DTO among the seeds that pass there; of two middle ones, the better."""
     trainings = [training for training in entry.trainings if seed in (None, training.seed)]
     if not entry.trainings:
         raise FairsearchError(f"{entry.id} has no trained model: {entry.error}")
@@ -59,7 +60,9 @@ def choose_training(
             with one_thread():
                 training = stored.restore(problem(), InProcess().worker)[entry.id]
         if not retrained or passes(training):
-            return Shipped(training, stored, _evidence(results, entry, training), retrained)
+            evidence = _evidence(results, entry, training)
+            check_on_test(f"{entry.id} with seed {training.seed}", Verdicts.of(rule, evidence))
+            return Shipped(training, stored, evidence, retrained)
     wanted = " and ".join(map(str, rule.requirements))
     raise FairsearchError(
         f"No single training of {entry.id} meets {wanted} on validation. Loosen it, or choose with --id."

@@ -1,4 +1,4 @@
-"""A search's stages: the strategy's rounds, then what builds on their leaders, and last the confirmation."""
+"""A search's stages: the strategy's rounds, what builds on their leaders, the confirmation, and the distilling."""
 
 from collections.abc import Iterator
 
@@ -7,6 +7,7 @@ from fairsearch.search.classify.lineage import Origin, origin_of
 from fairsearch.search.classify.planning.packing import Packer
 from fairsearch.search.classify.preparation import Preparation
 from fairsearch.search.classify.stages.confirmation import on_fresh_seeds
+from fairsearch.search.classify.stages.distilling import Distilling
 from fairsearch.search.classify.stages.ensembles import Ensembles
 from fairsearch.search.classify.stages.finetuning import FineTuning
 from fairsearch.search.classify.stages.rounds import Rounds
@@ -18,12 +19,14 @@ from fairsearch.search.records import Params, Round
 class Stages:
     def __init__(self, preparation: Preparation) -> None:
         file, facts = preparation.file, preparation.facts
+        rows = sum(map(sum, facts.cells["train"]))
         self.rounds = Rounds(file, constant=facts.constant, rule=preparation.rule)
         self.by_origin: dict[Origin, Stage] = {
             Origin.FROZEN: self.rounds,
-            Origin.TUNED: FineTuning(file, rows=sum(map(sum, facts.cells["train"]))),
+            Origin.TUNED: FineTuning(file, rows=rows),
             Origin.MEAN: Ensembles(file),
             Origin.SHIFTED: Shifts(file),
+            Origin.DISTILLED: Distilling(file, rows=rows),
         }
 
     def of(self, params: Params) -> Stage:
@@ -44,6 +47,7 @@ class Stages:
         return None
 
     def _proposals(self, ledger: ClassifyLedger, out_of_time: bool) -> Iterator[Wanted]:
-        for stage in self.by_origin.values():
+        for origin, stage in self.by_origin.items():
+            if origin == Origin.DISTILLED:  # It is for the winner alone, so that must be settled.
+                yield on_fresh_seeds(ledger)
             yield stage.propose(ledger, out_of_time=out_of_time)
-        yield on_fresh_seeds(ledger)

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from itertools import product
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from safetensors.numpy import load, save
@@ -49,17 +50,18 @@ class FineTuning(Stage):
         )
 
     def job(self, pack: Pack, states: Mapping[str, bytes], context: Context) -> Job:
-        params = context.ledger.configurations[pack.members[0]]
-        encoding = context.preparation.encodings[encoder_of(params)]
         return FineTune(
-            **context.of_pack(pack),
-            reference=METHODS.reference(params["method"]),
-            texts=context.texts,
-            folder=encoding.shared(context.pool),
-            encoder=encoding.settings,
+            **self.fields_of(pack, context),
+            reference=METHODS.reference(context.ledger.configurations[pack.members[0]]["method"]),
             states=states,
             seconds=60 * context.cluster.checkpoint_minutes,
         )
+
+    def fields_of(self, pack: Pack, context: Context) -> dict[str, Any]:
+        """Those of `EncoderJob`."""
+        encoding = context.preparation.encodings[encoder_of(context.ledger.configurations[pack.members[0]])]
+        own = {"texts": context.texts, "folder": encoding.shared(context.pool), "encoder": encoding.settings}
+        return context.of_pack(pack) | own
 
     def cost(self, params: Params, until: int) -> float:
         return self.layer_cost * params["finetune_layers"] * params["finetune_epochs"]
@@ -71,14 +73,37 @@ class FineTuning(Stage):
 
 
 @dataclass(frozen=True, kw_only=True)
-class FineTune(PackJob):
-    """One configuration, fold by fold."""
-
-    reference: str
+class EncoderJob(PackJob):
     texts: Shared[list[str]]
     """Of the training rows, the validation rows unless they are the same, and the test rows."""
     folder: Shared[Path]
     encoder: EncoderSection
+
+    def top_layers(self, count: int, worker: Worker) -> TopLayers:
+        """Over the texts outside the test split. The worker keeps them, with the lower layers' outputs."""
+
+        def make() -> TopLayers:
+            encoder = Encoder(self.folder.get(), device=worker.device, **self.encoder.options)
+            texts = self.texts.get()[: self.first_test]
+            return TopLayers(encoder, texts, count, bfloat16=trains_in_bfloat16(worker.device))
+
+        return worker.keep((self.texts.key, self.folder.key, count), make)
+
+    def tested(self, tuned: Tuned, top: TopLayers) -> Tuned:
+        """With its scores of the test rows, in full precision, as the exported model computes them."""
+        scores = tuned.scores_of_texts(self.texts.get()[self.first_test :], top.encoder)
+        return replace(tuned, known={**tuned.known, "test": scores})
+
+    @property
+    def first_test(self) -> int:
+        return len(self.texts.get()) - len(self.problem.get().splits["test"].vectors)
+
+
+@dataclass(frozen=True, kw_only=True)
+class FineTune(EncoderJob):
+    """One configuration, fold by fold."""
+
+    reference: str
     states: Mapping[str, bytes] = field(default_factory=dict)
     seconds: float = math.inf
     """After this long, the job pauses at the end of a fold."""
@@ -107,18 +132,7 @@ class FineTune(PackJob):
             if (seconds := time.monotonic() - started) > self.seconds and len(tops) < len(data.folds):
                 paused = save(tuned.save() | {"seconds": np.array([before + seconds])})
                 return PackResult(trainings=[], states={id: paused}, share_done=len(tops) / len(data.folds))
-        # The test rows are scored in full precision, as the exported model scores them.
-        tested = tuned.scores_of_texts(self.texts.get()[-sizes["test"] :], top.encoder)
-        tuned = replace(tuned, known={"validation": held_out, "test": tested})
+        tuned = self.tested(tuned, top)
         seconds, needs = before + time.monotonic() - started, needs_groups_of(kind, params)
         training = self.record(0, outputs_of(tuned, data), worker, seconds=seconds, needs_groups=needs)
         return PackResult(trainings=[training], weights={id: save(tuned.save())})
-
-    def top_layers(self, count: int, worker: Worker) -> TopLayers:
-        """Over all texts. The worker keeps them, with the lower layers' outputs, for its next job."""
-
-        def make() -> TopLayers:
-            encoder = Encoder(self.folder.get(), device=worker.device, **self.encoder.options)
-            return TopLayers(encoder, self.texts.get(), count, bfloat16=trains_in_bfloat16(worker.device))
-
-        return worker.keep((self.texts.key, self.folder.key, count), make)

@@ -15,6 +15,7 @@ from fairsearch.search.classify.entries import ClassifyConfiguration, ClassifyLe
 from fairsearch.search.classify.jobs import PackJob, outputs_of, place
 from fairsearch.search.classify.lineage import Origin
 from fairsearch.search.classify.planning.packing import Packer
+from fairsearch.search.classify.selection.margin import aims
 from fairsearch.search.classify.selection.ranking import point, rank
 from fairsearch.search.classify.stages.stage import Context, Stage, Wanted, best_of_each_kind, leaders_before, once_each
 from fairsearch.search.classify.stored import Stored
@@ -43,7 +44,10 @@ class Shifts(Stage):
     def job(self, pack: Pack, states: Mapping[str, bytes], context: Context) -> Job:
         common, (results,) = context.of_pack(pack), rank([context.ledger], before=Origin.SHIFTED)
         base = context.stored(common["params"][0]["adjusts"], pack.seed)
-        rule = replace(results.rule, measures=common["problem"].get().measures)
+        # A pack may have been planned before its base left the ranking.
+        like = next((each for each in results.ranked() if each.id == base.id), None)
+        aimed = aims(results, results.rule, like, []) if like else results.rule.requirements
+        rule = replace(results.rule, requirements=aimed, measures=common["problem"].get().measures)
         return Shift(**common, base=base, rule=rule, utopia=point(results.utopia or {}))
 
     def _shifts(self, leaders: list[ClassifyConfiguration]) -> Iterator[Params]:
@@ -80,7 +84,7 @@ class Shift(PackJob):
         return PackResult(trainings=trainings, weights=weights)
 
     def _aimed(self, path: list[np.ndarray], logits: np.ndarray, problem: Problem) -> np.ndarray:
-        """The best-performing that passes, in fine steps along the path; with two classes, at other thresholds too."""
+        """The best-performing that reaches the aims: along the path, and with two classes at other thresholds too."""
         steps = [one + share * (other - one) for one, other in pairwise(path) for share in np.arange(8) / 8] + path[-1:]
         if logits.shape[1] == 2:
             moves = np.linspace(-1, 1, 21) * np.std(logits[:, 1] - logits[:, 0])

@@ -20,6 +20,8 @@ from fairsearch.search.records import Key, Pack, Params
 from fairsearch.storage import fingerprint
 from fairsearch.training.problem import Problem
 
+SAMPLE = 32
+
 Wanted = dict[Key, Params]
 """Trainings, each with its configuration."""
 
@@ -34,6 +36,11 @@ class Context:
     preparation: Preparation
     problems: dict[str, Problem]
     """By encoder."""
+
+    def __post_init__(self) -> None:
+        inputs = self.preparation.dataset.inputs
+        self.sample = inputs[:: -(-len(inputs) // SAMPLE)] if isinstance(inputs, list) else []
+        """A few of the texts, which outlast the others' release."""
 
     @cached_property
     def shared(self) -> dict[str, Shared[Problem]]:
