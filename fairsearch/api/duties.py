@@ -33,6 +33,10 @@ def coverage(plan: Plan) -> Iterator[str]:
     for column, names in plan.columns.items():
         unused = "" if plain_name(column) in map(plain_name, plan.measured) else " It is not measured here."
         yield f"{column!r} holds {' and '.join(names)}, protected by {plan.cite(plan.protecting(names))}.{unused}"
+    yield from _gaps(plan)
+
+
+def _gaps(plan: Plan) -> Iterator[str]:
     if plan.missing:
         yield f"Protected, but in no column, so not measured: {listed(plan.missing, most=100)}."
     if plan.is_cut:
@@ -98,6 +102,7 @@ class AuditSetup:
 
     def explaining(self, audit: Audit) -> PlannedAudit:
         own = {each.name: getattr(audit, each.name) for each in fields(audit)}
+        own["warnings"] = [*_gaps(self.plan), *audit.warnings]  # Beside the verdict, which does not cover them.
         return PlannedAudit(**own, plan=self.plan, choices=self.choices)
 
 

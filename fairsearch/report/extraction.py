@@ -153,7 +153,6 @@ def _page(found: Extraction) -> str:
         found=found,
         lines=[summary_line(summary) for summary in found.summaries()],
         cells=_cells(found),
-        activities=sorted({activity for _, activity in found.protections()}),
         notes=_notes(found),
         rank_of=lambda passage: listed_ranks.get(id(passage)),
         anchor=lambda passage: f"hit{ranks[id(passage)]}",

@@ -280,8 +280,9 @@ def test_words_automatic_numbers_are_counted_as_word_draws_them(read):
     word.part.numbering_part.element.extend(
         parse_xml(xml)
         for xml in (
-            f'<w:abstractNum {spaces} w:abstractNumId="90">{levels}</w:abstractNum>',
-            f'<w:num {spaces} w:numId="90"><w:abstractNumId w:val="90"/></w:num>',
+            f'<w:abstractNum {spaces} w:abstractNumId="90"><w:styleLink w:val="Act"/>{levels}</w:abstractNum>',
+            f'<w:abstractNum {spaces} w:abstractNumId="89"><w:numStyleLink w:val="Act"/></w:abstractNum>',
+            f'<w:num {spaces} w:numId="90"><w:abstractNumId w:val="89"/></w:num>',
             f'<w:num {spaces} w:numId="91"><w:abstractNumId w:val="90"/>{restart}</w:num>',
         )
     )

@@ -92,7 +92,7 @@ def test_an_audit_gives_the_three_tables_each_with_its_provision(audit):
     ratios = [found["attributes"]["gender"]["fairness"], found["attributes"]["race"]["fairness"], found["fairness"]]
     assert ratios == pytest.approx([100 * 40 / 65, 100 * (35 / 90) / (70 / 110), 100 * 0.25 / 0.8])
     assert found["plan"]["missing"] == {"height": ["rule.md §2(a)", "rule.md §2(b)", "rule.md §3"]}
-    assert found["verdict"] != "pass"
+    assert (found["verdict"], found["warnings"][0]) == (None, "Protected, but in no column, so not measured: height.")
 
 
 def test_each_duty_has_its_evidence_or_is_not_checked(audit, folder):

@@ -62,6 +62,10 @@ class _Numbers:
             return ""
         instance = self._lists[name]
         definition = _value(instance, "abstractNumId")
+        if linked := _value(self._definitions.get(definition), "numStyleLink"):  # A list style holds the levels.
+            definition = next(
+                (key for key, each in self._definitions.items() if _value(each, "styleLink") == linked), ""
+            )
         described = (*_all(self._definitions.get(definition), "lvl"), *_all(instance, "lvlOverride/lvl"))
         levels = {int(level.get(f"{_W}ilvl", 0)): level for level in described}
         if depth not in levels or _value(levels[depth], "numFmt") in ("bullet", "none"):
@@ -78,7 +82,7 @@ class _Numbers:
 
         def written(place: re.Match[str]) -> str:
             each = int(place[1]) - 1
-            style = _STYLES.get(_value(levels.get(each), "numFmt"), "1")
+            style = "1" if _all(levels[depth], "isLgl") else _STYLES.get(_value(levels.get(each), "numFmt"), "1")
             return write_number(self._counts[definition].get(each, 1), style)
 
         return tidy(re.sub(r"%(\d)", written, _value(levels[depth], "lvlText")))
