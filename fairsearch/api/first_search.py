@@ -124,13 +124,15 @@ def first_search(dataset: Dataset, plan: Plan | None = None) -> FirstSearch:
 def _encoder(dataset: Dataset, folds: int | None) -> tuple[str, list[str]]:
     start = f"encoder:\n  model: {DEFAULT_ENCODER}\n"
     if gpus := machine.gpus():
-        line = f"  finetune: {{layers: [2, 4], leaders: {min(4, 2 * gpus)}}}  # remove this line to skip it\n\n"
+        line = (
+            f"  finetune: {{layers: [2, 4], leaders: {min(4, 2 * gpus)}, distil: true}}  # remove this to skip it\n\n"
+        )
         return start + line, ["The leaders will be fine-tuned; add --cluster clusters/gpu.yaml to use the GPU."]
     tuning = Finetuning(leaders=min(2, machine.cores()))
     each = finetuning_seconds(dataset, tuning.layers[0], tuning.epochs, folds)
     seconds = each * math.ceil(tuning.leaders / machine.cores())
-    line = f"finetune: {{layers: {tuning.layers[0]}, leaders: {tuning.leaders}}}"
-    cost = f"about {duration(seconds)} on this machine"
+    line = f"finetune: {{layers: {tuning.layers[0]}, leaders: {tuning.leaders}, distil: true}}"
+    cost = f"about {duration(seconds + each)} on this machine"  # Distilling takes about as long as one leader.
     if seconds > _AFFORDABLE_SECONDS:
         finding = f"Training the encoder's top layers would take {cost}, so it is left out; see `finetune` in the file."
         return f"{start}  # {line}  # usually a clearly better model, but takes {cost}\n\n", [finding]

@@ -11,6 +11,7 @@ import numpy as np
 
 from fairsearch.api.duties import check_has_column, coverage, duties_section
 from fairsearch.api.first_search import first_search
+from fairsearch.api.holdout import holdout_for, what_test_shows
 from fairsearch.config.data import DataSection
 from fairsearch.config.document import Document
 from fairsearch.config.naming import name_from
@@ -81,6 +82,12 @@ def init(
     del rows  # It is read again, as `tune` will read it.
     dataset = load_dataset(Document(str(table), {"path": str(table), **columns}).check(DataSection))
     sizes = dataset.rows.tally(dataset.rows.truth)[ROWS].round().astype(int)
+    if "split" not in columns and (holdout := holdout_for(sizes)):
+        columns, remarks = (
+            columns | {"holdout": holdout},
+            [*remarks, "The test split is larger than usual, since some cells are small."],
+        )
+        dataset = load_dataset(Document(str(table), {"path": str(table), **columns}).check(DataSection))
     search = first_search(dataset, plan)
     lines = [f"{key}: {json.dumps(value, ensure_ascii=False)}" for key, value in columns.items()]
     source = f"path: {json.dumps(os.path.relpath(table, path.parent), ensure_ascii=False)}"
@@ -88,7 +95,11 @@ def init(
     data = "\n".join(f"  {line}" for line in [source, *lines, *comments])
     cited, of_duties = (duties_section(plan), list(coverage(plan))) if plan else ("", [])
     write_atomically(path, _START.format(name=json.dumps(name_from(path.stem)), data=data) + search.text + cited)
-    return Draft(path=path, findings=lines + of_duties + remarks + search.findings, counts=_counts(dataset, sizes))
+    return Draft(
+        path=path,
+        findings=lines + of_duties + remarks + search.findings + what_test_shows(dataset),
+        counts=_counts(dataset, sizes),
+    )
 
 
 def _counts(dataset: Dataset, sizes: np.ndarray) -> Grid:

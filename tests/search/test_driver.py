@@ -331,6 +331,14 @@ def test_the_exported_file_retrains_that_configuration_under_a_new_name(undistur
     assert (tmp_path / "runs" / f"toy-{again.id}").is_dir()
 
 
+def measured(results):
+    """The ranking without undefined scores, as a stored search has for each measure that came after it."""
+    return [
+        (id, status, *({name: value for name, value in scores.items() if value is not None} for scores in splits))
+        for id, status, *splits in ranking(results)
+    ]
+
+
 @pytest.mark.parametrize(
     "path", ["format-1/toy", "format-1/policies", "folds-and-shifts/toy", "kinds/number", "kinds/tags"]
 )
@@ -338,10 +346,10 @@ def test_a_stored_search_still_opens_and_resumes(path, tmp_path):
     file = shutil.copytree(ROOT / "tests/stored", tmp_path / "stored") / f"{path}.yaml"
     expected = json.loads(file.with_suffix(".report.json").read_text())
     found = fairsearch.load_results(file.parent / "runs" / file.stem)
-    assert (ranking(found), found.best.id, found.finished) == (ranking(expected), expected["best"], True)
+    assert (measured(found), found.best.id, found.finished) == (measured(expected), expected["best"], True)
     assert found.best.id in fairsearch.render_report(found, format="html")
     spy = Spy()
-    assert ranking(search(file, pool=spy)) == ranking(expected)
+    assert measured(search(file, pool=spy)) == measured(expected)
     assert spy.jobs == []
 
 

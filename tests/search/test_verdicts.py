@@ -1,14 +1,16 @@
 """What a search may call fair, and the one rule by which it selects."""
 
 import json
+import re
 
 import numpy as np
 import pandas as pd
 import pytest
-from support import Spy, search, toy_rows, write_search
+from support import Spy, search, toy_rows, write_csv, write_search
 
 import fairsearch
 from benchmarks.made_up import CELLS, add, made_up, training
+from fairsearch.config.document import parse_value
 from fairsearch.config.search import SearchSection
 from fairsearch.config.space import build_space, configuration_id
 from fairsearch.errors import FairsearchError, InputError, Status
@@ -126,6 +128,27 @@ def test_a_new_search_aims_past_the_bound_by_what_its_test_rows_need(test_rows, 
     made_up(tmp_path, facts={"margin": margin, "cells": cells})
     assert fairsearch.choose(tmp_path, partial=True).id == ids[0]
     assert fairsearch.choose(tmp_path, where="fairness>=90", partial=True).id == ids[winner]
+
+
+@pytest.mark.parametrize(
+    ("rare", "holdout", "shows_nothing"), [(400, None, False), (130, 0.25, False), (30, None, True)]
+)
+def test_init_sizes_the_test_split_for_its_smallest_cell_or_says_what_it_cannot_show(
+    rare, holdout, shows_nothing, tmp_path
+):
+    cells = [("nurse", "F")] * 400 + [("surgeon", "M")] * 400 + [("surgeon", "F")] * 400 + [("nurse", "M")] * rare
+    rows = [
+        {"text": f"Text number {at} of these.", "job": job, "gender": group} for at, (job, group) in enumerate(cells)
+    ]
+    draft = fairsearch.init(
+        write_csv(tmp_path / "rows.csv", rows), tmp_path / "rows.yaml", label="job", sensitive="gender"
+    )
+    assert parse_value(draft.path.read_text(), "draft")["data"].get("holdout") == holdout
+    said = " ".join(draft.findings)
+    assert ("nothing of nurse / M" in said) == shows_nothing
+    if rare == 400:  # With 60 rows a cell and a recall of 85%, a difference between two has an error of 6.5 points.
+        assert "240 test rows" in said
+        assert 78 <= int(re.search(r"fairness>=(\d+)", said)[1]) <= 88
 
 
 def test_a_warning_about_the_data_reaches_the_json_the_page_mlflow_and_the_card(tmp_path):
