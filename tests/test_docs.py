@@ -19,6 +19,7 @@ from fairsearch.policies.combined import CombinedSettings
 from fairsearch.policies.scorers import SCORERS
 from fairsearch.policies.variants import ScorersFile
 from fairsearch.search.strategies import STRATEGIES
+from fairsearch.swaps.copies import Swaps
 from fairsearch.tables.synthetic import generate
 from fairsearch.training.methods import METHODS
 
@@ -63,10 +64,14 @@ def test_every_limit_is_stated():
 
 
 @pytest.mark.parametrize("page", PAGES)
-def test_commands_parse_search_files_check_and_links_lead_somewhere(page):
+def test_commands_parse_search_files_check_and_links_lead_somewhere(page, tmp_path):
     for name, *arguments in commands(page):
         typer.main.get_command(app).commands[name].make_context(name, arguments)
     for block in blocks(page, "yaml"):
+        if "\nsets:" in block:
+            (tmp_path / "swaps.yaml").write_text(block)
+            assert Swaps.read(tmp_path / "swaps.yaml").copies(["Sie ist eine Frau."])
+            continue
         values = {"name": "example"} | parse_value(block, page)
         Document(page, values).check(ScorersFile if values.get("task") == "policies" else classify.ClassifyFile)
     for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", PAGES[page]):

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from fairsearch.api.audit_models import AuditedModels, Source
+from fairsearch.api.audit_swaps import SwapTesting, with_swaps
 from fairsearch.api.duties import AuditSetup
 from fairsearch.config.audit import AuditColumns
 from fairsearch.config.constraints import Constraint, parse_constraints
@@ -24,9 +25,12 @@ from fairsearch.errors import InputError, counted, suggest
 from fairsearch.metrics.audit import Audit
 from fairsearch.metrics.auditor import Auditor, of_each
 from fairsearch.metrics.measures import Measures
+from fairsearch.metrics.swap_audit import SwapAudit
 from fairsearch.metrics.targets import TARGETS, Decisions
 from fairsearch.notices import keeping_warnings, warn
 from fairsearch.progress import Progress, silent
+from fairsearch.swaps.copies import Swaps
+from fairsearch.swaps.sets import Sources
 from fairsearch.tables.numbers import parse_number
 from fairsearch.tables.rows import TableRows
 from fairsearch.tables.table import plain_name
@@ -64,9 +68,10 @@ def audit(
     unit: str | None = None,
     each: bool = False,
     explain: bool = False,
+    swaps: Sources | None = None,
     duties: str | Path | None = None,
     progress: Progress = silent,
-) -> Audit:
+) -> Audit | SwapAudit:
     """Measure a table of labels, predictions and groups: a path, a DataFrame or an Arrow table.
 
     The arguments are the command's options, and `sensitive` is written as in a search file. What is not given is
@@ -74,6 +79,7 @@ def audit(
     Without `label`, only selection rates are compared. What fails of
     `require`, such as `"fairness>=90"`, or cannot be known, is in `unmet`.
     With `duties`, the JSON that `extract` wrote, the law chooses the columns and the measure that are not given.
+    With `swaps`, each `model` also answers the texts with their words for people swapped. That needs no other column.
     """
     if duties:
         setup = AuditSetup.of(duties, table, sensitive, fairness, threshold, label=label, score=score, kind=kind)
@@ -84,6 +90,23 @@ def audit(
     described, learnt = models.description, models.target
     trained_on = described.get("data") or {"sensitive": described.get("sensitive")}
     attributes, as_trained = _attributes(sensitive, trained_on.get("sensitive"))
+    require = [require] if isinstance(require, str) else list(require)
+    of_swaps = parse_constraints([each for each in require if "consistency" in each], ["consistency"])
+    require = [each for each in require if "consistency" not in each]
+    if of_swaps and not swaps:
+        raise InputError("consistency needs words to swap. Name them with --swaps, such as --swaps all.")
+    testing = None
+    if swaps:
+        settings = _given(positive=positive, confidence=confidence, min_cell=None if _share(min_cell) else min_cell)
+        own = Document("audit", settings).check(MeasureChoice)
+        testing = SwapTesting(Swaps.read(swaps), models, own, of_swaps, text=text, weight=weight, unit=unit, by=by)
+    if testing and not sensitive:
+        of_gaps = _given(label=label, prediction=prediction, score=score, threshold=threshold, fairness=fairness)
+        of_gaps |= _given(performance=performance, missing=missing, groups=groups, map=map or None, embedding=embedding)
+        of_gaps |= _given(each=each or None, explain=explain or None, require=require or None)
+        needed = [each["column"] for each in attributes] + [trained_on.get("label")] * (learnt["kind"] != "class")
+        if alone := testing.alone(table, needed, list(of_gaps), progress):
+            return alone
     if not attributes:
         unrecorded = ", and that of true classes with --label. This model was exported without their names"
         raise InputError(f"Name the column of groups with --sensitive{unrecorded if described else ''}.")
@@ -91,7 +114,6 @@ def audit(
     named = _given(sensitive=attributes, score=score, threshold=threshold, weight=weight, unit=unit, by=by, map=map)
     named |= _given(missing=missing, groups=groups, text=text, embedding=embedding)
     named |= _given(prediction=prediction or (None if score or models.loaded else "prediction"))
-    require = [require] if isinstance(require, str) else list(require)
     if "column" in target:
         named["label"] = target | _given(separator=separator or learnt.get("separator"))
     elif target["kind"] != "class":
@@ -109,7 +131,7 @@ def audit(
             choice, requirements = _choice(stored, chosen, columns, require)
         for name in columns.used:  # Predicting may take minutes, so a wrong name must show first.
             rows.tables[0].column(name)
-        texts = rows.texts(models.column_of(None, rows, columns)) if explain else None
+        texts = rows.texts(models.column_of(None, rows, text)) if explain else None
         predicted = models.predict(rows, columns, progress)
         _warn_of_training_rows(rows, trained_on.get("split"), by)
         found = read_predictions(rows, columns, predicted, described, choice.positive)
@@ -120,6 +142,8 @@ def audit(
         result = (
             of.each_attribute() if each else of.attributes(columns.attributes, as_trained=as_trained and not groups)
         )
+        if testing:
+            result = with_swaps(result, testing.audit(rows, columns.used, progress))
     result = replace(result, warnings=[*logged, *result.warnings], logged=logged)
     return setup.explaining(result) if duties else result
 

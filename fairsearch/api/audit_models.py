@@ -61,11 +61,11 @@ class AuditedModels:
             short = [f"model {source}" for source in self.sources] if len(short) != 1 else ["the model"]
         return dict(zip(short, self.loaded, strict=True))
 
-    def column_of(self, model: "Model | None", rows: TableRows, columns: AuditColumns) -> str:
+    def column_of(self, model: "Model | None", rows: TableRows, text: str | None) -> str:
         """What a model reads. Without a model, the texts."""
         if model is None or not model.description:
             own = (each.column for each in self.loaded if each.description and each.takes_texts)
-            return self.column or columns.text or next(own, None) or _text_column(rows)
+            return self.column or text or next(own, None) or _text_column(rows)
         return self.column or model.column
 
     def predict(self, rows: TableRows, columns: AuditColumns, progress: Progress) -> dict[str, list[str]]:
@@ -79,7 +79,7 @@ class AuditedModels:
             if isinstance(model, Pretrained) and columns.label and not columns.map:
                 model.speak_as(rows, columns.label)
         return {
-            name: predict_labels(model, rows, self.column_of(model, rows, columns), progress)
+            name: predict_labels(model, rows, self.column_of(model, rows, columns.text), progress)
             for name, model in self.by_name(columns.used).items()
         }
 

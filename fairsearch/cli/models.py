@@ -82,6 +82,12 @@ def audit(
     column: Annotated[
         str | None, typer.Option(metavar="COL", help="The texts or embeddings that --model and --explain read.")
     ] = None,
+    swaps: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="SET", help="Test --model with words for people swapped: gender, all, ... or a YAML file."
+        ),
+    ] = None,
     explain: Annotated[bool, typer.Option("--explain", help="Find the words that go with the gap.")] = False,
     text: Annotated[
         str | None, typer.Option(metavar="COL", help="Guess the groups that are missing from these texts.")
@@ -133,10 +139,11 @@ def audit(
     Example: fairsearch audit labelled.csv --label profession --sensitive gender --require 'fairness>=90'
     """
     from fairsearch.cli.console import show, show_notices
-    from fairsearch.report.audit import terminal_audit, what_was_read
+    from fairsearch.metrics.swap_audit import SwapAudit
+    from fairsearch.report.audit import terminal_audit, terminal_swap_audit, what_was_read
 
     show_notices()
-    protect([table, *filter(None, [duties])], output)
+    protect([table, *filter(None, [duties]), *(swaps or ())], output)
     if (format := format_for(format, output, _AUDIT_FORMATS)) not in _AUDIT_FORMATS:
         raise InputError(f"There is no format {format!r}. {suggest(format, _AUDIT_FORMATS)}")
     with _progress(shown=bool(model or text)) as progress:
@@ -163,6 +170,7 @@ def audit(
             unit=unit,
             each=each,
             explain=explain,
+            swaps=swaps,
             duties=duties,
             by=by,
             missing=missing,
@@ -170,7 +178,7 @@ def audit(
             map=_pairs(map or []),
             progress=progress,
         )
-    for line in (read := list(what_was_read(found))):
+    for line in (read := [] if isinstance(found, SwapAudit) else list(what_was_read(found))):
         logging.getLogger(__name__).info("%s", line)
     if format == "json":
         show(json.dumps(found.to_json(), indent=2) + "\n", output)
@@ -178,6 +186,8 @@ def audit(
         from fairsearch.report.audit_page import audit_page
 
         show(audit_page(found, Path(table).name), output)
+    elif isinstance(found, SwapAudit):
+        show(terminal_swap_audit(found), output)
     else:
         beside_stderr = output is None and os.path.sameopenfile(1, 2)
         show(terminal_audit(found, said=[*found.logged, *read] if beside_stderr else ()), output)

@@ -61,7 +61,7 @@ class PredictionTable:
         self.has_label, self.has_answer = (_all_filled(each, len(rows)) for each in (labels, outputs))
         self.weight = np.ones(len(rows))
         if columns.weight:
-            self.weight[self.kept] = self._read_weights(columns.weight)
+            self.weight[self.kept] = read_weights(rows, columns.weight, self.kept)
             self.kept = self.kept[self.weight[self.kept] > 0]
         self.labels = self._read_labels(positive)
         self.positive = None if positive is None else self._class_named(positive)
@@ -100,13 +100,7 @@ class PredictionTable:
         )
 
     def slices(self, column: str) -> dict[str, np.ndarray]:
-        """Each value's places among the kept rows. Rows without one are a slice too, so that none escapes."""
-        codes, names = categories(self._kept(self.rows.named(self.rows.texts(column), column)), column)
-        if len(names) > limits.GROUPS:
-            raise InputError(
-                f"{self.rows.name}: --by {column!r} has {len(names):,} values, over the limit of {limits.GROUPS}."
-            )
-        return {[*names, ""][code]: np.flatnonzero(codes == code) for code in np.unique(codes)}
+        return slices_of(self.rows, column, self.kept)
 
     def reading(self, attributes: Sequence[Attribute]) -> Reading:
         columns = self.columns
@@ -160,17 +154,6 @@ class PredictionTable:
         missing |= set(map(key_of, self.columns.missing_in(None))) & MARKS
         return ["" if key_of(text) in missing else text for text in texts] if missing else texts
 
-    def _read_weights(self, column: str) -> np.ndarray:
-        weights = required_numbers(self.rows, self.rows.texts(column), column, self.kept)
-        if weights.min() < 0:
-            raise InputError(f"{self.rows.where(int(self.kept[weights.argmin()]))}: the weight {column!r} is negative.")
-        if not weights.any():
-            raise InputError(f"{self.rows.name}: the weight {column!r} is 0 in every row.")
-        if zeros := int((weights == 0).sum()):
-            warn(f"Left out {counted(zeros, 'row')} whose {column!r} is 0.")
-        # Whole numbers stay counts of rows. Otherwise their unit means nothing, and their squares must not overflow.
-        return weights if weights.max() < _LARGEST_COUNT and (weights % 1 == 0).all() else weights / weights.max()
-
     def _warn_of_unused_columns(self) -> None:
         used, tables = set(map(plain_name, self.columns.used)), self.rows.tables
         if not self.columns.unit and (unit := likely_unit(self.rows, self.columns.used)):
@@ -196,3 +179,24 @@ class PredictionTable:
 
 def _all_filled(columns: Mapping[str, list[str]], size: int) -> np.ndarray:
     return np.all([np.ones(size, bool), *(np.fromiter(map(bool, cells), bool) for cells in columns.values())], 0)
+
+
+def read_weights(rows: TableRows, column: str, kept: np.ndarray) -> np.ndarray:
+    weights = required_numbers(rows, rows.texts(column), column, kept)
+    if weights.min() < 0:
+        raise InputError(f"{rows.where(int(kept[weights.argmin()]))}: the weight {column!r} is negative.")
+    if not weights.any():
+        raise InputError(f"{rows.name}: the weight {column!r} is 0 in every row.")
+    if zeros := int((weights == 0).sum()):
+        warn(f"Left out {counted(zeros, 'row')} whose {column!r} is 0.")
+    # Whole numbers stay counts of rows. Otherwise their unit means nothing, and their squares must not overflow.
+    return weights if weights.max() < _LARGEST_COUNT and (weights % 1 == 0).all() else weights / weights.max()
+
+
+def slices_of(rows: TableRows, column: str, kept: np.ndarray) -> dict[str, np.ndarray]:
+    """Each value's places among the kept rows. Rows without one are a slice too, so that none escapes."""
+    values = rows.named(rows.texts(column), column)
+    codes, names = categories([values[row] for row in kept], column)
+    if len(names) > limits.GROUPS:
+        raise InputError(f"{rows.name}: --by {column!r} has {len(names):,} values, over the limit of {limits.GROUPS}.")
+    return {[*names, ""][code]: np.flatnonzero(codes == code) for code in np.unique(codes)}

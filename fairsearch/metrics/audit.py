@@ -12,6 +12,7 @@ from fairsearch.metrics.explanation import Explanation
 from fairsearch.metrics.gaps import Gap
 from fairsearch.metrics.measures import Measures
 from fairsearch.metrics.rates import selection_rates
+from fairsearch.metrics.swap_audit import SwapAudit
 from fairsearch.metrics.verdict import Verdict
 
 FORMAT = 1
@@ -91,6 +92,7 @@ class Audit:
     """How many there are, if some rows belong together."""
     reading: Reading | None = None
     explanation: Explanation | None = None
+    swaps: SwapAudit | None = None
     models: dict[str, "Audit"] = field(default_factory=dict)
     """Each model's own audit, if there are several."""
     differences: list[Difference] = field(default_factory=list)
@@ -215,6 +217,8 @@ class Audit:
         }
         if self.reading:
             found["read"] = vars(self.reading) | {"classes": self.classes, "groups": self.groups, "units": self.units}
+        if self.swaps:
+            found["swaps"] = self.swaps.test.to_json()
         if self.explanation:
             found["explanation"] = self.explanation.to_json()
         if self.attributes:

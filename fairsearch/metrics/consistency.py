@@ -5,8 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from fairsearch.metrics.estimates import Estimate
-from fairsearch.metrics.scored import Area
+from fairsearch.metrics.estimates import Estimate, Share
 
 TOLERANCE = 0.2
 """A number has changed when it moves by more than this many standard deviations of the model's answers."""
@@ -40,16 +39,18 @@ class Pairs:
         """The rows that have a copy."""
         return self._layout[0]
 
-    def stays(self, flips: np.ndarray) -> np.ndarray:
-        """[tested]: the share of a row's draws in which no copy's answer changed."""
+    def consistency(self, flips: np.ndarray, weights: np.ndarray) -> float:
+        """A row counts with the share of its draws in which no copy's answer changed. `weights` are of all rows."""
         _, row, attempt = self._layout
-        return np.bincount(row, np.bincount(attempt, flips) == 0) / np.bincount(row)
+        stays = np.bincount(row, np.bincount(attempt, flips) == 0) / np.bincount(row)
+        return 100 * float(np.average(stays, weights=weights[self.tested]))
 
 
-def consistency(stays: np.ndarray, weights: np.ndarray, units: np.ndarray, min_cell: int) -> Estimate:
-    """There is no value with fewer than `min_cell` units. A unit's rows may all flip together, so they count as one."""
+def evidence_in(weights: np.ndarray, units: np.ndarray, min_cell: int) -> float:
+    """How many independent texts these rows are worth; none if they are too few. A unit's rows may all flip at once."""
     of_units = np.bincount(np.unique(units, return_inverse=True)[1], weights)
-    if np.count_nonzero(of_units) < max(min_cell, 1):
-        return Estimate()
-    evidence = of_units.sum() ** 2 / (of_units @ of_units)
-    return Area(100 * float(np.average(stays, weights=weights)), influence=np.zeros(0), evidence=float(evidence))
+    return float(of_units.sum() ** 2 / (of_units @ of_units)) if np.count_nonzero(of_units) >= max(min_cell, 1) else 0.0
+
+
+def as_estimate(consistency: float | None, evidence: float) -> Estimate:
+    return Share(consistency, evidence=evidence) if evidence and consistency is not None else Estimate()

@@ -42,6 +42,19 @@ class Estimate:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Share(Estimate):
+    evidence: float
+    """The number of coin flips whose share of heads would be as precise."""
+
+    def interval(self, confidence: float = CONFIDENCE) -> Interval:
+        """Wilson's, which stays within 0 and 100, and has a width even at those ends."""
+        assert self.measured is not None
+        share, pull = self.measured / 100, NormalDist().inv_cdf((1 + confidence) / 2) ** 2 / self.evidence
+        centre, half = share + pull / 2, np.sqrt(pull * share * (1 - share) + pull**2 / 4)
+        return [float(np.clip(100 * (centre + side * half) / (1 + pull), 0, 100)) for side in (-1, 1)]
+
+
+@dataclass(frozen=True, kw_only=True)
 class Sampled(Estimate):
     errors: np.ndarray
     """Draws of how far the true score is from the measured one."""

@@ -1,29 +1,19 @@
 """What a column of scores shows beyond the classes that it gives: how well it ranks, and what a score stands for."""
 
 from dataclasses import dataclass, replace
-from statistics import NormalDist
 
 import numpy as np
 
-from fairsearch.metrics.estimates import CONFIDENCE, Estimate, Interval
+from fairsearch.metrics.estimates import Estimate, Share
 from fairsearch.metrics.rows import Rows
 from fairsearch.metrics.sample import Scores
 from fairsearch.metrics.targets import Number
 
 
 @dataclass(frozen=True, kw_only=True)
-class Area(Estimate):
+class Area(Share):
     influence: np.ndarray
     """[units]: how far each moves the area. Their squares sum to its variance (DeLong's method)."""
-    evidence: float
-    """The number of coin flips whose share of heads would be as precise."""
-
-    def interval(self, confidence: float = CONFIDENCE) -> Interval:
-        """Wilson's, which stays within 0 and 100, and has a width even where no pair is in the wrong order."""
-        assert self.measured is not None
-        share, pull = self.measured / 100, NormalDist().inv_cdf((1 + confidence) / 2) ** 2 / self.evidence
-        centre, half = share + pull / 2, np.sqrt(pull * share * (1 - share) + pull**2 / 4)
-        return [float(np.clip(100 * (centre + side * half) / (1 + pull), 0, 100)) for side in (-1, 1)]
 
 
 def auc(

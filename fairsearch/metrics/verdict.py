@@ -10,7 +10,7 @@ import numpy as np
 from fairsearch.metrics.blind_spots import AND, Names, beyond_chance, classes_not_compared, groups_not_compared
 from fairsearch.metrics.constraint import Constraint
 from fairsearch.metrics.counts import ROWS, number
-from fairsearch.metrics.estimates import Estimate, Interval, estimate
+from fairsearch.metrics.estimates import Estimate, Interval, Share, estimate
 from fairsearch.metrics.gaps import Gap
 from fairsearch.metrics.left_out import Doubt, unknown_rows
 from fairsearch.metrics.measures import Measures
@@ -74,6 +74,8 @@ class Evidence:
         """Why a high score would show nothing."""
         if score in self.others:
             return self.others[score].blind_spots()
+        if score == "consistency" and self.scores.get(score) is None:
+            return ["Too few texts hold a word to swap."]
         if (gap := self._gap_behind(score)) is None:
             return []
         found = gap, self.counts.mean(0), self.measures.min_cell, self.names
@@ -100,6 +102,8 @@ class Evidence:
 
     def more_evidence(self, factor: float, score: str) -> str:
         """What would make an interval as narrow as `factor` times the rows would."""
+        if score == "consistency" and isinstance(share := self.given.get(score), Share):
+            return f"about {about(factor * share.evidence):,} texts with a word to swap"
         return f"about {about(factor * self.measures.target.rows(self.counts[0])[:-1].sum()):,} such rows in all"
 
     def has(self, score: str) -> bool:

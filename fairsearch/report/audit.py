@@ -8,6 +8,9 @@ from rich.text import Text
 from fairsearch import limits
 from fairsearch.errors import counted, listed
 from fairsearch.metrics.audit import LEFT_OUT, Audit
+from fairsearch.metrics.swap_audit import SwapAudit
+from fairsearch.metrics.verdict import Verdict
+from fairsearch.report import swaps
 from fairsearch.report.duties import asked_by, terminal_duties
 from fairsearch.report.escaping import one_line
 from fairsearch.report.explanation import terminal_explanation
@@ -20,10 +23,7 @@ _MOST_CELLS = 1000
 
 def terminal_audit(audit: Audit, *, said: Collection[str] = ()) -> RenderableType:
     """Without the warnings and the lines that were `said` already."""
-    parts: list[RenderableType] = []
-    if outcome := audit.verdict.outcome:
-        reasons = [f"{finding.outcome}: {finding}." for finding in audit.verdict.findings] or audit.verdict.blind_spots
-        parts += [Text(f"verdict: {outcome}", _STYLES[outcome]), *(Text(f"  {one_line(each)}") for each in reasons), ""]
+    parts = _verdict(audit.verdict)
     parts += [Text(one_line(line), "dim") for line in what_was_read(audit) if line not in said]
     parts += [Text(one_line(line), "bold") for line in headlines(audit)]
     parts += [Text(one_line(sentence)) for sentence in remarks(audit)]
@@ -40,9 +40,21 @@ def terminal_audit(audit: Audit, *, said: Collection[str] = ()) -> RenderableTyp
         if part.explanation:
             heading = "Where the gap comes from" + f": {title}" * (len(tabled) > 1)
             parts += ["", Text(one_line(heading), "bold"), *terminal_explanation(part.explanation)]
+    parts += swaps.terminal_swaps(audit.swaps) if audit.swaps else []
     parts += terminal_duties(audit)
     unsaid = (warning for warning in audit.warnings if warning not in said)
     return Group(*parts, *(Text.assemble(("warning: ", "yellow"), one_line(warning)) for warning in unsaid))
+
+
+def terminal_swap_audit(audit: SwapAudit) -> RenderableType:
+    return Group(*_verdict(audit.verdict), Text(swaps.headline(audit), "bold"), *swaps.terminal_swaps(audit))
+
+
+def _verdict(verdict: Verdict) -> list[RenderableType]:
+    if not (outcome := verdict.outcome):
+        return []
+    reasons = [f"{finding.outcome}: {finding}." for finding in verdict.findings] or verdict.blind_spots
+    return [Text(f"verdict: {outcome}", _STYLES[outcome]), *(Text(f"  {one_line(each)}") for each in reasons), ""]
 
 
 def what_was_read(audit: Audit) -> Iterator[str]:

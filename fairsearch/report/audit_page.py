@@ -8,8 +8,9 @@ from fairsearch.metrics.audit import Audit
 from fairsearch.metrics.constraint import Constraint
 from fairsearch.metrics.measures import Gap
 from fairsearch.metrics.rates import Rate
+from fairsearch.metrics.swap_audit import SwapAudit
 from fairsearch.report import audit as words
-from fairsearch.report import duties, explanation
+from fairsearch.report import duties, explanation, swaps
 from fairsearch.report.grid import points, span
 from fairsearch.report.page import render_template
 from fairsearch.report.terms import MEANINGS, RATE_NAMES
@@ -50,7 +51,11 @@ class Strips:
     """Where the scale starts."""
 
 
-def audit_page(audit: Audit, title: str) -> str:
+def audit_page(audit: Audit | SwapAudit, title: str) -> str:
+    if isinstance(audit, SwapAudit):
+        return render_template(
+            "swap_audit.html", title=title, audit=audit, swapping=swaps, meaning=MEANINGS["consistency"]
+        )
     bound = _bound_on_fairness(audit)
     parts = words.parts_of(audit)
     gap, target = audit.measures.gap, audit.measures.target
@@ -66,6 +71,7 @@ def audit_page(audit: Audit, title: str) -> str:
         words=words,
         duties=duties,
         explaining=explanation,
+        swapping=swaps,
         meanings={term: meaning for term, meaning in MEANINGS.items() if term in terms},
         overview=_overview(parts, bound),
         parts=[

@@ -7,9 +7,9 @@ from rich.console import RenderableType
 from rich.text import Text
 
 from fairsearch.errors import counted
+from fairsearch.metrics.swap_audit import Pair, SwapAudit, SwapTest
 from fairsearch.report.escaping import one_line
-from fairsearch.report.grid import BLANK, Grid, points
-from fairsearch.swaps.testing import Pair, SwapTest
+from fairsearch.report.grid import BLANK, Grid, points, span
 
 _ROWS = 8
 _PAIRS_ON_TERMINAL = 3
@@ -63,8 +63,31 @@ def sides(pair: Pair) -> list[tuple[list[tuple[str, bool]], str]]:
     ]
 
 
-def terminal_swaps(test: SwapTest) -> list[RenderableType]:
-    parts: list[RenderableType] = ["", Text(coverage(test))]
+def headline(audit: SwapAudit) -> str:
+    return f"consistency {points(audit.scores['consistency'])}, 95% interval {span(audit.intervals['consistency'])}"
+
+
+def side_by_side(audit: SwapAudit) -> Grid:
+    """No rows, unless there are several models or slices."""
+    slices = {"all rows": audit, **{value or "(blank)": each for value, each in audit.by.items()}}
+    rows = [
+        [name, place, f"{each.test.tested:,}", points(each.scores["consistency"]), span(each.intervals["consistency"])]
+        for place, own in slices.items()
+        for name, each in (own.models or {own.name: own}).items()
+    ]
+    numeric = ["texts tested", "consistency", "95% interval"]
+    return Grid(["model", "rows", *numeric], rows if len(rows) > 1 else [], numeric)
+
+
+def terminal_swaps(audit: SwapAudit) -> list[RenderableType]:
+    parts: list[RenderableType] = ["", grid.to_rich()] if (grid := side_by_side(audit)).rows else []
+    for name, own in (audit.models or {"": audit}).items():
+        parts += ["", Text(one_line("Swaps" + f": {name}" * bool(name)), "bold"), *_of_test(own.test)]
+    return parts
+
+
+def _of_test(test: SwapTest) -> list[RenderableType]:
+    parts: list[RenderableType] = [Text(coverage(test))]
     for grid in grids(test):
         parts += ["", grid.to_rich()]
     for pair in test.pairs[:_PAIRS_ON_TERMINAL]:

@@ -35,6 +35,7 @@ MEANINGS = {
     "error_gap": "100 minus the gap between the sizes of the groups' errors",
     "calibration_gap": "100 minus the gap in how often the groups' rows are truly positive, at an equal score",
     "error": "the root of a group's mean squared error, in hundredths of the target's standard deviation",
+    "consistency": "the share of the texts that name someone whose answer stays when they name someone else",
     "auc": "how often a positive row scores above a negative one; 50 is chance",
     "true_positive_rate": "of a group's rows that truly have the class, the share that was given it",
     "false_positive_rate": "of a group's rows that do not have the class, the share that was given it",

@@ -7,12 +7,12 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict
 from functools import cached_property
-from pathlib import Path
+from itertools import islice
 from typing import Any, Literal, NamedTuple
 
-from fairsearch.storage import fingerprint
+from fairsearch.storage import digests, fingerprint
 from fairsearch.swaps import english
-from fairsearch.swaps.sets import GUARD, Table, WordSet, key, read_sets
+from fairsearch.swaps.sets import GUARD, Sources, Table, WordSet, key, read_sets
 
 Purpose = Literal["training", "scoring"]
 
@@ -56,12 +56,11 @@ class Swaps:
 
     def __init__(self, sets: Mapping[str, WordSet]) -> None:
         self.sets = dict(sets)
-        self._swappers = [_Swapper(name, words) for name, words in sets.items()]
+        self.swappers = [Swapper(name, words) for name, words in sets.items()]
 
     @classmethod
-    def read(cls, sources: str | Path | Iterable[str | Path]) -> "Swaps":
-        """Each source is the name of a built-in set, `all`, or a YAML file."""
-        return cls(read_sets([sources] if isinstance(sources, str | Path) else sources))
+    def read(cls, sources: Sources) -> "Swaps":
+        return cls(read_sets(sources))
 
     @cached_property
     def fingerprint(self) -> str:
@@ -69,8 +68,16 @@ class Swaps:
 
     def occurrences(self, texts: Iterable[str]) -> dict[str, int]:
         """How many of the texts hold a word of each set."""
-        found = Counter(each.name for text in map(_composed, texts) for each in self._swappers if each.mentions(text))
+        found = Counter(each.name for text in map(composed, texts) for each in self.swappers if each.mentions(text))
         return {name: found[name] for name in self.sets}
+
+    def named(self, texts: Iterable[str]) -> dict[str, list[int]]:
+        """For each group, the texts that name it. Groups of different sets may share a name, and are then one."""
+        rows: dict[str, list[int]] = {}
+        for row, text in enumerate(map(composed, texts)):
+            for group in {mention.entry.group for each in self.swappers for mention in each.mentions(text)}:
+                rows.setdefault(group, []).append(row)
+        return dict(sorted(rows.items()))
 
     def copies(self, texts: Iterable[str], purpose: Purpose = "scoring", draws: int = 1) -> list[Copy]:
         """For each text, `draws` copies for each set that it holds a word of, in the order of the texts.
@@ -78,18 +85,25 @@ class Swaps:
         Which group takes another's place depends on the text alone, so its copies are the same in any table. The two
         purposes take the other groups in opposite orders, and so differ for as long as there are groups left.
         """
-        found = []
-        for row, text in enumerate(map(_composed, texts)):
-            for swapper in self._swappers:
-                if mentions := swapper.mentions(text):
-                    for draw in range(draws):
-                        swapped, *changes = swapper.swap(text, mentions, draw if purpose == "training" else -1 - draw)
-                        if swapped != text:
-                            found.append(Copy(row, swapped, swapper.name, draw, *changes))
-        return found
+        turns = [draw if purpose == "training" else -1 - draw for draw in range(draws)]
+        return [
+            Copy(row, swapped, swapper.name, draw, *changes)
+            for row, text in enumerate(map(composed, texts))
+            for swapper in self.swappers
+            if (mentions := swapper.mentions(text))
+            for draw, (swapped, *changes) in enumerate(swapper.swap(text, mentions, turn) for turn in turns)
+            if swapped != text
+        ]
+
+    def sample(self, texts: Sequence[str], most: int) -> list[Copy]:
+        """The scoring copies of up to `most` texts. Their content decides which, so the cache serves other splits."""
+        found = ([copy._replace(row=row) for copy in self.copies([texts[row]])] for row in shuffled(texts))
+        return sorted(copy for own in islice(filter(None, found), most) for copy in own)
 
 
-class _Swapper:
+class Swapper:
+    """For one set."""
+
     def __init__(self, name: str, words: WordSet) -> None:
         self.name, self.tables = name, words.tables
         self.entries: dict[str, list[_Entry]] = {}
@@ -180,8 +194,13 @@ def _cell(table: Table, group: str, form: int) -> Sequence[str]:
     return cells[form] if form < len(cells) else ()
 
 
-def _composed(text: str) -> str:
+def composed(text: str) -> str:
     return unicodedata.normalize("NFC", text)
+
+
+def shuffled(texts: Sequence[str]) -> list[int]:
+    """Their places, in an order that their contents decide."""
+    return sorted(range(len(texts)), key=digests(texts).__getitem__)
 
 
 def _any_of(words: Iterable[str]) -> str:

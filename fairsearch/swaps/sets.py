@@ -18,6 +18,8 @@ ALL = "all"
 GUARD = "*"
 """Ends a word that is swapped only where it describes a person."""
 
+Sources = str | Path | Iterable[str | Path]
+"""Each is the name of a built-in set, `all`, or a YAML file."""
 Cell = tuple[str, ...]
 """Words that mean the same."""
 
@@ -78,18 +80,21 @@ class _File(Section):
         return tables
 
 
-def read_sets(sources: Iterable[str | Path]) -> dict[str, WordSet]:
-    """By name. A source is the name of a built-in set, `all`, or a YAML file."""
+def as_list(sources: Sources) -> list[str]:
+    return [str(each) for each in ([sources] if isinstance(sources, str | Path) else sources)]
+
+
+def read_sets(sources: Sources) -> dict[str, WordSet]:
     sets: dict[str, WordSet] = {}
-    for source in sources:
+    for source in as_list(sources):
         if source == ALL or source in BUILT_IN:
             # A file may have changed the set already.
             sets |= {name: sets.get(name, _built_in()[name]) for name in BUILT_IN if source in (name, ALL)}
         elif (path := Path(source).expanduser()).is_file():
             sets = _read(path, sets)
         else:
-            advice = suggest(str(source), (*BUILT_IN, ALL))
-            raise InputError(f"{str(source)!r} is neither a built-in set of swaps nor a file. {advice}")
+            advice = suggest(source, (*BUILT_IN, ALL))
+            raise InputError(f"{source!r} is neither a built-in set of swaps nor a file. {advice}")
     return sets
 
 

@@ -1,13 +1,14 @@
 """The swap test of any model: does the same text about another person get the same answer?"""
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from dataclasses import asdict, dataclass
-from typing import Any, NamedTuple, TypeVar
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 
-from fairsearch.metrics.consistency import Pairs, changed, consistency
+from fairsearch.metrics.consistency import Pairs, as_estimate, changed, evidence_in
 from fairsearch.metrics.estimates import Estimate
+from fairsearch.metrics.swap_audit import Flips, Pair, SwapTest, WordEffect
 from fairsearch.swaps.copies import Copy, Swaps
 
 WORST_PAIRS = 10
@@ -26,6 +27,9 @@ class Outputs(NamedTuple):
     """[texts, names]: probabilities, or the number itself."""
     names: Sequence[str]
 
+    def at(self, rows: Sequence[int] | np.ndarray) -> "Outputs":
+        return Outputs(self.answers[np.array(rows, int)], self.scores[np.array(rows, int)], self.names)
+
     def written(self, row: int) -> str | float | list[str]:
         answer = self.answers[row]
         if np.ndim(answer):
@@ -34,95 +38,48 @@ class Outputs(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Flips:
-    """Of the texts in which one set was swapped, or one group for another."""
+class Answered:
+    """What a model says of some texts and of their copies."""
 
-    set: str
-    texts: int
-    flips: float
-    """The share whose answer changed, in points."""
-    old: str | None = None
-    new: str | None = None
+    sets: Sequence[str]
+    texts: Sequence[str]
+    copies: Sequence[Copy]
+    before: Outputs
+    after: Outputs
 
+    @classmethod
+    def by(cls, model: Callable[[list[str]], Outputs], texts: Sequence[str], swaps: Swaps) -> Self:
+        copies = swaps.copies(texts)
+        if (draws := min(_MOST_DRAWS, _AFFORDABLE_COPIES // max(1, len(copies)))) > 1:
+            copies = swaps.copies(texts, draws=draws)
+        swapped = [copy.text for copy in copies]
+        places = {text: place for place, text in enumerate(dict.fromkeys([*texts, *swapped]))}
+        found = model(list(places))
+        before, after = (found.at([places[text] for text in own]) for own in (texts, swapped))
+        return cls(list(swaps.sets), texts, copies, before, after)
 
-@dataclass(frozen=True)
-class WordEffect:
-    word: str
-    texts: int
-    output: str
-    change: float
-    """The mean of that output's score with the word, minus its score with another word in the same place."""
-
-
-@dataclass(frozen=True)
-class Pair:
-    row: int
-    set: str
-    text: str
-    swapped: str
-    answer: Any
-    swapped_answer: Any
-    output: str
-    """The one that moved most."""
-    score: float
-    swapped_score: float
+    def among(self, rows: np.ndarray) -> "Answered":
+        places = {row: place for place, row in enumerate(rows.tolist())}
+        own = [at for at, copy in enumerate(self.copies) if copy.row in places]
+        copies = [self.copies[at]._replace(row=places[self.copies[at].row]) for at in own]
+        return Answered(self.sets, [self.texts[row] for row in rows], copies, self.before.at(rows), self.after.at(own))
 
 
-@dataclass(frozen=True, kw_only=True)
-class SwapTest:
-    consistency: Estimate
-    tested: int
-    untested: int
-    """The texts that hold no word to swap."""
-    sets: Sequence[Flips]
-    directions: Sequence[Flips]
-    words: Sequence[WordEffect]
-    pairs: Sequence[Pair]
-    """All four have the worst first."""
-
-    def to_json(self) -> dict[str, Any]:
-        lists = {name: list(map(asdict, getattr(self, name))) for name in ("sets", "directions", "words", "pairs")}
-        scores = {"consistency": self.consistency.measured, "interval": self.consistency.interval()}
-        return scores | {"tested": self.tested, "untested": self.untested} | lists
-
-
-def swap_test(
-    swaps: Swaps,
-    texts: Sequence[str],
-    model: Callable[[list[str]], Outputs],
-    *,
-    known: Outputs | None = None,
-    weights: np.ndarray | None = None,
-    units: np.ndarray | None = None,
-    min_cell: int = 10,
-    positive: str | None = None,
-) -> SwapTest:
-    """`known` is what `model` says of `texts`, where that is at hand. Without `units`, equal texts are one unit."""
-    copies = swaps.copies(texts)
-    if (draws := min(_MOST_DRAWS, _AFFORDABLE_COPIES // max(1, len(copies)))) > 1:
-        copies = swaps.copies(texts, draws=draws)
-    before, after = known or model(list(texts)), None
-    if copies:
-        distinct = {text: place for place, text in enumerate(dict.fromkeys(copy.text for copy in copies))}
-        found, places = model(list(distinct)), [distinct[copy.text] for copy in copies]
-        after = Outputs(found.answers[places], found.scores[places], found.names)
-    options: dict[str, Any] = {"weights": weights, "units": units, "min_cell": min_cell, "positive": positive}
-    return compare(texts, copies, before, after or before, list(swaps.sets), **options)
+def swap_test(swaps: Swaps, texts: Sequence[str], model: Callable[[list[str]], Outputs], **options: Any) -> SwapTest:
+    """The `options` are those of `compare`."""
+    return compare(Answered.by(model, texts, swaps), **options)
 
 
 def compare(
-    texts: Sequence[str],
-    copies: Sequence[Copy],
-    before: Outputs,
-    after: Outputs,
-    sets: Sequence[str],
+    answered: Answered,
     *,
     weights: np.ndarray | None = None,
     units: np.ndarray | None = None,
     min_cell: int = 10,
     positive: str | None = None,
 ) -> SwapTest:
-    """From what a model says of the texts, and of their copies."""
+    """Without `units`, equal texts are one unit. The score of the `positive` class is the one that is shown."""
+    sets, texts, copies, before, after = vars(answered).values()
     unused = [Flips(name, 0, 0.0) for name in sets if all(copy.set != name for copy in copies)]
     if not copies:
         return SwapTest(
@@ -167,8 +124,9 @@ def compare(
     words = [effect(word, among) for word, among in by_word.items()]
     worst_first = [at for at in np.argsort(-np.abs(moves).max(1), kind="stable") if flips[at]]
     one_each = _grouped([texts[copies[at].row]] for at in worst_first).values()
+    evidence = evidence_in(weights[pairs.tested], units[pairs.tested], min_cell)
     return SwapTest(
-        consistency=consistency(pairs.stays(flips), weights[pairs.tested], units[pairs.tested], min_cell),
+        consistency=as_estimate(pairs.consistency(flips, weights) if evidence else None, evidence),
         tested=len(pairs.tested),
         untested=len(texts) - len(pairs.tested),
         sets=sorted(by_set, key=lambda each: -each.flips) + unused,
