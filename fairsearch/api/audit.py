@@ -1,6 +1,5 @@
 """The fairness of anyone's predictions."""
 
-import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -116,7 +115,7 @@ def audit(
     named |= _given(prediction=prediction or (None if score or models.loaded else "prediction"))
     if "column" in target:
         named["label"] = target | _given(separator=separator or learnt.get("separator"))
-    elif target["kind"] != "class":
+    elif target["kind"] != "class" or separator:
         raise InputError("Name the column of true values with --label. Without one, only classes can be audited.")
     columns = Document("audit", named).check(AuditColumns)
     share = _share(min_cell)
@@ -136,11 +135,14 @@ def audit(
         _warn_of_training_rows(rows, trained_on.get("split"), by)
         found = read_predictions(rows, columns, predicted, described, choice.positive)
         auditor = Auditor(
-            measures=_measures(choice, found, requirements), requirements=requirements, confidence=choice.confidence
+            measures=_measures(choice, found, requirements),
+            requirements=requirements,
+            confidence=choice.confidence,
+            least_share=share,
         )
-        of = _Auditing(found, auditor, share, progress, models, predicted, texts)
-        result = (
-            of.each_attribute() if each else of.attributes(columns.attributes, as_trained=as_trained and not groups)
+        of = _Auditing(found, auditor, progress, models, predicted, texts)
+        result = (of.each_attribute if each else of.attributes)(
+            columns.attributes, as_trained=as_trained and not groups
         )
         if testing:
             result = with_swaps(result, testing.audit(rows, columns.used, progress))
@@ -154,34 +156,38 @@ class _Auditing:
 
     table: PredictionTable
     auditor: Auditor
-    share: float | None
-    """Of the rows, if `min_cell` was given so."""
     progress: Progress
     models: AuditedModels
     predicted: dict[str, list[str]]
     to_explain: list[str] | None
     """Every row's text, if gaps are to be explained."""
 
-    def each_attribute(self) -> Audit:
+    def each_attribute(self, every: Sequence[Attribute], *, as_trained: bool) -> Audit:
         """The intersection of many columns has hardly a cell that is large enough, so it is left out."""
-        every = self.table.columns.attributes
-        alone = {each.column: self.attributes([each]) for each in every}
-        return of_each(alone, self.attributes(every) if 1 < len(every) <= _MOST_INTERSECTED else None)
+        if len({each.column for each in every}) < len(every):
+            raise InputError("With --each, name a sensitive column only once.")
+        is_one, together = len(every) == 1, 1 < len(every) <= _MOST_INTERSECTED
+        alone = {
+            each.column: self.attributes([each], as_trained=as_trained and is_one, needs_groups=is_one)
+            for each in every
+        }
+        return of_each(alone, self.attributes(every, as_trained=as_trained) if together else None)
 
-    def attributes(self, attributes: Sequence[Attribute], *, as_trained: bool = False) -> Audit:
+    def attributes(self, attributes: Sequence[Attribute], *, as_trained: bool, needs_groups: bool = True) -> Audit:
         table, auditor, columns = self.table, self.auditor, self.table.columns
-        grouping, expected = table.grouping(attributes, as_trained=as_trained)
+        grouping, expected = table.grouping(attributes, as_trained=as_trained, needs_groups=needs_groups)
         sample = table.sample(grouping, expected)
         if (columns.text or columns.embedding) and not sample.rows.membership.labelled.all():
             from fairsearch.api.audit_guesses import with_guess
 
             sample = with_guess(sample, self._vectors, table.rows.name)
-        if self.share is not None:
-            least = max(1, math.ceil(round(self.share * (sample.measured.membership.likeliest >= 0).sum(), 9)))
-            auditor = replace(auditor, measures=replace(auditor.measures, min_cell=least))
         if columns.by:
+            # A guess is at the whole table's points of a continuous attribute, so the slices must keep those.
+            grouping = replace(grouping, attribute=sample.rows.attribute, is_learnt=True) if sample.guess else grouping
             slices = {
-                value: replace(table.sample(grouping, expected, at), guess=sample.guess and sample.guess[at])
+                value: replace(
+                    table.sample(grouping, expected, at), guess=sample.guess and sample.guess[at[at < len(table.kept)]]
+                )
                 for value, at in table.slices(columns.by).items()
             }
         found = auditor.audit_by(sample, columns.by, slices) if columns.by else auditor.audit(sample)
@@ -211,6 +217,11 @@ def _choice(
     of_scores, of_any = ("auc", "calibration_gap"), (*TARGETS[columns.kind].score_names(), "fairness_corrected")
     requirements = parse_constraints(require, (*of_any, *of_scores))
     for score in (each.score for each in requirements):
+        if not columns.label and score.startswith("fairness") and "fairness" not in given:
+            raise InputError(
+                "There is no true label, so `fairness` cannot be the gap in recall. Name the true classes with "
+                "--label, or require impact_ratio or demographic_parity, which need none."
+            )
         if not columns.label and score not in ("fairness", "fairness_corrected", *target.fairness):
             raise InputError(f"{score} needs true labels. Name their column with --label.")
         if score in of_scores and not columns.score:

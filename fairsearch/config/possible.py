@@ -47,7 +47,6 @@ def impossible(file: ClassifySettings, space: list[Subspace], *, has_labels: boo
                 "Use wfc, or set model.groups: demonic to train on the demonic model's guesses",
                 section,
             )
-        for kind in (
-            () if name in set(METHODS) else set(data.kinds) - {"class", "groups", *vars(method).get("kinds", ())}
-        ):
+        is_built_in, listed_kinds = name in list(METHODS), vars(method).get("kinds", ())
+        for kind in () if is_built_in else set(data.kinds) - {"class", "groups", *listed_kinds}:
             yield KeyedError(f"{name} does not support the kind {kind}, or does not list it in its `kinds`", section)

@@ -90,9 +90,9 @@ def read_numbers(rows: TableRows, attribute: Attribute) -> tuple[np.ndarray, np.
 
 
 def _why_none(texts: Sequence[str], attribute: Attribute) -> np.ndarray:
-    """For each value, if it is no group: whether the user has said so, by naming it or by listing the groups."""
+    """For each value, if it is no group: whether the user has named it as missing."""
     missing = set(map(key_of, attribute.missing))
-    waived = {text: key_of(text) in missing or bool(text and attribute.groups) for text in set(texts)}
+    waived = {text: key_of(text) in missing for text in set(texts)}
     return np.where([waived[text] for text in texts], WAIVED, UNKNOWN)
 
 

@@ -1,7 +1,7 @@
 """How an audit reads the labels and the predictions of each kind of target."""
 
 from collections.abc import Mapping
-from dataclasses import replace
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,6 @@ from fairsearch.data.classes import Labels, read_classes
 from fairsearch.data.labels import Answers, label_column, required_numbers
 from fairsearch.data.predictions import PredictionTable
 from fairsearch.errors import InputError, suggest
-from fairsearch.metrics.membership import Index
 from fairsearch.metrics.sample import Scores
 from fairsearch.metrics.targets import Classes, Decisions, target_of
 from fairsearch.notices import warn
@@ -37,29 +36,29 @@ class ClassPredictions(PredictionTable):
         return self.predicted | self.scored, self.texts
 
     def _read_labels(self, positive: str | None) -> Labels:
-        """Without a true label, the classes are those of the first predictions."""
+        """Without a true label, the classes are those of the predictions."""
         rows, target = self.rows, Classes() if self.texts else Decisions()
         if not (self.texts or self.predicted):
             names = ["0", "1"] if positive in (None, "1") else [f"not {positive}", str(positive)]
-            self.answers = Answers(target, names, np.zeros(len(self.kept), int))
+            self.answers = Answers(target, names, np.zeros(len(self.asked), int))
             return Labels(codes=self.answers.truth, classes=names, code_names=())
-        column, texts = next(iter((self.texts or self.predicted).items()))
-        codes, classes = read_classes(self._kept(texts), column, rows, advice="give --missing '{column}={value}'")
+        column = next(iter(self.texts or self.predicted))
+        texts = [cells[row] for cells in self.texts.values() for row in self.asked]
+        texts = texts or [cells[row] for cells in self.predicted.values() for row in self.kept]
+        codes, classes = read_classes(texts, column, rows, advice="give --missing '{column}={value}'")
         if len(classes) < 2:
             raise InputError(f"{rows.name}: {column!r} has the single class {classes[0]!r}; two are needed.")
         if not self.texts and any((number_meant(name) or 0) % 1 for name in classes):
             raise InputError(
                 f"{rows.name}: {column!r} holds scores, not classes. Give it as --score, with --threshold."
             )
-        self.answers = Answers(target, list(classes), codes)
+        self.answers = Answers(target, list(classes), np.resize(codes, len(self.asked)))
         return Labels(codes=codes, classes=classes, code_names=rows.names_of_codes(column))
 
     def _read_predictions(self) -> None:
         self.predictions = {name: self._aligned(name, self.answers.names) for name in self.predicted}
         if self.scored:
             self._cut_scores(self.positive or self._usual_positive())
-        if not self.texts:
-            self.answers = replace(self.answers, truth=next(iter(self.predictions.values())))
 
     def _mapped(self, texts: list[str]) -> list[str]:
         renamed = {key_of(old): new for old, new in self.columns.map.items()}
@@ -99,13 +98,10 @@ class ClassPredictions(PredictionTable):
                 self.answers.target, [f"not {positive}", positive], 1 * (self.answers.truth == label)
             )
             self.predictions, label = {name: 1 * (each == label) for name, each in self.predictions.items()}, 1
-        thresholds = self.columns.threshold * len(self.scored)
-        for index, (name, texts) in enumerate(self.scored.items()):
-            values, threshold = (
-                required_numbers(self.rows, texts, name, self.kept),
-                (thresholds or [0.5] * (index + 1))[index],
-            )
-            if not thresholds and (values.min() < 0 or values.max() > 1):
+        given = self.columns.threshold
+        for (name, texts), threshold in zip(self.scored.items(), cycle(given or [0.5])):
+            values = required_numbers(self.rows, texts, name, self.kept)
+            if not given and (values.min() < 0 or values.max() > 1):
                 raise InputError(
                     f"{self.rows.name}: the scores in {name!r} run from {values.min():g} to {values.max():g}. "
                     "Say from which on a row is positive, with --threshold."
@@ -127,7 +123,7 @@ class ValuePredictions(PredictionTable):
         return self.predicted if required else {}, required
 
     def _read_labels(self, positive: str | None) -> Labels:
-        self.answers = self.column.read(self.kept, target_of(self.model.get("target")))
+        self.answers = self.column.read(self.asked, target_of(self.model.get("target")))
         return Labels(codes=self.answers.strata, classes=self.answers.names, code_names=())
 
     def _read_predictions(self) -> None:
@@ -135,14 +131,6 @@ class ValuePredictions(PredictionTable):
             name: self.column.predictions(cells, name, self.kept, self.answers)
             for name, cells in self.predicted.items()
         }
-
-    def _alone(self, at: Index, weight: np.ndarray) -> tuple[Answers, dict[str, np.ndarray]]:
-        """A model's own deviation and ranges stay, and so do those of a range that is named as positive."""
-        answers, predictions = super()._alone(at, weight)
-        if self.model.get("target") or self.positive or (isinstance(at, slice) and (weight == 1).all()):
-            return answers, predictions
-        answers, restate = answers.restated(weight)
-        return answers, {name: restate(each) for name, each in predictions.items()}
 
 
 def read_predictions(

@@ -1,7 +1,7 @@
 """A table of predictions as an audit needs it: labels, predictions or scores, groups, weights and units, checked."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -20,9 +20,7 @@ from fairsearch.errors import InputError, counted, suggest
 from fairsearch.metrics.attributes import attribute_of
 from fairsearch.metrics.audit import Reading
 from fairsearch.metrics.blind_spots import AND, Names
-from fairsearch.metrics.membership import Index
 from fairsearch.metrics.sample import Sample, Scores
-from fairsearch.metrics.targets import Decisions
 from fairsearch.notices import warn
 from fairsearch.tables.codes import with_names
 from fairsearch.tables.numbers import parse_number
@@ -32,7 +30,6 @@ from fairsearch.tables.values import MARKS, categories, key_of
 
 _WEIGHT = re.compile(r"(sample|sampling|survey|row|instance|case|person|final)? ?(weights?|wt|wgt)|fnlwgt|pwgtp|perwt")
 _RUN = re.compile(r"(model|run|experiment|trial|checkpoint|classifier)( ?(id|name|version|number))?|seed")
-_ALL = slice(None)
 _LARGEST_COUNT = 1e9
 
 
@@ -43,8 +40,9 @@ class PredictionTable:
     """
 
     answers: Answers
+    """Of the `asked` rows: the `kept` ones, and then those that lack only a prediction."""
     predictions: dict[str, np.ndarray]
-    """Of the `kept` rows, as are `answers` and `scores`."""
+    """Of the `kept` rows, as are `scores`."""
     scores: dict[str, Scores]
 
     def __init__(
@@ -60,19 +58,32 @@ class PredictionTable:
         self.kept = rows.filled(outputs | labels)
         self.has_label, self.has_answer = (_all_filled(each, len(rows)) for each in (labels, outputs))
         self.weight = np.ones(len(rows))
-        if columns.weight:
-            self.weight[self.kept] = read_weights(rows, columns.weight, self.kept)
-            self.kept = self.kept[self.weight[self.kept] > 0]
+        if columns.weight:  # A row without a prediction may lack its weight too.
+            has_weight = self.has_label & _all_filled({columns.weight: rows.texts(columns.weight)}, len(rows))
+            weighed = np.union1d(self.kept, np.flatnonzero(has_weight))
+            weights = read_weights(rows, columns.weight, weighed)
+            self.weight[:], self.weight[weighed] = weights.mean(), weights
+        self.kept = self.kept[self.weight[self.kept] > 0]
+        self.asked = np.append(self.kept, np.flatnonzero(self.has_label & ~self.has_answer & (self.weight > 0)))
         self.labels = self._read_labels(positive)
         self.positive = None if positive is None else self._class_named(positive)
         self._read_predictions()
         self._warn_of_unused_columns()
 
-    def grouping(self, attributes: Sequence[Attribute], *, as_trained: bool) -> tuple[Grouping, Collection[int]]:
+    def grouping(
+        self, attributes: Sequence[Attribute], *, as_trained: bool, needs_groups: bool = True
+    ) -> tuple[Grouping, Collection[int]]:
         """Of every row; and if the attribute is `as_trained`, the model's groups, which must be compared."""
         known = self.model.get("groups", ()) if as_trained else ()
         learnt = attribute_of(self.model.get("attribute") if as_trained else None)
-        grouping = read_grouping(self.rows, attributes, np.arange(len(self.rows)), known=known, learnt=learnt)
+        grouping = read_grouping(
+            self.rows,
+            attributes,
+            np.arange(len(self.rows)),
+            needs_groups=needs_groups or bool(known),
+            known=known,
+            learnt=learnt,
+        )
         keys, missing = list(map(key_of, grouping.names)), {key_of(v) for each in attributes for v in each.missing}
         wanted = {key_of(name): name for name in known if not missing & set(map(key_of, name.split(AND)))}
         if learnt.is_smooth or not wanted.keys() & set(keys):  # The model may have been made for another attribute.
@@ -80,27 +91,28 @@ class PredictionTable:
         names = grouping.names + [name for key, name in wanted.items() if key not in keys]
         return replace(grouping, combinations=names), [at for at, name in enumerate(names) if key_of(name) in wanted]
 
-    def sample(self, grouping: Grouping, expected: Collection[int], at: Index = _ALL) -> Sample:
-        """Of the kept rows, or those `at` some places among them, as if the table had no others."""
-        kept, answered = self.kept[at], None
-        answers, predictions = self._alone(at, self.weight[kept])
-        own = grouping[kept].scaled(self.weight[kept])
-        if isinstance(at, slice) and not self.has_answer[self.has_label].all():
-            asked = np.flatnonzero(self.has_label & (self.weight > 0))
-            given, scale = Answers(Decisions(), ["no", "yes"], 1 * self.has_answer[asked]), own.attribute
-            answered = rows_from(
-                given, replace(grouping[asked], attribute=scale), np.ones(len(asked)), self.unit[asked]
-            )
+    def sample(self, grouping: Grouping, expected: Collection[int], at: np.ndarray | None = None) -> Sample:
+        """Of all rows, or of those `at` some rising places among the `asked` ones, as if the table had no others."""
+        at = np.arange(len(self.asked)) if at is None else at
+        asked, answered = self.asked[at], at[at < len(self.kept)]
+        counted = self.weight[asked] * (at < len(self.kept))
+        answers, restate = self._restated(self.answers[at], counted)
+        own = grouping[asked].scaled(counted)
+        rows = rows_from(answers, own, self.weight[asked], self.unit[asked])
         return Sample(
-            rows=rows_from(answers, own, self.weight[kept], self.unit[kept]),
+            rows=rows[: len(answered)],
+            unanswered=rows[len(answered) :],
             names=Names(classes=answers.names, groups=own.names, expected=expected),
-            predictions=predictions,
-            scores={name: replace(each, values=each.values[at]) for name, each in self.scores.items()},
-            answered=answered,
+            predictions={name: restate(each[answered]) for name, each in self.predictions.items()},
+            scores={name: replace(each, values=each.values[answered]) for name, each in self.scores.items()},
         )
 
     def slices(self, column: str) -> dict[str, np.ndarray]:
-        return slices_of(self.rows, column, self.kept)
+        """Each value's places among the asked rows."""
+        slices = slices_of(self.rows, column, self.asked)
+        for value in (value for value, at in slices.items() if at[0] >= len(self.kept)):
+            raise InputError(f"{self.rows.name}: no row whose {column!r} is {value!r} has a prediction.")
+        return slices
 
     def reading(self, attributes: Sequence[Attribute]) -> Reading:
         columns = self.columns
@@ -132,8 +144,12 @@ class PredictionTable:
     def _read_predictions(self) -> None:
         raise NotImplementedError
 
-    def _alone(self, at: Index, weight: np.ndarray) -> tuple[Answers, dict[str, np.ndarray]]:
-        return self.answers[at], {name: each[at] for name, each in self.predictions.items()}
+    def _restated(self, answers: Answers, weight: np.ndarray) -> tuple[Answers, Callable[[np.ndarray], np.ndarray]]:
+        """See `Answers.restated`. A model's own deviation and ranges stay, and so does a range that is positive."""
+        is_whole = len(weight) == len(self.asked) and (weight == 1).all()
+        if is_whole or self.model.get("target") or self.positive:
+            return answers, lambda predictions: predictions
+        return answers.restated(weight)
 
     def _class_named(self, value: str) -> str:
         if (label := self.labels.find(value)) is None:

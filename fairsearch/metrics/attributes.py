@@ -100,7 +100,8 @@ class Continuous(Groups):
         """`curve` is each row's combination of the other attributes, or why it is in no group."""
         first = len(POINTS) * curve[:, None]
         groups = np.where(first < 0, curve[:, None], first + np.arange(len(POINTS)))
-        return Membership(groups, _nearness(np.nan_to_num(self.quantiles(values))), self.curves * len(POINTS))
+        shares = np.where(first < 0, POINTS[0] == POINTS, _nearness(np.nan_to_num(self.quantiles(values))))
+        return Membership(groups, shares, self.curves * len(POINTS))
 
     def correlated(self, noise: np.ndarray) -> np.ndarray:
         sizes = np.sqrt(np.diag(_overlap()))

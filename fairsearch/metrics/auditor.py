@@ -1,5 +1,6 @@
 """From rows to an audit: of each model, of their differences, of each slice, and of each attribute."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
@@ -12,14 +13,12 @@ from fairsearch.metrics.audit_cautions import cautions
 from fairsearch.metrics.constraint import Constraint
 from fairsearch.metrics.correction import Guessed, correct
 from fairsearch.metrics.counts import UNWEIGHTED, number, plane
-from fairsearch.metrics.estimates import Estimate, estimate
+from fairsearch.metrics.estimates import Estimate
 from fairsearch.metrics.guessed import GuessedEvidence
 from fairsearch.metrics.intervals import bootstrap, chance_gaps, difference
-from fairsearch.metrics.left_out import Doubt
 from fairsearch.metrics.measures import Measures
-from fairsearch.metrics.rates import selection_rates
 from fairsearch.metrics.rows import Rows
-from fairsearch.metrics.sample import Sample
+from fairsearch.metrics.sample import Sample, Scores
 from fairsearch.metrics.scored import Area, auc, calibration
 from fairsearch.metrics.targets import Decisions
 from fairsearch.metrics.verdict import Evidence, covering, judge, placed
@@ -46,9 +45,14 @@ class Auditor:
     """Their target and attribute are taken from each sample."""
     requirements: Sequence[Constraint] = ()
     confidence: float | None = None
+    least_share: float | None = None
+    """`min_cell` as a share of a sample's rows that have a group."""
 
     def audit(self, sample: Sample) -> Audit:
         measures = replace(self.measures, target=sample.rows.target, attribute=sample.rows.attribute)
+        if self.least_share is not None:
+            least = round(self.least_share * (sample.measured.membership.likeliest >= 0).sum(), 9)
+            measures = replace(measures, min_cell=max(1, math.ceil(least)))
         measured = {name: self._measure(sample, name, measures) for name in sample.predictions}
         models = {name: audit for name, (audit, _) in measured.items()}
         first = next(iter(models.values()))
@@ -64,7 +68,10 @@ class Auditor:
         return replace(_covering(pooled, parts), by_column=column, by=by)
 
     def _measure(self, sample: Sample, name: str, measures: Measures) -> tuple[Audit, dict[str, Estimate]]:
-        rows, predictions, ranking = sample.measured, sample.predictions[name], None
+        predictions, ranking = sample.predictions[name], None
+        if isinstance(measures.target, Decisions):
+            sample = replace(sample, rows=replace(sample.rows, truth=predictions, strata=predictions))
+        rows = sample.measured
         evidence = _evidence(sample, predictions, measures)
         counts, has_label = evidence.counts[0], bool(measures.target.performance)
         scores = measures.scores(counts)
@@ -75,11 +82,9 @@ class Auditor:
             ranking = _ranking(sample, name, measures, has_label=has_label)
         if name in sample.scores and has_label:
             own = sample.scores[name]
-            outcomes, given, names = calibration(sample.rows, own)
-            of_outcomes = replace(sample, rows=outcomes, names=replace(sample.names, classes=names), answered=None)
-            at_equal_score = Measures(fairness="conditional_gap", min_cell=measures.min_cell, target=outcomes.target)
-            calibrated = _evidence(of_outcomes, given, replace(at_equal_score, attribute=measures.attribute))
-            evidence = replace(evidence, others={"calibration_gap": calibrated})
+            evidence = replace(
+                evidence, others={"calibration_gap": (calibrated := _calibration(sample, own, measures))}
+            )
             estimates["auc"] = auc(rows.strata == own.positive, own.values, rows.weight, units=rows.units)
             estimates["calibration_gap"] = calibrated.estimate("fairness")
             scores["auc"] = estimates["auc"].measured
@@ -93,7 +98,7 @@ class Auditor:
         audit = Audit(
             name=name,
             counts=counts,
-            apart=rows.apart().tally(predictions),
+            apart=rows.apart().tally(predictions) if evidence.apart is None else evidence.apart,
             scores=scores,
             classes=sample.names.classes,
             groups=sample.names.groups,
@@ -123,7 +128,9 @@ def of_each(attributes: Mapping[str, Audit], together: Audit | None) -> Audit:
 
 def _evidence(sample: Sample, predictions: np.ndarray, measures: Measures) -> Evidence:
     common: dict[str, Any] = {"scores": {}, "measures": measures, "names": sample.names}
-    common |= {"counts": sample.measured.tally(predictions)[None], "unanswered": _unanswered(sample, measures)}
+    common["counts"], blank = sample.measured.tally(predictions)[None], sample.unanswered
+    if len(blank):
+        common["unanswered"] = blank.target.unanswered(blank.tally(np.zeros_like(blank.truth)))
     if sample.guess is None:
         return _AuditEvidence(apart=sample.rows.apart().tally(predictions), **common)
     labelled = int(sample.rows.membership.labelled.sum())
@@ -131,21 +138,10 @@ def _evidence(sample: Sample, predictions: np.ndarray, measures: Measures) -> Ev
     return GuessedEvidence(labelled=labelled, corrected=corrected, **common)
 
 
-def _unanswered(sample: Sample, measures: Measures) -> Doubt | None:
-    """A model can close a gap by giving no answer. So the groups' shares of answers must meet the requirement too."""
-    if (rows := sample.answered) is None:
-        return None
-    counts = rows.tally(rows.truth)
-    shares = replace(measures, fairness="demographic_parity", positive=1, target=Decisions(), attribute=rows.attribute)
-    if (at_best := estimate(counts[None], shares, "fairness").interval()[1]) is None:
-        return None
-    lacking, groups = 100 - selection_rates(counts, measures.min_cell)[:, 1], sample.names.groups
-    most, least = int(np.nanargmax(lacking)), int(np.nanargmin(lacking))
-    return Doubt(
-        at_best,
-        f"There is no prediction for {lacking[most]:.0f}% of {groups[most]!r}, against {lacking[least]:.0f}% of "
-        f"{groups[least]!r}, and those rows are in no gap. Fill in what was decided for them",
-    )
+def _calibration(sample: Sample, scores: Scores, measures: Measures) -> Evidence:
+    rows, outcomes, ranges = calibration(sample.rows, scores)
+    own = replace(sample, rows=rows, names=replace(sample.names, classes=ranges), unanswered=rows[:0])
+    return _evidence(own, outcomes, replace(measures, fairness="conditional_gap", positive=None, target=rows.target))
 
 
 def _noise_floor(rows: Rows, predictions: np.ndarray, measures: Measures, planes: int) -> float | None:

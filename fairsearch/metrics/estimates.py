@@ -168,5 +168,7 @@ def estimate(counts: np.ndarray, measures: Measures, score: str, *, fitted: bool
         mean = mean.sum(-2, keepdims=True)
     others = measures.target.redraw(mean, draws_for(mean[ROWS]))
     redrawn = measure(others, measures.min_cell)
+    if not np.isfinite(redrawn).any():
+        return Estimate(measured)
     errors = redrawn[np.isfinite(redrawn)] - np.nanmean(redrawn)
     return Sampled(measured, errors=errors, lowest=measures.target.lowest_score)

@@ -72,10 +72,12 @@ def chance_gaps(rows: Rows, predictions: np.ndarray, measures: Measures, shuffle
     They swap within each class, which keeps the cells' sizes. Selection rates are the exception: they are about the
     link between class and group, which that would keep.
     """
-    first = np.unique(rows.units, return_index=True)[1]
+    alone, first = replace(rows, unit=np.arange(len(rows))), np.unique(rows.units, return_index=True)[1]
+    if (rows.membership.likeliest[first][rows.units] != rows.membership.likeliest).any():  # A unit has no one group.
+        return chance_gaps(alone, predictions, measures, shuffles)
     known = np.flatnonzero(rows.membership.likeliest[first] >= 0)
     strata = rows.strata[first[known]] * (measures.gap.rates[0].of != "all")
-    in_order, alone = known[np.argsort(strata, kind="stable")], replace(rows, unit=np.arange(len(rows)))
+    in_order = known[np.argsort(strata, kind="stable")]
     rng, gaps, source = np.random.default_rng(0), np.empty(shuffles), first.copy()
     for shuffle in range(shuffles):
         source[in_order] = first[known[np.argsort(strata + rng.random(len(known)))]]

@@ -1,4 +1,4 @@
-"""Rows that are in no group, and so in no gap: whether a requirement holds only because they are left out."""
+"""Rows without a group or a prediction: whether a requirement holds only because they are left out."""
 
 from dataclasses import dataclass
 from statistics import NormalDist
@@ -7,7 +7,7 @@ import numpy as np
 
 from fairsearch.errors import counted
 from fairsearch.metrics.blind_spots import STRAY_ROWS, Names
-from fairsearch.metrics.counts import UNWEIGHTED, number, with_sizes
+from fairsearch.metrics.counts import UNWEIGHTED, number, stacked, with_sizes
 from fairsearch.metrics.gaps import Gap, Score
 from fairsearch.metrics.targets import Target
 
@@ -54,4 +54,17 @@ def unknown_rows(
         f"{theirs:.1f}, against {others:.1f} for the others. Counted as a group, they would make it {value:.2f}. Find "
         "out their groups, or leave them out on purpose by naming their value as missing (--missing VALUE, with '' "
         "for a blank)",
+    )
+
+
+def unanswered_rows(
+    counts: np.ndarray, blank: np.ndarray, measure: Score, target: Target, min_cell: int
+) -> Doubt | None:
+    """A model can raise any score by giving no answer. `blank` are the counts of those rows, as the target has them."""
+    if (value := number(measure(stacked([with_sizes(counts), with_sizes(blank)]).sum(0), min_cell))) is None:
+        return None
+    return Doubt(
+        value,
+        f"There is no prediction for {counted(round(target.rows(blank).sum()), 'row')}. Counted as given "
+        f"{target.no_answer}, they would make it {value:.2f}. Fill in what was decided for them",
     )

@@ -14,7 +14,7 @@ from fairsearch.registry import Registry
 
 SCORES = Classes.score_names()
 """Of classes."""
-_FAVOURABLE = {"1", "1.0", "yes", "true"}
+_YES, _NO = {"1", "1.0", "yes", "true"}, {"0", "0.0", "-1", "no", "false"}
 
 
 class Measure:
@@ -82,6 +82,7 @@ class Measures:
 
 
 def favoured_class(names: Sequence[str]) -> int | None:
-    """Of two classes, the one called 1, yes or true."""
-    found = [label for label, name in enumerate(names) if name.casefold() in _FAVOURABLE]
-    return found[0] if len(found) == 1 and len(names) == 2 else None
+    """The one called 1, yes or true, unless it is one of several numbered classes."""
+    found = [label for label, name in enumerate(names) if name.casefold() in _YES]
+    is_a_code = len(names) > 2 and any(name[:1].isdigit() and name not in _YES | _NO for name in names)
+    return found[0] if len(found) == 1 and not is_a_code else None

@@ -126,8 +126,12 @@ class Rows:
         """[rows]: what each adds to the variance of a sum, by itself and by going with the rest of its unit."""
         if self.are_independent or plane.outcomes is None:
             return self.weight**2
-        outcomes, within_strata = plane.outcomes()
-        alike = _likeness(outcomes, self.cells if within_strata else self.membership.likeliest + 1, self.units)
+        (outcomes, within_strata), groups = plane.outcomes(), self.membership.likeliest
+        cells, alike = self.cells if within_strata else groups + 1, np.zeros(len(self))
+        # One group's units may be more alike than the rest's, but its own rows are too few to show that they are less.
+        for rows in (np.ones(len(self), bool), *(groups == group for group in np.unique(groups))):
+            own = max(_likeness(each[rows], cells[rows], self.units[rows]) for each in outcomes)
+            alike[rows] = np.maximum(alike[rows], own)
         return self.weight * (self.weight + alike * (np.bincount(self.units, self.weight)[self.units] - self.weight))
 
 
@@ -137,11 +141,12 @@ def _likeness(outcomes: np.ndarray, cells: np.ndarray, units: np.ndarray) -> flo
     It errs upward when units are few, as Student's t does, because the cells' means then hide much of it.
     """
     sizes, together, apart = np.bincount(units), 0.0, 0.0
+    if (size := sizes @ sizes / len(units)) == 1:
+        return 0.0
     for column in outcomes.reshape(len(outcomes), -1).T:
         rest = column - (np.bincount(cells, column) / np.maximum(np.bincount(cells), 1))[cells]
         together, apart = together + np.square(np.bincount(units, rest)).sum(), apart + rest @ rest
-    size = sizes @ sizes / len(units)
     count = len(units) / size
-    if (free := count - 2) <= 0 or apart < 1e-12:
+    if (free := count - 1) < 1e-9 or apart < 1e-12:
         return 1.0
     return float(np.clip((max(together / apart, 1) * count / free * (1 + 2.7 / free) - 1) / (size - 1), 0, 1))

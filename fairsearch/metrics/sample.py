@@ -1,6 +1,7 @@
 """What an audit measures: some rows, and what each model made of them."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -35,9 +36,9 @@ class Sample:
     """For the models whose predictions were cut from scores."""
     guess: Membership | None = None
     """If the rows without a sensitive label are to count too."""
-    answered: Rows | None = None
-    """If some rows were left out for want of a prediction: all rows, with whether they have one as their class."""
+    unanswered: Rows
+    """The rows that some model gave no prediction, which are in no figure."""
 
-    @property
+    @cached_property
     def measured(self) -> Rows:
         return self.rows if self.guess is None else self.rows.regrouped(self.rows.membership.filled(self.guess))

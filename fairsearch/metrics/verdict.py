@@ -11,9 +11,10 @@ from fairsearch.metrics.blind_spots import AND, Names, beyond_chance, classes_no
 from fairsearch.metrics.constraint import Constraint
 from fairsearch.metrics.counts import ROWS, number
 from fairsearch.metrics.estimates import Estimate, Interval, Share, estimate
-from fairsearch.metrics.gaps import Gap
-from fairsearch.metrics.left_out import Doubt, unknown_rows
+from fairsearch.metrics.gaps import Gap, tpr_gap
+from fairsearch.metrics.left_out import Doubt, unanswered_rows, unknown_rows
 from fairsearch.metrics.measures import Measures
+from fairsearch.metrics.targets.classes import worst_group_accuracy
 
 Outcome = Literal["pass", "unknown", "fail"]
 OUTCOMES: tuple[Outcome, ...] = ("pass", "unknown", "fail")
@@ -40,7 +41,8 @@ class Evidence:
     """For a score that is the fairness of other counts, such as `calibration_gap`."""
     apart: np.ndarray | None = None
     """The counts of `Rows.apart`, if some rows are in no group."""
-    unanswered: Doubt | None = None
+    unanswered: np.ndarray | None = None
+    """The counts of the rows without a prediction, if there are any."""
     columns: Sequence[str] = ()
     """Those whose intersection the groups are, if each must pass alone too."""
 
@@ -85,13 +87,23 @@ class Evidence:
         """What the score might be with the rows that it leaves out."""
         if score in self.others:
             return self.others[score].doubts()
-        if (gap := self._gap_behind(score)) is None or score == "dto":
+        measures, gap, found = self.measures, self._gap_behind(score), []
+        measure = measures.named(score.removesuffix("_corrected")) if self.has(score) else gap
+        if gap and measure and score != "dto" and self.apart is not None and self.apart[ROWS, -3].any():
+            gap = tpr_gap if measure is worst_group_accuracy else gap  # What shows that they are served worse.
+            found.append(unknown_rows(self.apart, measure, gap, measures.target, measures.min_cell, self.names))
+        if measure and self.unanswered is not None:
+            found.append(unanswered_rows(self.counts[0], self.unanswered, measure, measures.target, measures.min_cell))
+        return [each for each in found if each]
+
+    def harmless_cells(self, requirement: Constraint) -> list[str]:
+        """The blind spots about small cells that differ, if the requirement holds with every small cell counted."""
+        score = requirement.score.removesuffix("_corrected")
+        if not (self.has(score) and isinstance(gap := self.measures.named(score), Gap)):
             return []
-        found, measures = None, self.measures
-        if self.apart is not None and self.apart[ROWS, -3].any():
-            measure = measures.named(score.removesuffix("_corrected")) if self.has(score) else gap
-            found = unknown_rows(self.apart, measure, gap, measures.target, measures.min_cell, self.names)
-        return [each for each in (found, self.unanswered) if each]
+        counts = self.counts.mean(0)
+        holds = requirement.allows(number(gap(counts, 1)))
+        return list(beyond_chance(gap, counts, self.measures.min_cell, self.names)) if holds else []
 
     def rests_on_groups(self, score: str) -> bool:
         return score in self.others or self._gap_behind(score) is not None
@@ -192,7 +204,7 @@ def judge(requirements: Sequence[Constraint], evidence: Evidence, confidence: fl
 def covering(parts: Mapping[str, Verdict]) -> Verdict:
     """One verdict with the findings of all `parts`, each under its name."""
     findings = [
-        replace(finding, reason=f"for {name}, {finding.reason}")
+        replace(finding, reason=f"for {name}, {finding.reason}".replace(f"{name}, for ", f"{name} and ", 1))
         for name, part in parts.items()
         for finding in part.findings
     ]
@@ -224,7 +236,9 @@ def _find(requirement: Constraint, evidence: Evidence, confidence: float | None)
     at_face_value = level is None or score == "dto"
     if at_face_value and not holds:
         return finding("fail", f"but it is {value:.2f}")
-    if blind_spots := evidence.blind_spots(score):
+    blind_spots = evidence.blind_spots(score)
+    harmless = evidence.harmless_cells(requirement) if blind_spots and at_face_value else []
+    if blind_spots := [spot for spot in blind_spots if spot not in harmless]:
         return finding("unknown", f"but its {value:.2f} shows too little. {' '.join(blind_spots[:3])}".rstrip("."))
     for doubt in evidence.doubts(score) if holds else ():
         if not requirement.allows(doubt.value):

@@ -84,6 +84,8 @@ FAIR = ("F", 400, 0.9), ("M", 400, 0.9)
         ([("", 4, 0.5)], {}, "pass"),  # Chance explains it.
         ([("", 4000, 0.85)], {}, "pass"),  # It does not matter to the requirement.
         ([("", 300, 1.0)], {"require": "fairness>=95"}, "pass"),  # They are served better.
+        ([("None", 300, 0.34)], {"groups": "F,M"}, "unknown"),  # That does not name them.
+        ([("None", 300, 0.34)], {"require": "worst_group_accuracy>=85"}, "unknown"),
         ([("None", 300, 0.34)], {"missing": "None"}, "pass"),
         ([("", 300, 0.34)], {"missing": ""}, "pass"),
         ([("X", 300, 0.34)], {"groups": "F,M"}, "pass"),
@@ -107,14 +109,40 @@ def test_numbers_that_cannot_be_read_are_accounted_for_too():
     assert "make it 50.00" in found.verdict.reason
 
 
-def test_a_model_cannot_pass_by_giving_one_group_no_answer():
-    table = served(("F", 400, 0.6), ("M", 400, 1.0))
-    table["prediction"] = table.prediction.where(table.prediction == table.y).astype("Int64")
-    found = fairsearch.audit(table, label="y", sensitive="sex", require="fairness>=90")
-    assert (found.scores["fairness"], found.verdict.outcome) == (100, "unknown")
-    assert "no prediction for 40% of 'F', against 0% of 'M'" in found.verdict.reason
-    assert found.to_json()["read"]["left_out"] == {"no prediction": 160}
-    assert "Read 800 rows: label 'y'; prediction 'prediction'." in plain_text(terminal_audit(found))
+def abstaining(where):
+    table = served(("F", 400, 1), ("M", 400, 1)).assign(site=np.resize(["N", "S"], 800), w=1)
+    return table.assign(prediction=table.prediction.mask(table.eval(where)).astype("Int64"))
+
+
+@pytest.mark.parametrize(
+    ("where", "options", "outcome"),
+    [
+        ("sex == 'F' and y == 1 and index % 5 > 1", {}, "unknown"),
+        ("(sex == 'F') == (y == 1) and index % 5 > 1", {}, "unknown"),  # As many of each group.
+        ("index % 5 > 1", {}, "pass"),
+        ("index % 5 > 1", {"require": "accuracy>=90"}, "unknown"),
+        ("(sex == 'F') == (site == 'N') and index % 5 > 1", {}, "pass"),
+        ("(sex == 'F') == (site == 'N') and index % 5 > 1", {"by": "site"}, "unknown"),
+        ("sex == 'F' and y == 1 and index % 5 > 1", {"label": None, "require": "impact_ratio>=50"}, "unknown"),
+    ],
+)
+def test_a_model_cannot_pass_by_giving_no_answer(where, options, outcome):
+    found = fairsearch.audit(abstaining(where), sensitive="sex", **{"label": "y", "require": "fairness>=90"} | options)
+    assert found.verdict.outcome == outcome
+
+
+def test_rows_without_a_prediction_are_counted_and_weighed():
+    table, options = abstaining("index < 10"), {"label": "y", "sensitive": "sex", "require": "fairness>=90"}
+    assert fairsearch.audit(table, weight="w", **options).verdict.outcome == "pass"
+    found = fairsearch.audit(table.assign(w=np.where(table.index < 10, 19, 1)), weight="w", **options)
+    assert (
+        f"no prediction for 10 rows. Counted as given nothing, they would make it {100 - 50 / 2**0.5:.2f}"
+        in found.verdict.reason
+    )
+    assert found.to_json()["read"]["left_out"] == {"no prediction": 10}
+    assert "Read 800 rows: label 'y'; weight 'w'; prediction 'prediction'." in plain_text(terminal_audit(found))
+    with pytest.raises(fairsearch.InputError, match="no row whose 'site' is 'S' has a prediction"):
+        fairsearch.audit(abstaining("site == 'S'"), by="site", **options)
 
 
 @pytest.mark.parametrize(
@@ -156,6 +184,16 @@ def test_intervals_hold_for_rows_by_one_author_only_if_the_unit_is_named():
         held.append([low <= 90 <= high for low, high in (each.intervals["fairness"] for each in both)])
     assert np.mean(held, 0)[0] < 0.7 < 0.89 < np.mean(held, 0)[1]
     assert ["give --unit 'author_id'" in " ".join(each.warnings) for each in both] == [True, False]
+
+
+def test_a_small_groups_authors_are_not_taken_to_be_as_independent_as_a_large_groups():
+    rng, held, author = np.random.default_rng(0), [], np.repeat(np.arange(170), 20)
+    for _ in range(30):
+        shares = np.append(rng.beta(0.4 * 7 / 3, 0.6 * 7 / 3, 20), np.full(150, 0.5))
+        table = pd.DataFrame({"g": author < 20, "a": author, "prediction": 1 * (rng.random(3400) < shares[author])})
+        low, high = fairsearch.audit(table, sensitive="g", unit="a").intervals["impact_ratio"]
+        held.append(low <= 80 <= high)
+    assert np.mean(held) >= 0.9
 
 
 def test_a_unit_whose_rows_are_not_alike_costs_little_and_two_authors_show_nothing():

@@ -103,6 +103,17 @@ def test_a_small_group_that_is_plainly_shut_out_does_not_pass_for_being_small():
     table = selecting(F=(500, 1000), M=(500, 1000), X=(0, 30))
     found = fairsearch.audit(table, sensitive="sex", min_cell="2%", require="impact_ratio>=80")
     assert (found.scores["impact_ratio"], found.verdict.outcome) == (100, "unknown")
+    table = selecting(F=(10_000, 20_000), M=(10_000, 20_000), X=(400, 700))  # It differs, but not enough to matter.
+    assert fairsearch.audit(table, sensitive="sex", min_cell="2%", require="impact_ratio>=80").verdict.outcome == "pass"
+
+
+def test_without_a_label_each_model_stands_alone_and_fairness_must_be_named():
+    table = selecting(F=(0, 100), M=(0, 100)).assign(other=np.repeat([1, 2, 0, 1, 0], [25, 25, 50, 50, 50]))
+    options = {"sensitive": "sex", "fairness": "demographic_parity"}
+    together = fairsearch.audit(table, prediction=["prediction", "other"], **options).models["other"]
+    assert together.scores["fairness"] == pytest.approx(100 - 25 * np.sqrt(2 / 3))
+    with pytest.raises(InputError, match="`fairness` cannot be the gap in recall"):
+        fairsearch.audit(table, sensitive="sex", require="fairness>=90")
 
 
 def test_a_dozen_overlapping_identity_columns_are_audited_one_by_one():
@@ -114,6 +125,9 @@ def test_a_dozen_overlapping_identity_columns_are_audited_one_by_one():
     assert list(found.to_json()["attributes"]) == list(table)[:12]
     assert [reason.split(",")[1] for reason in found.unmet] == [" for 'identity 7'"]
     assert found.scores == found.attributes["identity 7"].scores
+    table["identity 7"] = 0
+    found = fairsearch.audit(table, label="y", sensitive=list(table)[4:8], each=True, require="fairness>=90")
+    assert [each.verdict.outcome for each in found.attributes.values()] == ["pass", "pass", "pass", "unknown"]
 
 
 def test_a_search_judges_each_attribute_and_can_aim_at_the_ratio(tmp_path):

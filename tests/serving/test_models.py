@@ -200,6 +200,7 @@ def test_an_audit_by_group_and_class():
         "true_positive_rate": 70,
         "false_positive_rate": 0,
         "selection_rate": 35,
+        "impact_ratio": 70,
     }
     assert found.to_json()["cells"][3] == cell
     unmeasurable = fairsearch.audit(

@@ -96,9 +96,12 @@ class Classes(Target):
         right = truth == predictions
         return [
             *(Plane(truth), Plane(predictions), Plane(truth, right), Plane(truth, by="row")),
-            Plane(truth, by="variance", outcomes=lambda: (right, True)),
-            Plane(truth, by="variance", outcomes=lambda: (predictions[:, None] == np.unique(predictions), False)),
+            Plane(truth, by="variance", outcomes=lambda: ([right], True)),
+            Plane(truth, by="variance", outcomes=lambda: ([predictions[:, None] == np.unique(predictions)], False)),
         ]
+
+    def unanswered(self, counts: np.ndarray) -> np.ndarray:
+        return counts * ~np.isin(np.arange(len(counts)), [PREDICTED, HITS])[:, None, None]
 
     def by_part(self, values: np.ndarray, n_parts: int) -> np.ndarray:
         return values[:, None] == np.arange(n_parts)

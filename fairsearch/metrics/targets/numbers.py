@@ -124,7 +124,7 @@ class Number(Target):
     guards: ClassVar[Mapping[str, Score]] = {"correlation": correlation}
     """It cannot stand for performance: shrunken predictions keep their correlation, and lose their gap."""
     rates, harms = (offsets, error_sizes), ("error_gap",)
-    lowest_score, prediction_type = -np.inf, float
+    lowest_score, prediction_type, no_answer = -np.inf, float, "the mean"
 
     mean: float = 0.0
     deviation: float = 1.0
@@ -168,7 +168,10 @@ class Number(Target):
     def planes(self, truth: np.ndarray, strata: np.ndarray, predictions: np.ndarray) -> list[Plane]:
         y, p = (np.vander(each[:, 0].astype(float), 5, increasing=True).T for each in (truth, predictions))
         planes = [Plane(strata, y[a] * p[b]) for a, b in _POWERS]
-        sizes = Plane(strata, by="row"), Plane(strata, by="variance", outcomes=lambda: (p[1] - y[1], True))
+        sizes = (
+            Plane(strata, by="row"),
+            Plane(strata, by="variance", outcomes=lambda: ([p[1] - y[1], (p[1] - y[1]) ** 2], True)),
+        )
         return [*planes[:UNWEIGHTED], *sizes, *planes[UNWEIGHTED:]]
 
     def constants(self, perfect: np.ndarray) -> Iterator[np.ndarray]:

@@ -87,8 +87,8 @@ class Tags(Target):
     def planes(self, truth: np.ndarray, strata: np.ndarray, predictions: np.ndarray) -> list[Plane]:
         has, given = truth > 0, predictions > 0
 
-        def mistakes() -> tuple[np.ndarray, bool]:
-            return given != has, False
+        def mistakes() -> tuple[list[np.ndarray], bool]:
+            return [given != has], False
 
         return [
             *(Plane(None, has), Plane(None, given), Plane(None, has & given)),
@@ -104,7 +104,7 @@ class Tags(Target):
 
     def redraw(self, counts: np.ndarray, draws: int) -> np.ndarray:
         rng, (rows, predicted, hits) = np.random.default_rng(0), counts[:3].sum(1, keepdims=True)
-        weight = _MISTAKES_TOGETHER * counts[SQUARES].sum() / counts[ROWS].sum()
+        weight = _MISTAKES_TOGETHER * (counts[SQUARES].sum() / counts[ROWS].sum() if counts[ROWS].any() else 1)
         found, missed, mistaken = (
             weight * rng.gamma(np.maximum(part, 0) / weight + 0.5 * (rows > 0), size=(draws, *rows.shape))
             for part in (hits, rows - hits, predicted - hits)

@@ -26,8 +26,8 @@ class Plane(NamedTuple):
     """[rows], or for all parts [rows, parts]."""
     by: Literal["weight", "row", "variance"] = "weight"
     """What the values are multiplied by: the row's weight, one, or what it adds to the variance of a sum."""
-    outcomes: Callable[[], tuple[np.ndarray, bool]] | None = None
-    """For a variance: what is summed, and whether that is done within each stratum. Only units need it."""
+    outcomes: Callable[[], tuple[list[np.ndarray], bool]] | None = None
+    """For a variance: what the rates sum, and whether that is done within each stratum. Only units need it."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,8 @@ class Target:
     """What the last axis of its counts runs over."""
     constant: ClassVar[str]
     """The baseline in words."""
+    no_answer: ClassVar[str] = "nothing"
+    """In words, what a row without a prediction is taken to have been given."""
     performance: ClassVar[Mapping[str, Score]]
     fairness: ClassVar[Mapping[str, Gap]]
     """The first of each is the default."""
@@ -95,6 +97,10 @@ class Target:
     def planes(self, truth: np.ndarray, strata: np.ndarray, predictions: np.ndarray) -> list[Plane]:
         """See `counts`."""
         raise NotImplementedError
+
+    def unanswered(self, counts: np.ndarray) -> np.ndarray:
+        """The counts of rows without a prediction, from those in which they are all given zeros."""
+        return counts
 
     def by_part(self, values: np.ndarray, n_parts: int) -> np.ndarray:
         """Truth or predictions as the rates read them: [rows, parts], or [rows, 1] for all parts alike."""
