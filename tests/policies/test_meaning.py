@@ -142,6 +142,7 @@ def test_the_main_clause(text, party, force, discloses):
     ("text", "is_duty"),
     [
         ("This Part shall not require a mill to hire by race.", False),
+        ("Neither section 1 nor 2 makes it unlawful to hire by race.", False),
         ("A mill shall not require a hand to state a religion.", None),
         ("A mill does not discriminate if it pays by output.", False),
         ("The mill does not discriminate because of race.", None),
@@ -181,6 +182,7 @@ def test_a_list_keeps_its_unknown_members_and_nothing_else(text, unknown):
         ("paragraphs (1) and (2) of subsection (a)", "§2(a)(1) §2(a)(2)"),
         ("subsection (a) of this section and section 3", "§2(a)(1) §2(a)(2) §3"),
         ("sections 1 to 2(a)(1)", "§1 §2(a)(1)"),
+        ("paragraphs (a)(1) and (2)", "§2(a)(1) §2(a)(2)"),
         ("section 3(c)", "§3"),
         ("section 3 of the Harbours Act, or section 9", ""),
     ],

@@ -307,6 +307,14 @@ def test_words_automatic_numbers_are_counted_as_word_draws_them(read):
     ]
 
 
+def test_a_note_does_not_end_the_list_that_it_stands_in(read):
+    text = f"## 5. Ships\nA pilot must not:\n\n(a) {ACTS[0]}\n\nNote: Tugs are ships.\n\n(b) {ACTS[2]}"
+    assert cited(read("act.md", text))[1:] == [
+        ("§5(a)", "Note: Tugs are ships."),
+        ("§5(b)", f"A pilot must not: (b) {ACTS[2]}"),
+    ]
+
+
 def test_the_elements_of_an_offence_are_one_provision_however_many(read):
     elements = [
         f"({n}) the person does the thing that is numbered {n}, alone or with any other; and" for n in range(1, 18)

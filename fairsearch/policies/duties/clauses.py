@@ -39,7 +39,7 @@ _MODAL = re.compile(
     r"\b(?:shall|must|may|will|should|can|(?:is|are) (?:required|obliged) to|do(?:es)?)(?: ?not| never)?\b"
 )
 _OMITS = re.compile(r"\bto fail to ")
-_PAPER = r"(?:notices?|notifications?|summary|statements?|reports?|records?|disclosures?|documentation|register)"
+_PAPER = r"(?:notices?|notifications?|summary|statements?|reports?|records?|disclosures?|documentation|register|logs?)"
 _DISCLOSES = re.compile(
     r"(?:^|[,:;—] |\band )(?:\w+ly |also |then )?(?:"
     r"publish|post|notify|inform|tell|disclose|display|announce|advise|communicate|record|retain|preserve|"
@@ -81,7 +81,9 @@ def read_clause(text: str) -> Clause:
         return Clause(force, _party(named[1]) or None)
     if cues.main_mood == "entitles" and _DISCLOSES.match(f"be {after}"):
         return Clause(force, discloses=True)
-    if cues.main_mood == "entitles" or re.match(r"(?:is|are|be) (?:\w+ )?(?:prohibited|forbidden)(?! from)", after):
+    if cues.main_mood == "entitles" or re.match(
+        r"(?:is|are|be) (?:\w+ )?(?:prohibited|forbidden|unlawful|violation)(?! from)", after
+    ):
         return Clause(force, ANYONE)
     # "No port may…" holds its subject inside the cue.
     modal = (

@@ -18,7 +18,6 @@ _LIKELY = 0.5
 _ON_TOPIC = 0.1
 """The least share of a law's provisions."""
 _OVERRIDES = re.compile(r"(?i)notwithstanding|despite|however|exempt|\bexclude")
-_ILLUSTRATION = re.compile(r"(?i)(?:example|illustration|note)s?\b[ \w]{0,4}[:.—]")
 _BREACH = re.compile(
     r"(?i)\b(?:unlawful|prohibited|forbidden|contraven\w+|violat\w+) (?:(?:under|by|in|of|reason|virtue|a provision) )*"
     r"(?:this |(?:sub)?(?:sec|art|para)|part |§)"
@@ -176,10 +175,8 @@ class Context:
 
 def _is_open(passage: Passage) -> bool:
     """Whether its kind may still be decided. An example or a note in a law states no rule."""
-    unit = passage.document.outline.unit_at(passage.sentence.position)
-    return (
-        not passage.reviewed and can_be_hit(passage.document, passage.sentence) and not _ILLUSTRATION.match(unit.text)
-    )
+    is_note = passage.document.outline.unit_at(passage.sentence.position).is_note
+    return not passage.reviewed and not is_note and can_be_hit(passage.document, passage.sentence)
 
 
 def _by_form(passage: Passage) -> Passage:

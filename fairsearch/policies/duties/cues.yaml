@@ -58,18 +58,18 @@ moods:
     - '\b(?:shall|must|may|will|should|can) ?(?:not|never)\b'
     - '\bdo(?:es)? not (?:\w+ly )?(?:discriminate|tolerate|permit|allow|condone)\b'
     - '(?:^|[,—:] )(?:no|nobody|neither)\b.{0,200}?\b(?:shall|may|must|will|can|should|is to)\b'
-    - 'shall (?:be|suffer) no'
+    - 'shall (?:be|suffer) no|\bpolicy\b.{0,60} (?:that no|not to)\b'
     - '(?:is|are|be) (?:strictly )?(?:prohibited|forbidden)'
     - '\bprohibits?\b(?! an? )'
   outlaws:
-    - '(?<!not )\b(?:is|be) (?!not )(?:an? )?(?:unlawful|illegal|(?:\w+ ){0,2}(?:discriminatory|unfair|prohibited) (?:\w+ )?practice|(?:civil rights )?violation(?: for|:)|offen[cs]e (?:for|to))'
+    - '(?<!not )\b(?:is|be) (?!not )(?:an? )?(?:unlawful|illegal|(?:\w+ ){0,2}(?:discriminatory|unfair|prohibited) (?:\w+ )?practice|(?:civil rights )?violation(?: for|:| of this policy)|offen[cs]e (?:for|to))'
     - '\b(?:commits|is guilty of) an? (?:offen[cs]e|act of|(?:unlawful|unfair|discriminatory) )'
   extends:
     - 'discriminat[^.;]{0,70}\b(?<!not )(?:includes?|extends to)\b'
     - '\b(?<!who )(?<!that )(?:discriminates|harasses|victimi[sz]es)\b'
     - '(?:deemed|regarded|count|constitutes?)(?: to be| as)?(?: a form of)? discrimination'
     - 'discrimination (?:shall be taken to )?occurs?'
-    - 'duty to make'
+    - 'duty to make (?:\w+ )?adjust'
     - 'unlawful \w+ practice (?:[\w ]{0,40})is established'
   requires:
     - '\b(?:shall|must|should|will|(?:is|are) (?:required|obliged) to|requirement (?:is|to)|has (?:an?|the) (?:\w+ )?duty to)\b(?! not\b)'
@@ -81,7 +81,7 @@ moods:
   permits:
     - '\bmay\b(?! not\b| be[,)])'
   excepts:
-    - '(?:^|[,—:] )(?:nothing|no provision of)\b'
+    - '(?:^|[,—:] )(?:nothing|no provision of|neither (?:this |(?:sub)?(?:section|paragraph|clause))\w*)\b'
     # The law itself is the subject, and something is denied of it.
     - '(?:^|[,—:] )(?:th\w+ )?(?:(?:provision|prohibition|requirement|obligation)s?(?: \w+){1,4} |(?:sub-?)?(?:section|paragraph|clause|article|part|division|chapter|title|act|regulation)s?\b(?!-))(?:(?!\b(?:shall|must|may|is|are)\b)[^.;]){0,80}?\b(?:do|does|shall|will|is|are) not\b'
     - '\bnot(?:,[^.;]{0,160}?,)? (?:be |constitute )?(?:an? )?(?:unlawful|illegal|unfair|discriminat(?:ion|ory)|violation|contravention|breach|offen[cs]e|infringed|liable|inconsistent)\b'

@@ -11,7 +11,7 @@ Named = Callable[[str], Sequence[str]]
 _OPENS = re.compile(
     r"\b(?:(?P<causal>because of|on (?:the )?(?:basis|grounds?|account)(?: only| solely)? of|"
     r"by reason(?: only| solely)? of|based (?:\w+ly )?(?:up)?on)|(?P<listing>(?:regardless|irrespective) of|"
-    r"without regard to|such as|namely|including|includes?|are|means)|of|to|by|for)\b[ ,:;—–-]*"
+    r"without regard to|such as|namely|including|includes?|are|means)|of|to|by|for|about)\b[ ,:;—–-]*"
 )
 _ITEM_END = re.compile(r"(?:,? which (?:means|includes) .*?)?[:;](?= (?:or |and )?\(\w+\) )")
 _ASIDE = re.compile(r"\s*\([^()]*\)|\b(?:actual|real) or (?:perceived|presumed|imputed):? ")

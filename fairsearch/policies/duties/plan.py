@@ -181,7 +181,7 @@ class _Extracted(BaseModel):
 def read_plan(path: str | Path, columns: Sequence[str]) -> Plan:
     """For a table with these columns, from `extract`'s JSON. Raises InputError for any other file."""
     extracted = _read(Path(path))
-    names = short_names(each.file for each in (*extracted.hits, *extracted.summary))
+    names = short_names([*(hit.file for hit in extracted.hits), *(cell.file for cell in extracted.summary)])
     hits = sorted(extracted.hits, key=lambda hit: (hit.file, hit.position))
     limiting: dict[tuple[Path, str], dict[str, None]] = {}
     for hit in hits:

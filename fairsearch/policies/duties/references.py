@@ -10,9 +10,9 @@ Place = tuple[str, ...]
 
 _NUMBER = r"\d[\w.–-]*(?<![.–-])(?: ?\(\w[\w.-]*\))*|(?:\(\w[\w.-]*\))+"
 _NAME = r"(?:(?:sub-?)?(?:section|paragraph|clause|article|regulation|rule)|subdivision)s? |§+ ?"
-_ONE = re.compile(rf"(?P<name>{_NAME})(?P<numbers>(?:{_NUMBER})(?:(?:,? (?:and|or|to|through)|,) (?:{_NUMBER}))*)")
+_ONE = re.compile(rf"(?P<name>{_NAME})(?P<numbers>(?:{_NUMBER})(?:(?:,? (?:and|n?or|to|through)|,) (?:{_NUMBER}))*)")
 _CHAIN = re.compile(
-    rf"(?:{_NAME})(?:{_NUMBER})(?:(?:,? (?:and|or|to|through)|,| of) (?:{_NAME})?(?:{_NUMBER}))*"
+    rf"(?:{_NAME})(?:{_NUMBER})(?:(?:,? (?:and|n?or|to|through)|,| of) (?:{_NAME})?(?:{_NUMBER}))*"
     r"(?: of (?:this \w+|(?P<elsewhere>the |title |that )))?"
 )
 _THIS = re.compile(
@@ -66,7 +66,9 @@ class References:
             base = base if chain[link.end() :].startswith(" of ") else here
             is_section = link["name"].startswith(("section", "article", "regulation", "rule", "§"))
             numbers = list(re.finditer(rf"(?P<range>(?:to|through) )?(?P<number>{_NUMBER})", link["numbers"]))
-            places = [self._find(each["number"], base, is_section=is_section) for each in numbers]
+            places: list[Place | None] = []
+            for each in numbers:  # In "(1)(a) and (b)", the second stands beside the first.
+                places.append(self._find(each["number"], (places and places[-1]) or base, is_section=is_section))
             if chain[: link.start()].endswith(" of "):
                 base = places[0] or here
                 continue

@@ -22,6 +22,7 @@ from fairsearch.policies.reading.sentences import Sentence
 
 _DEEPEST = 24
 _LONGEST_TITLE = 120
+_NOTE = re.compile(r"(?i)(?:example|illustration|note)s?\b[ \w]{0,4}[:.—]")
 _ROMAN_PART = re.compile(r"(?:I|[IVX]{2,5}|V|X)\. ")
 
 
@@ -41,6 +42,11 @@ class Unit:
     """The words after its items, which finish each of them."""
     is_placed: bool = True
     """False where its number fits no open list. It is then cited as its section, which is sure to hold it."""
+
+    @property
+    def is_note(self) -> bool:
+        """Whether it is an example or a note, which states no rule and may stand in the middle of a list."""
+        return bool(_NOTE.match(self.text))
 
     @property
     def is_open(self) -> bool:
@@ -199,8 +205,12 @@ class Outline:
         lead_ins = [depth for depth, each in enumerate(self._open[:-1]) if each.is_open]
         is_bullet = paragraph.block.item or bool(MARKER.match(text))
         closes = lead_ins and last.count and text[0].islower()
+        if unit.is_note and lead_ins:
+            unit.citation, unit.titles = last.citation, last.titles
+            self._open[0].children.append(unit)
+            self._units.append(unit)
         # The last item may end in ",—", to hand on to the words that close the list.
-        if not last.text or (introduces(last.text) and not (closes and last.text.endswith(",—"))):
+        elif not last.text or (introduces(last.text) and not (closes and last.text.endswith(",—"))):
             self._push(len(self._open), unit)
         elif closes:
             lead_in = self._open[lead_ins[-1]]
