@@ -80,10 +80,13 @@ def audit(
     With `duties`, the JSON that `extract` wrote, the law chooses the columns and the measure that are not given.
     With `swaps`, each `model` also answers the texts with their words for people swapped. That needs no other column.
     """
-    if duties:
-        setup = AuditSetup.of(duties, table, sensitive, fairness, threshold, label=label, score=score, kind=kind)
-        sensitive, fairness, threshold, each = setup.sensitive, setup.fairness, setup.threshold, True
     models = AuditedModels.open(model, column, kind)
+    if duties:
+        setup = AuditSetup(duties, table, sensitive)
+        sensitive, each = setup.sensitive, True
+        fairness = setup.fairness(fairness, kind or models.target["kind"] if label or models.description else None)
+        threshold = setup.threshold(threshold) if score else threshold
+        swaps = swaps or setup.swaps(models, text)
     if column and not (models.loaded or explain):
         raise InputError("--column names what a model reads, so it goes with --model or --explain.")
     described, learnt = models.description, models.target

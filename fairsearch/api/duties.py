@@ -1,11 +1,12 @@
 """What the duties in a law set up for `init` and `audit`, in sentences that cite it."""
 
 import json
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, fields
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
+from fairsearch.api.audit_models import AuditedModels
 from fairsearch.data.dataset import Dataset
 from fairsearch.data.guessing import guess_attributes
 from fairsearch.errors import InputError, listed
@@ -14,6 +15,7 @@ from fairsearch.metrics.measures import favoured_class
 from fairsearch.metrics.targets import TARGETS, Decisions
 from fairsearch.policies.duties.evidence import PlannedAudit
 from fairsearch.policies.duties.plan import Plan, read_plan
+from fairsearch.swaps.copies import Swaps
 from fairsearch.tables.rows import TableRows
 from fairsearch.tables.table import plain_name
 
@@ -45,8 +47,8 @@ def _gaps(plan: Plan) -> Iterator[str]:
 
 def search_settings(plan: Plan, dataset: Dataset, *, guesses: bool) -> Iterator[tuple[str, str, str]]:
     """Keys of `select`, each with its value and the reason. A reason without a key says what cannot be set."""
-    if measure := next(iter(plan.measures), None):
-        named = f"The law names the measure {measure}: {plan.cite(plan.measures[measure])}."
+    if measure := plan.measure:
+        named = _names_measure(plan)
         if measure not in dataset.rows.target.fairness:
             yield "", "", f"{named} It does not apply to this kind of label, so it is not used."
         elif measure == "impact_ratio" and favoured_class(dataset.class_names) is None:
@@ -65,45 +67,63 @@ def search_settings(plan: Plan, dataset: Dataset, *, guesses: bool) -> Iterator[
         yield "adjust", "false", f"{why}, so no score is shifted by group."
 
 
-@dataclass(frozen=True)
 class AuditSetup:
     """Arguments of `audit`. What the user gave is kept, and the law chooses the rest."""
 
-    plan: Plan
-    sensitive: list[Any]
-    fairness: str | None
-    threshold: Any
-    choices: list[str]
-
-    @classmethod
-    def of(
-        cls, duties: str | Path, table: Any, sensitive: Any, fairness: str | None, threshold: Any, **given: Any
-    ) -> "AuditSetup":
-        """`given` holds the audit's `label`, `score` and `kind`."""
-        rows = TableRows({"path": table}, [])
-        plan, remarks = read_plan(duties, rows.names()), list[str]()
-        sensitive = [sensitive] if isinstance(sensitive, str | Mapping) else list(sensitive or ())
-        if not sensitive:
-            check_has_column(plan, rows.name, str(duties))
-            sensitive, remarks = guess_attributes(rows, list(plan.columns))
-        plan = plan.measuring(sensitive)
-        choices = [*coverage(plan), *remarks]
+    def __init__(self, duties: str | Path, table: Any, sensitive: Any) -> None:
+        self._rows = TableRows({"path": table}, [])
+        plan, remarks = read_plan(duties, self._rows.names()), list[str]()
+        self.sensitive = [sensitive] if isinstance(sensitive, str | Mapping) else list(sensitive or ())
+        if not self.sensitive:
+            check_has_column(plan, self._rows.name, str(duties))
+            self.sensitive, remarks = guess_attributes(self._rows, list(plan.columns))
+        self._plan = plan.measuring(self.sensitive)
+        self._choices = [*coverage(self._plan), *remarks]
         if plan.intersection:
-            choices.append(f"The law asks for the intersection of the attributes: {plan.cite(plan.intersection)}.")
-        if measure := next(iter(plan.measures), None):
-            possible = TARGETS.get(given["kind"] or "class", Decisions) if given["label"] else Decisions
-            fairness = fairness or (measure if measure in possible.fairness else None)
-            unused = "" if fairness == measure else " This audit uses another."
-            choices.append(f"The law names the measure {measure}: {plan.cite(plan.measures[measure])}.{unused}")
-        if plan.median and given["score"] and threshold is None:
-            threshold = "median"
-            choices.append(f"A score counts if it is above the median: {plan.cite(plan.median)}.")
-        return cls(plan, sensitive, fairness, threshold, choices)
+            self._choices.append(f"The law asks for the attributes' intersection: {plan.cite(plan.intersection)}.")
+
+    def fairness(self, given: str | None, kind: str | None) -> str | None:
+        """`kind` is that of the true labels, if there are any."""
+        if (measure := self._plan.measure) is None:
+            return given
+        chosen = given or (measure if measure in TARGETS.get(kind or "", Decisions).fairness else None)
+        self._choices.append(_names_measure(self._plan) + " This audit uses another." * (chosen != measure))
+        return chosen
+
+    def threshold(self, given: Any) -> Any:
+        if given is not None or not self._plan.median:
+            return given
+        self._choices.append(f"A score counts if it is above the median: {self._plan.cite(self._plan.median)}.")
+        return "median"
+
+    def swaps(self, models: AuditedModels, text: str | None) -> list[str]:
+        if not self._plan.swaps:
+            return []
+        if not models.loaded or any(model.needs_groups or not model.takes_texts for model in models.loaded):
+            self._choices.append("No words are swapped, since that needs a --model that reads texts.")
+            return []
+        texts = self._rows.texts(models.column_of(models.loaded[0], self._rows, text))
+        names = [name for name, count in Swaps.read(list(self._plan.swaps)).occurrences(texts).items() if count]
+        self._choices += swap_reasons(self._plan, names)
+        return names
 
     def explaining(self, audit: Audit) -> PlannedAudit:
         own = {each.name: getattr(audit, each.name) for each in fields(audit)}
-        own["warnings"] = [*_gaps(self.plan), *audit.warnings]  # Beside the verdict, which does not cover them.
-        return PlannedAudit(**own, plan=self.plan, choices=self.choices)
+        own["warnings"] = [*_gaps(self._plan), *audit.warnings]  # Beside the verdict, which does not cover them.
+        return PlannedAudit(**own, plan=self._plan, choices=self._choices)
+
+
+def swap_reasons(plan: Plan, used: Collection[str]) -> Iterator[str]:
+    for name, citations in plan.swaps.items():
+        if name in used:
+            yield f"The swaps of the set {name} test {plan.cite(citations)}."
+    if unused := [name for name in plan.swaps if name not in used]:
+        yield f"Not swapped, for want of such words in the texts, are the sets {listed(unused, most=7)}."
+
+
+def _names_measure(plan: Plan) -> str:
+    citations = plan.where(lambda duty: duty.measure == plan.measure)
+    return f"The law names the measure {plan.measure}: {plan.cite(citations)}."
 
 
 def duties_section(plan: Plan) -> str:

@@ -6,6 +6,7 @@ import pytest
 import yaml
 from bs4 import BeautifulSoup
 from support import write_csv
+from tiny_models import tiny_model
 
 import fairsearch
 from fairsearch.report.audit import terminal_audit
@@ -47,7 +48,7 @@ def folder(tmp_path_factory, encoder_folder):
     (folder / "duties.json").write_text(render_extraction(fairsearch.extract(folder / "rule.md"), "json"))
     cells = [(*cell, int(row < selected)) for cell, (rows, selected) in CELLS.items() for row in range(rows)]
     rows = [
-        {"cv": f"Applicant {row} has driven a tram for years", "gender": sex, "race": race, "hired": hired, "mark": row}
+        {"cv": f"She has driven tram {row} for years", "gender": sex, "race": race, "hired": hired, "mark": row}
         for row, (sex, race, hired) in enumerate(cells)
     ]
     write_csv(folder / "table.csv", rows)
@@ -105,7 +106,7 @@ def test_each_duty_has_its_evidence_or_is_not_checked(audit, folder):
     }
     assert found["§1(a)(1)(i)"]["evidence"] == ["by gender, the lowest impact ratio is 61.5"]
     assert "by race, the group of 7 rows is unknown" in found["§1(a)(2)"]["evidence"]
-    assert (found["§2(a)"]["not_checked"], found["§2(a)"]["exceptions"]) == ("no figure for height", ["§2(c)"])
+    assert (found["§2(a)"]["not_checked"], found["§2(a)"]["exceptions"]) == ("no figure by height", ["§2(c)"])
     scored = fairsearch.audit(folder / "table.csv", score="mark", duties=folder / "duties.json").to_json()
     assert scored["score"]["threshold"] == 103
     assert [each["citation"] for each in scored["duties"] if each["evidence"]] == ["rule.md §1(b)", "rule.md §2(a)"]
@@ -128,3 +129,13 @@ def test_what_the_user_gives_overrules_the_law_and_is_said(folder):
     )
     assert (list(found.attributes), found.measures.fairness) == (["race"], "demographic_parity")
     assert sum(each.endswith(("It is not measured here.", "This audit uses another.")) for each in found.choices) == 2
+
+
+def test_a_model_is_also_tested_with_the_swaps_that_its_texts_allow(folder):
+    model = tiny_model(folder / "model", "BertForSequenceClassification", id2label={0: "0", 1: "1"})
+    options = {"label": "hired", "column": "cv", "duties": folder / "duties.json"}
+    found = fairsearch.audit(folder / "table.csv", model=model, **options).to_json()
+    assert [(each["set"], each["texts"]) for each in found["swaps"]["sets"]] == [("gender", 207)]
+    assert found["plan"]["choices"][-1].endswith("are the sets names, ethnicity.")
+    (ban,) = (each for each in found["duties"] if each["citation"] == "rule.md §2(a)")
+    assert ban["evidence"][-1].startswith("swapping the words of gender changes")

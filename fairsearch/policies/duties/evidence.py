@@ -6,7 +6,7 @@ from typing import Any
 from fairsearch.errors import counted
 from fairsearch.metrics.audit import Audit
 from fairsearch.policies.duties.cues import read_cues
-from fairsearch.policies.duties.plan import Duty, Plan
+from fairsearch.policies.duties.plan import SWAPS, Duty, Plan
 
 NOTE = (
     "This is a reading aid, not legal advice. The duties were found by a program, which misses some, and no figure "
@@ -69,8 +69,14 @@ class PlannedAudit(Audit):
             return Evidence([f"the median score is {median:g}"])
         tables = [table for table in self.tables if _serves(table, duty)]
         figures = [_unknowns(each) if counts_unknowns else _figure(each, duty.measure) for each in tables]
+        sets = self.swaps.test.sets if self.swaps and not asks_for_figures else ()
+        figures += [
+            f"swapping the words of {each.set} changes {each.flips:.1f}% of {counted(each.texts, 'answer')}"
+            for each in sets
+            if set(SWAPS.get(each.set, ())) & set(duty.attributes)
+        ]
         lacking = [name for name in duty.attributes if not any(name in table.attributes for table in tables)]
-        unchecked = f"no figure for {', '.join(lacking)}" if lacking else "" if tables else "it names no attribute"
+        unchecked = f"no figure by {', '.join(lacking)}" if lacking else "" if tables else "it names no attribute"
         return Evidence(figures, unchecked, tables)
 
     def to_json(self) -> dict[str, Any]:

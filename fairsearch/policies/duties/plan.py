@@ -1,6 +1,7 @@
 """From what `extract` found to a test plan for a table. Every choice keeps the provisions that call for it."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -29,7 +30,7 @@ _MEASURES = {
 }
 _MEDIAN = re.compile(r"(?i)median score|scoring rate")
 _INTERSECTION = r"intersection|combination of (?:\w+ ){0,3}(?:grounds|characteristics|classes)"
-_SWAPS = {
+SWAPS = {
     "gender": ("sex", "gender identity"),
     "names": ("sex", "race", "ethnicity", "national origin"),
     "ethnicity": ("race", "color", "ethnicity", "national origin", "nationality", "ancestry"),
@@ -98,10 +99,10 @@ class Plan:
         return [name for name in self.citations if not any(name in names for names in self.columns.values())]
 
     @property
-    def measures(self) -> Cited:
-        """Those that the text names; the one that it names most often is first."""
-        found = {name: self.where(lambda duty, name=name: duty.measure == name) for name in _MEASURES}
-        return {name: own for name, own in sorted(found.items(), key=lambda each: -len(each[1])) if own}
+    def measure(self) -> str | None:
+        """The one that the duties name most often."""
+        named = Counter(duty.measure for duty in self.duties if duty.measure)
+        return max(named, key=named.__getitem__, default=None)
 
     @property
     def median(self) -> list[str]:
@@ -114,7 +115,7 @@ class Plan:
     @property
     def swaps(self) -> Cited:
         """The built-in sets of words for the protected attributes, which need no column."""
-        found = {name: self.protecting(attributes) for name, attributes in _SWAPS.items()}
+        found = {name: self.protecting(attributes) for name, attributes in SWAPS.items()}
         return {name: own for name, own in found.items() if own}
 
     @property
