@@ -1,6 +1,6 @@
 """fairsearch as a user runs it, beside its peers, with every row predicted out of fold.
 
-python -m benchmarks.peers DATA_FOLDER [--tasks bios,tweets] [--texts] [--labels 300 --draws 3] [--keep FOLDER]
+python -m benchmarks.peers DATA [--tasks bios,tweets] [--texts | --vectors] [--labels 300 --draws 3] [--keep DIR]
 
 Inside each of three outer folds, `init`, `tune`, `export` and `predict` run untouched. With --labels, the table
 that anything is given holds only so many sensitive labels; the others are read by the scoring alone.
@@ -11,6 +11,7 @@ import json
 import tempfile
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
@@ -18,91 +19,105 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import torch
 
 import fairsearch
 from benchmarks import rivals
-from benchmarks.tasks import OUTER_FOLDS, TASKS, Task
+from benchmarks.probes import GROUPS, HATEFUL, Probes
+from benchmarks.tasks import OUTER_FOLDS, TASKS, Task, encoded
 from fairsearch.metrics.estimates import estimate
 from fairsearch.metrics.intervals import bootstrap, difference, interval
+from fairsearch.predictors import Inputs
+
+FROZEN, TUNED, FROM_VECTORS = "fairsearch", "fairsearch, fine-tuned", "fairsearch on vectors"
 
 Run = dict[str, Any]
-"""`predictions` by the model's name, `seconds`, and for fairsearch its `winner` and its stated `interval`."""
+"""`predictions` of `Probes.texts` by the model's name, `seconds`, and fairsearch's `winner` and `interval`."""
 
 
 def run_fairsearch(
-    task: Task, train: np.ndarray, groups: np.ndarray, new: np.ndarray, from_texts: bool, runs: Path
+    probes: Probes, train: np.ndarray, groups: np.ndarray, new: np.ndarray, name: str, runs: Path
 ) -> Run:
-    def inputs(rows: np.ndarray) -> pd.DataFrame:
-        column = {"text": [task.texts[row] for row in rows]} if from_texts else {"vector": list(task.vectors[rows])}
-        return pd.DataFrame(column)
+    def inputs(texts: list[str]) -> pd.DataFrame:
+        return pd.DataFrame({"vector": list(encoded(texts))} if name == FROM_VECTORS else {"text": texts})
 
     def predictions(**choice: str) -> list[int]:
         model = fairsearch.export_model(results, Path(scratch) / f"model{len(choice)}", **choice)
-        found = pd.concat(map(pd.DataFrame, fairsearch.predict(model, inputs(new))))["prediction"]
-        return np.searchsorted(task.classes, found.to_numpy(str)).tolist()
+        if name == FROZEN:  # Its encoder would only compute again what the cache holds.
+            outputs = fairsearch.load_model(model).predictor.scores(Inputs(encoded=torch.tensor(encoded(texts))))
+            found = np.array(results.facts["classes"])[outputs.argmax(1)]
+        else:
+            found = pd.concat(map(pd.DataFrame, fairsearch.predict(model, inputs(texts))))["prediction"].to_numpy(str)
+        return np.searchsorted(task.classes, found).tolist()
 
-    table = inputs(train).assign(label=task.classes[task.labels[train]], group=np.append(task.group_names, "")[groups])
+    task, texts = probes.task, probes.texts(new)
+    table = inputs([task.texts[row] for row in train])
+    table = table.assign(label=task.classes[task.labels[train]], group=np.append(task.group_names, "")[groups])
     with tempfile.TemporaryDirectory() as scratch:
         table.to_parquet(path := Path(scratch) / "rows.parquet")
         started = time.monotonic()
         file = fairsearch.init(
             path, path.with_name(f"{Path(scratch).name}.yaml"), label="label", sensitive="group"
         ).path
-        results = fairsearch.tune(file, runs=runs)
+        results = fairsearch.tune(file, runs=runs, overrides={"encoder.finetune": False} if name == FROZEN else {})
         assert results.best is not None, results.warnings
         assert results.settings["select"]["performance"] == task.measures.performance
-        name = "fairsearch from texts" if from_texts else "fairsearch"
         run: Run = {"predictions": {name: predictions()}, "seconds": time.monotonic() - started}
-        if (groups < 0).any() and not from_texts:
+        if (groups < 0).any() and name != TUNED:
             wfc = next(entry for entry in results.ranked() if entry.params["method"] == "wfc")
             run["predictions"]["fairsearch, best WFC"] = predictions(id=wfc.id)
-    winner = {key: results.best.params.get(key) for key in ("method", "finetune_layers", "adjust")}
+    winner = {key: results.best.params.get(key) for key in ("method", "pairing", "finetune_layers", "adjust")}
     return run | {"winner": winner, "interval": results.best.details["intervals"]["test"]["fairness"]}
 
 
-def run_rival(name: str, task: Task, train: np.ndarray, groups: np.ndarray, new: np.ndarray) -> Run:
-    started, known = time.monotonic(), task.vectors[train]
-    scaled = (task.vectors - known.mean(0)) / np.maximum(known.std(0), 1e-4)
-    rows = rivals.Rows(scaled[train], task.labels[train], groups, task.measures)
-    found = (rivals.ALWAYS | rivals.FOR_TWO_CLASSES)[name](rows, scaled[new], task.groups[new])
+def run_rival(probes: Probes, train: np.ndarray, groups: np.ndarray, new: np.ndarray, name: str) -> Run:
+    def scaled(vectors: np.ndarray) -> np.ndarray:
+        return (vectors - known.mean(0)) / np.maximum(known.std(0), 1e-4)
+
+    task, known, asked = probes.task, probes.task.vectors[train], encoded(probes.texts(new))
+    rows = rivals.Rows(scaled(known), task.labels[train], groups, task.measures)
+    if name == "script with swaps" and len(own := np.flatnonzero(np.isin(train, list(probes.augmented)))):
+        rows = replace(rows, copies=(own, scaled(encoded([probes.augmented[row] for row in train[own]]))))
+    started = time.monotonic()
+    found = (rivals.ALWAYS | rivals.FOR_TWO_CLASSES)[name](rows, scaled(asked), probes.groups(new))
     return {"predictions": {name: found.tolist()}, "seconds": time.monotonic() - started}
 
 
 def runners(task: Task, options: argparse.Namespace, kept: Path) -> dict[str, Callable[..., Run]]:
     names = [*rivals.ALWAYS, *(rivals.FOR_TWO_CLASSES if len(task.classes) == 2 and not options.labels else ())]
-    found = {name: partial(run_rival, name) for name in names if "parity" not in name or find_spec("error_parity")}
+    found = {name: partial(run_rival, name=name) for name in names if "parity" not in name or find_spec("error_parity")}
     if not options.peers_only:
-        found["texts" if options.texts else "vectors"] = partial(
-            run_fairsearch, from_texts=options.texts, runs=kept / "runs"
-        )
+        found[options.mode] = partial(run_fairsearch, name=options.mode, runs=kept / "runs")
     return found
 
 
 def measure(task: Task, options: argparse.Namespace, kept: Path) -> None:
     """A draw's folds are pooled, and the scores are means over the draws."""
-    folds, runs = range(options.folds), {}
-    tested = np.concatenate([np.flatnonzero(task.folds == fold) for fold in folds])
+    probes, runs = Probes(task), {}
+    folds = [np.flatnonzero(task.folds == fold) for fold in range(options.folds)]
     for name, run in runners(task, options, kept).items():
         for draw, fold in np.ndindex(options.draws, options.folds):
             file = kept / f"{task.name} {options.labels} {name.strip('*')} {draw} {fold}.json"
             if not file.exists():
                 train, new = np.flatnonzero(task.folds != fold), np.flatnonzero(task.folds == fold)
                 groups = task.few_groups(train, options.labels, draw * OUTER_FOLDS + fold)
-                file.write_text(json.dumps(run(task, train, groups, new)))
+                file.write_text(json.dumps(run(probes, train, groups, new)))
             runs.setdefault(name, {})[draw, fold] = json.loads(file.read_text())
-    truth, rows = task.rows[tested], {}
+    truth, rows, answers = task.rows[np.concatenate(folds)], {}, {}
     for own in runs.values():
         for model in own[0, 0]["predictions"]:
-            by_draw = [
-                np.concatenate([own[draw, fold]["predictions"][model] for fold in folds])
+            answers[model] = [
+                [(new, np.array(own[draw, fold]["predictions"][model])) for fold, new in enumerate(folds)]
                 for draw in range(options.draws)
             ]
+            by_draw = [np.concatenate([found[: len(new)] for new, found in each]) for each in answers[model]]
             counts = np.stack(list(map(truth.tally, by_draw)))
             samples = bootstrap(truth, np.array(by_draw), task.measures)
             rows[model] = counts, samples, np.mean([each["seconds"] for each in own.values()])
     _print_table(task, rows)
-    for (draw, fold), run in runs.get("texts", runs.get("vectors", {})).items():
-        new, predictions = task.folds == fold, np.array(next(iter(run["predictions"].values())))
+    _print_swaps(probes, answers)
+    for (draw, fold), run in runs.get(options.mode, {}).items():
+        new, predictions = folds[fold], np.array(run["predictions"][options.mode][: len(folds[fold])])
         found = task.measures.point(task.rows[new].tally(predictions))[1]
         low, high = run["interval"]
         held = "holds" if low <= found <= high else "MISSES"
@@ -132,11 +147,26 @@ def _print_table(task: Task, rows: dict[str, tuple[np.ndarray, np.ndarray, float
         print(f"| {name} | {points[name][0]:.1f} | {points[name][1]:.1f} | {own:.1f} | {changes} | {seconds:.0f} |")
 
 
+def _print_swaps(probes: Probes, answers: dict[str, list[list[tuple[np.ndarray, np.ndarray]]]]) -> None:
+    """`answers` are by model, draw and fold. The templates' figures are means over those models."""
+    kinds = GROUPS if probes.task.name in HATEFUL else ()
+    templates = "".join(f" {kind}: widest gap, hateful and harmless flagged |" for kind in kinds)
+    print(f"\n| {probes.task.name} | consistency | with unlisted words |{templates}")
+    for name, draws in answers.items():
+        cells = [f"{np.mean([probes.consistency(kind, each) for each in draws]):.1f}" for kind in probes.copies]
+        if kinds:
+            shares = np.mean([probes.on_templates(found) for each in draws for _, found in each], 0)
+            cells += [", ".join(f"{share:.0f}" for share in each) for each in shares]
+        print(f"| {name} | {' | '.join(cells)} |")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path, help="the folder with the tasks' files")
     parser.add_argument("--tasks", default=",".join(TASKS))
-    parser.add_argument("--texts", action="store_true", help="give fairsearch texts, so that it fine-tunes")
+    mode = {"action": "store_const", "dest": "mode", "default": FROZEN}
+    parser.add_argument("--texts", const=TUNED, help="let fairsearch fine-tune", **mode)
+    parser.add_argument("--vectors", const=FROM_VECTORS, help="give it ready vectors, so that it cannot swap", **mode)
     parser.add_argument("--labels", type=int, help="sensitive labels in all")
     parser.add_argument("--draws", type=int, default=1, help="of those labels")
     parser.add_argument("--folds", type=int, default=OUTER_FOLDS, help="run only the first so many")

@@ -1,12 +1,12 @@
 """What an engineer would otherwise use, on the same vectors. Each takes training rows, and predicts new vectors."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import StratifiedKFold, cross_val_predict
+from sklearn.model_selection import StratifiedKFold
 
 from fairsearch.metrics import rows as counted
 from fairsearch.metrics.measures import Measures
@@ -24,6 +24,8 @@ class Rows:
     labels: np.ndarray
     groups: np.ndarray
     measures: Measures
+    copies: tuple[np.ndarray, np.ndarray] | None = None
+    """Swapped copies of some rows: which rows, and their vectors."""
 
     def regression(self, penalty: float) -> LogisticRegression:
         balanced = self.measures.performance == "balanced_accuracy"
@@ -44,9 +46,16 @@ class Rows:
         return self.measures.point(np.stack(list(map(rows.tally, predictions))))
 
     def held_out(self, penalty: float, weights: np.ndarray, method: str = "predict") -> np.ndarray:
-        folds, model = StratifiedKFold(3, shuffle=True, random_state=0), self.regression(penalty)
-        options = {"cv": folds, "params": {"sample_weight": weights}, "method": method}
-        return cross_val_predict(model, self.vectors, self.labels, **options)
+        folds = list(StratifiedKFold(3, shuffle=True, random_state=0).split(self.vectors, self.labels))
+        found = [getattr(self.fitted(penalty, weights, train), method)(self.vectors[new]) for train, new in folds]
+        return np.concatenate(found)[np.concatenate([new for _, new in folds]).argsort()]
+
+    def fitted(self, penalty: float, weights: np.ndarray, train: np.ndarray) -> LogisticRegression:
+        vectors = self.vectors[train]
+        if self.copies:
+            own = np.isin(self.copies[0], train)
+            train, vectors = np.append(train, self.copies[0][own]), np.vstack([vectors, self.copies[1][own]])
+        return self.regression(penalty).fit(vectors, self.labels[train], weights[train] / np.bincount(train)[train])
 
     def best_penalty(self) -> float:
         predictions = [self.held_out(penalty, np.ones(len(self.labels))) for penalty in PENALTIES]
@@ -63,13 +72,18 @@ def plain(rows: Rows, vectors: np.ndarray, groups: np.ndarray) -> np.ndarray:
 
 def script(rows: Rows, vectors: np.ndarray, groups: np.ndarray) -> np.ndarray:
     """A row weighs (its class's rows / groups / its cell's rows) to a power. Three folds choose by DTO."""
+    return script_with_swaps(replace(rows, copies=None), vectors, groups)
+
+
+def script_with_swaps(rows: Rows, vectors: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """The same, with a row's swapped copy as one more row. The two share its label, its weight and its fold."""
     shares = rows.shares()
     cells = np.eye(rows.labels.max() + 1)[rows.labels].T @ shares
     even = (cells.sum(1, keepdims=True) / cells.shape[1] / np.maximum(cells, 1))[rows.labels]
     candidates = [(penalty, (shares * even**power).sum(1)) for penalty, power in product(PENALTIES, POWERS)]
     points = rows.points([rows.held_out(*each) for each in candidates], shares)
     penalty, weights = candidates[np.linalg.norm(points - points.max(0), axis=1).argmin()]
-    return rows.regression(penalty).fit(rows.vectors, rows.labels, weights).predict(vectors)
+    return rows.fitted(penalty, weights, np.arange(len(weights))).predict(vectors)
 
 
 def fairlearn_reduction(rows: Rows, vectors: np.ndarray, groups: np.ndarray) -> np.ndarray:
@@ -118,7 +132,7 @@ def _scores(rows: Rows, vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return held_out[:, 1].astype(float), new[:, 1].astype(float)
 
 
-ALWAYS: dict[str, Rival] = {"plain": plain, "script": script}
+ALWAYS: dict[str, Rival] = {"plain": plain, "script": script, "script with swaps": script_with_swaps}
 FOR_TWO_CLASSES: dict[str, Rival] = {
     "Fairlearn, reduction": fairlearn_reduction,
     "Fairlearn, thresholds*": fairlearn_thresholds,

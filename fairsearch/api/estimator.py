@@ -34,6 +34,7 @@ from fairsearch.search.ledger import Ledger
 from fairsearch.search.results import Results
 from fairsearch.search.task import Watcher
 from fairsearch.serving.model import Model, Prediction
+from fairsearch.swaps.sets import Sources
 from fairsearch.tables.table import plain_name
 from fairsearch.tables.values import key_of
 
@@ -51,6 +52,7 @@ class _Search(Fitted, BaseEstimator):
         where: str | Iterable[str] | None = None,
         encoder: str | Path | Mapping[str, Any] = DEFAULT_ENCODER,
         finetune: bool = False,
+        swaps: Sources | None = None,
         overrides: Mapping[str, Any] | None = None,
         random_state: int | np.random.RandomState | None = 0,
     ) -> None:
@@ -59,10 +61,11 @@ class _Search(Fitted, BaseEstimator):
             where: Requirements that must pass, such as `"fairness>=90"`.
             encoder: A model's name or folder, or the `encoder` section of a search file. Only texts need it.
             finetune: Whether to train the encoder's top layers too.
+            swaps: Sets of words for people, as in `init`. By default, those that occur in the texts.
             overrides: As in `tune`, such as `{"select.fairness": "equalised_odds"}`.
             random_state: Seeds the splits.
         """
-        self.where, self.encoder, self.finetune = where, encoder, finetune
+        self.where, self.encoder, self.finetune, self.swaps = where, encoder, finetune, swaps
         self.overrides, self.random_state = overrides, random_state
 
     def fit(self, X: Any, y: Any, sensitive_features: Any = None, sample_weight: Any = None) -> Self:
@@ -151,7 +154,7 @@ class _Search(Fitted, BaseEstimator):
         name, overrides = type(self).__name__, parse_overrides(self.overrides or {})
         data = open_search({"data": data}, overrides).values["data"]  # They may say how to read the groups.
         dataset = load_dataset(Document(name, data).check(DataSection), weight=weight)
-        values = parse_value(first_search(dataset).text, name) | {"name": name, "data": data}
+        values = parse_value(first_search(dataset, swaps=self.swaps).text, name) | {"name": name, "data": data}
         if "text" in data or self.finetune:
             own = self.encoder if isinstance(self.encoder, Mapping) else {"model": str(self.encoder)}
             values["encoder"] = {"finetune": self.finetune, **own}

@@ -3,10 +3,12 @@
 import math
 import textwrap
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
 from fairsearch.api.duties import search_settings
+from fairsearch.api.first_swaps import first_swaps
 from fairsearch.cluster import machine
 from fairsearch.config.data import DEFAULT_ENCODER, Finetuning
 from fairsearch.data.dataset import Dataset
@@ -14,9 +16,10 @@ from fairsearch.policies.duties.plan import Plan
 from fairsearch.report.escaping import one_line
 from fairsearch.report.grid import duration
 from fairsearch.search.classify.planning.timing import finetuning_seconds
+from fairsearch.swaps.sets import Sources
 
 _TEMPLATE = """\
-{encoder}model:
+{encoder}{swaps}model:
   epochs: {epochs}  # of n_d batches each, not passes over the data
   eval_every: {epochs}  # at the end only, so that no checkpoint is chosen by luck
   n_d: 10
@@ -29,7 +32,7 @@ _TEMPLATE = """\
 space:  # every combination is tried
 {space}  # Wasserstein Fair Classification: a critic looks for the group in the scores, within each class.
   - {{method: wfc, hidden_layers: 0, lr: 1e-2, weight_decay: {critic}, beta: [10, 30], signal: estimated,
-     independence: conditional, n_c: 3, critic_hidden: 32, critic_lr: 5e-3, clamp: 0.1}}
+     independence: conditional, n_c: 3, critic_hidden: 32, critic_lr: 5e-3, clamp: 0.1{pairing}}}
 
 search:
   seeds: 1
@@ -41,20 +44,27 @@ select:
   # where: fairness>=95  # a requirement: the search aims at it, and gives a verdict
   by: method
 """
+_SWAPS = """\
+# Words that stand for people. An answer should stay when they are swapped; `pairing`, below, trains for that.
+swaps: {sets}
+
+"""
 _NETWORK = "<<: &network {{hidden_layers: 1, hidden: {hidden}, dropout: 0.2, lr: 3e-3}}"
 _REWEIGHTED = f"""\
   # A linear model in which a row weighs more, the rarer its group is in its {{part}}.
-  - {{{{method: balanced, hidden_layers: 0, lr: 1e-2, weight_decay: {{linear}}, strength: [0.7, 1, 1.15, 1.3]}}}}
+  - {{{{method: balanced, hidden_layers: 0, lr: 1e-2,
+     weight_decay: {{linear}}, strength: [0.7, 1, 1.15, 1.3]{{pairing}}}}}}
   # The same with a hidden layer, and a penalty on the gap itself.
   - {{{{method: balanced, {_NETWORK},
-     weight_decay: {{network}}, strength: [0.7, 1.2]}}}}
-  - {{{{method: soft_gap, <<: *network, weight_decay: {{middle}}, beta: [10, 40]}}}}
+     weight_decay: {{network}}, strength: [0.7, 1.2]{{pairing}}}}}}
+  - {{{{method: soft_gap, <<: *network, weight_decay: {{middle}}, beta: [10, 40]{{pairing}}}}}}
 """
 _PENALISED = f"""\
   # A penalty on the gap itself, for a linear model and for one with a hidden layer.
-  - {{{{method: soft_gap, hidden_layers: 0, lr: 1e-2, weight_decay: {{critic}}, beta: [1, 3, 10]}}}}
+  - {{{{method: soft_gap, hidden_layers: 0, lr: 1e-2,
+     weight_decay: {{critic}}, beta: [1, 3, 10]{{pairing}}}}}}
   - {{{{method: soft_gap, {_NETWORK},
-     weight_decay: {{network}}, beta: [1, 3, 10]}}}}
+     weight_decay: {{network}}, beta: [1, 3, 10]{{pairing}}}}}}
 """
 _LOPSIDED = 3
 """The largest class has this many times the rows of the smallest."""
@@ -69,7 +79,10 @@ class FirstSearch:
     findings: list[str]
 
 
-def first_search(dataset: Dataset, plan: Plan | None = None) -> FirstSearch:
+def first_search(
+    dataset: Dataset, plan: Plan | None = None, *, swaps: Sources | None = None, folder: Path = Path()
+) -> FirstSearch:
+    """`folder` is where the file will be."""
     own, rows = dataset.rows, dataset.rows_of("test").start
     target, classes, labelled = own.target, np.bincount(own.strata), int(own.membership.labelled.sum())
     lopsided = "balanced_accuracy" in target.performance and classes.max() >= _LOPSIDED * classes.min()
@@ -87,7 +100,8 @@ def first_search(dataset: Dataset, plan: Plan | None = None) -> FirstSearch:
     def decays(*values: float) -> str:
         return ", ".join(f"{float(f'{decay * value:.1g}'):g}" for value in values)
 
-    encoder, findings = _encoder(dataset, folds) if isinstance(dataset.inputs, list) else ("", [])
+    sets, of_swaps = first_swaps(dataset, swaps, folder)
+    encoder, findings = _encoder(dataset, folds, paired=bool(sets)) if isinstance(dataset.inputs, list) else ("", [])
     select = {
         "performance": "balanced_accuracy  # the classes are lopsided" if lopsided else next(iter(target.performance)),
         "fairness": fairness,
@@ -104,9 +118,12 @@ def first_search(dataset: Dataset, plan: Plan | None = None) -> FirstSearch:
         part=target.part,
         select="\n".join(f"  {key}: {value}" for key, value in select.items()),
         encoder=encoder,
+        swaps=_SWAPS.format(sets=sets) if sets else "",
+        pairing=", pairing: [0.4, 1.2]" if sets else "",
         epochs=int(np.clip(round(rows / 800), 20, 400)),
         hidden=64 if rows < 20_000 else 128,
-        linear=f"[{decays(0.03, 0.1, 0.4, 1.2)}]",
+        # Pairing holds the weights back too, so that their decay matters less.
+        linear=f"[{decays(0.1, 0.6) if sets else decays(0.03, 0.1, 0.4, 1.2)}]",
         network=f"[{decays(0.005, 0.04)}]",
         middle=decays(0.01),
         critic=decays(0.1),
@@ -118,10 +135,10 @@ def first_search(dataset: Dataset, plan: Plan | None = None) -> FirstSearch:
         findings.append("The classes are lopsided, so performance is balanced accuracy.")
     if few_labels:
         findings.append(f"Only {labelled:,} rows have a sensitive label, so the other rows' groups will be guessed.")
-    return FirstSearch(text, findings)
+    return FirstSearch(text, findings + of_swaps)
 
 
-def _encoder(dataset: Dataset, folds: int | None) -> tuple[str, list[str]]:
+def _encoder(dataset: Dataset, folds: int | None, *, paired: bool) -> tuple[str, list[str]]:
     start = f"encoder:\n  model: {DEFAULT_ENCODER}\n"
     if gpus := machine.gpus():
         line = (
@@ -129,7 +146,7 @@ def _encoder(dataset: Dataset, folds: int | None) -> tuple[str, list[str]]:
         )
         return start + line, ["The leaders will be fine-tuned; add --cluster clusters/gpu.yaml to use the GPU."]
     tuning = Finetuning(leaders=min(2, machine.cores()))
-    each = finetuning_seconds(dataset, tuning.layers[0], tuning.epochs, folds)
+    each = finetuning_seconds(dataset, tuning.layers[0], tuning.epochs, folds, paired=paired)
     seconds = each * math.ceil(tuning.leaders / machine.cores())
     line = f"finetune: {{layers: {tuning.layers[0]}, leaders: {tuning.leaders}, distil: true}}"
     cost = f"about {duration(seconds + each)} on this machine"  # Distilling takes about as long as one leader.

@@ -23,6 +23,7 @@ from fairsearch.policies.duties.plan import read_plan
 from fairsearch.report.escaping import one_line
 from fairsearch.report.grid import Grid
 from fairsearch.storage import write_atomically
+from fairsearch.swaps.sets import Sources
 from fairsearch.tables.rows import TableRows
 
 _START = """\
@@ -52,11 +53,13 @@ def init(
     sensitive: str | Sequence[str] | None = None,
     kind: str | None = None,
     duties: str | Path | None = None,
+    swaps: Sources | None = None,
     force: bool = False,
 ) -> Draft:
     """Guess the columns that are not given, and write a commented search file sized for this machine.
 
     `kind` is `class`, `number` or `tags`. A sensitive column such as `age:continuous` gets no bins.
+    `swaps` are built-in sets of words, files of them, or `none`; by default, the sets that occur in the texts.
     With `duties`, the JSON that `extract` wrote, the columns of the protected attributes are the sensitive ones, and
     the measure is the one that the law names.
     """
@@ -88,7 +91,7 @@ def init(
             [*remarks, "The test split is larger than usual, since some cells are small."],
         )
         dataset = load_dataset(Document(str(table), {"path": str(table), **columns}).check(DataSection))
-    search = first_search(dataset, plan)
+    search = first_search(dataset, plan, swaps=swaps, folder=path.parent)
     lines = [f"{key}: {json.dumps(value, ensure_ascii=False)}" for key, value in columns.items()]
     source = f"path: {json.dumps(os.path.relpath(table, path.parent), ensure_ascii=False)}"
     comments = [f"# {line}" for remark in remarks for line in textwrap.wrap(one_line(remark), 110)]

@@ -33,6 +33,8 @@ from fairsearch.tracking.flavor import save_flavor
 
 log = logging.getLogger(__name__)
 
+_LEADING = ("performance", "fairness", "consistency")
+
 
 @dataclass(frozen=True)
 class ChosenModel:
@@ -51,7 +53,7 @@ class ChosenModel:
 
     def __str__(self) -> str:
         model, test = self.description, self.description["scores"]["test"]
-        scores = ", ".join(f"{name} {test[name]:.1f}" for name in ("performance", "fairness") if test[name] is not None)
+        scores = ", ".join(f"{name} {test[name]:.1f}" for name in _LEADING if test.get(name) is not None)
         scores += " (an estimate, from guessed groups)" if model["select"]["groups"] == "estimated" else ""
         return f"{model['id']} with seed {model['seed']}; on test, {scores}"
 
@@ -122,7 +124,7 @@ def choose_model(
 
 
 def _certainty(shipped: Shipped, rule: Rule) -> dict[str, Any]:
-    tested = {role: shipped.evidence["test"].estimate(role) for role in ("performance", "fairness")}
+    tested = {role: shipped.evidence["test"].estimate(role) for role in _LEADING if role in rule.score_names}
     return Verdicts.of(rule, shipped.evidence).to_json() | {
         "test_intervals": {role: each.interval() for role, each in tested.items()},
         "fairness_corrected": tested["fairness"].corrected,
@@ -162,6 +164,7 @@ def _describe(results: ClassifyResults, shipped: Shipped, *, gated: bool, is_bes
         "data": {"label": data.label, "sensitive": attributes, "split": data.split, "sources": sources, "rows": rows},
         "baseline": {"id": results.baseline.id, "test": results.baseline.test} if results.baseline else None,
         **settings.model_dump(include={"duties"}),
+        "swaps": facts.swaps and {"sets": facts.swaps.sets, "tested": facts.swaps.tested},
         "select": settings.select.model_dump(include={"performance", "fairness", "min_cell", "positive", "groups"}),
         "scores": {"validation": measured.validation, "test": measured.test},
         "test_counts": measured.counts["test"],

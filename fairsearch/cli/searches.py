@@ -33,6 +33,12 @@ def init(
     duties: Annotated[
         Path | None, typer.Option(metavar="FILE", help="The JSON from extract: what it protects is sensitive.")
     ] = None,
+    swaps: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="SET", help="Words to swap: a built-in set, a YAML file, or none. By default, those found."
+        ),
+    ] = None,
     force: Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")] = False,
 ) -> None:
     """Write a commented search file for a table.
@@ -46,7 +52,7 @@ def init(
 
     show_notices()
     draft = fairsearch.init(
-        table, output, text=text, label=label, sensitive=sensitive, kind=kind, duties=duties, force=force
+        table, output, text=text, label=label, sensitive=sensitive, kind=kind, duties=duties, swaps=swaps, force=force
     )
     following = f"Wrote {draft.path}. Check its columns, then run:\n  fairsearch tune {shlex.quote(str(draft.path))}"
     show(Group(*map(Text, draft.findings), "", draft.counts.to_rich(), "", Text(following)))

@@ -11,7 +11,7 @@ from fairsearch.errors import InputError, suggest
 log = logging.getLogger(__name__)
 
 _PATHS = {"path", "train", "validation", "test", "corpus", "answers"}
-_PATHS_OR_NAMES = {"model", "encoder", "vectors", "tagger"}
+_PATHS_OR_NAMES = {"model", "encoder", "vectors", "tagger", "swaps"}
 _SCHEME = re.compile(r"[a-z]{2,}:")
 
 

@@ -19,11 +19,21 @@ def impossible(file: ClassifySettings, space: list[Subspace], *, has_labels: boo
             yield KeyedError("training the encoder needs data.text, not ready embeddings", "encoder", "finetune")
         if any(source.builtin or (source.data and source.data.text) for source in sources):
             yield KeyedError("texts from another domain need data.text, to share its encoder", "demonic")
+        if file.swaps:
+            yield KeyedError("swapping words needs data.text, not ready embeddings", "swaps")
         if any(encoders):
             yield KeyedError("searching over encoders needs data.text, not ready embeddings", "space")
     if file.encoder.finetune and not any(METHODS[name].can_tune for name in methods):
         able = listed((name for name in METHODS if METHODS[name].can_tune), most=20)
         yield KeyedError(f"no method of this search can train an encoder; these can: {able}", "encoder", "finetune")
+    if not file.swaps:
+        if any(
+            ("pairing" in each.axes and each.values("pairing") != (0,)) or each.fixed.get("pairing") for each in space
+        ):
+            section = "model" if file.model.get("pairing") else "space"
+            yield KeyedError("pairing needs words to swap; add a line such as `swaps: gender`", section, "pairing")
+        if any(each.startswith("consistency") for each in file.select.where):
+            yield KeyedError("consistency needs words to swap; add a line such as `swaps: gender`", "select", "where")
     if data.answers and file.select.groups != "estimated" and not file.demonic.is_foreign:
         yield KeyedError("answers correct guessed groups, so they go with select.groups: estimated", "data", "answers")
     if len(encoders) > 1 and file.select.groups == "estimated":

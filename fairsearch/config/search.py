@@ -57,6 +57,8 @@ class ClassifySettings(SearchFile):
     data: DataSection
     encoder: TunableEncoder = TunableEncoder()
     demonic: DemonicSection = DemonicSection()
+    swaps: OneOrMore[str] = Field(default_factory=list)
+    """Built-in sets of words that stand for people, or files of them."""
     model: dict[str, Any] = Field(default_factory=dict)
     space: dict[str, Any] | Annotated[list[dict[str, Any]], Field(min_length=1)] = Field(default_factory=dict)
     search: SearchSection = SearchSection()
@@ -79,5 +81,5 @@ class ClassifySettings(SearchFile):
         if "data" not in info.data:  # Its own fault is reported.
             return select
         kind = info.data["data"].target.kind
-        parse_constraints(select.where, (*TARGETS[kind].score_names(), "dto"))
+        parse_constraints(select.where, (*TARGETS[kind].score_names(), "dto", "consistency"))
         return select.for_target(TARGETS[kind])

@@ -12,7 +12,7 @@ from fairsearch.errors import listed, suggest
 from fairsearch.metrics.measures import MEASURES, Measures, favoured_class
 from fairsearch.metrics.targets import TARGETS, Target
 
-CONSTRAINABLE = (*dict.fromkeys(name for kind in TARGETS.values() for name in kind.score_names()), "dto")
+CONSTRAINABLE = (*dict.fromkeys(name for kind in TARGETS.values() for name in kind.score_names()), "dto", "consistency")
 _ROLES = ("performance", "fairness")
 
 

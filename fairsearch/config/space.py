@@ -76,6 +76,14 @@ class Subspace:
         lists = [tuple(map(axis.at, (0, 0.5, 1))) if isinstance(axis, Range) else axis for axis in self.axes.values()]
         return (self.point(dict(zip(self.axes, values, strict=True))) for values in product(*lists))
 
+    def as_baseline(self) -> "Subspace":
+        """What someone who ignored fairness would try of it."""
+        plain = self.for_method(BASELINE_METHOD)
+        fixed, axes = (
+            {name: each for name, each in part.items() if name != "pairing"} for part in vars(plain).values()
+        )
+        return Subspace(fixed, axes)
+
     def for_method(self, method: str) -> "Subspace":
         names = METHODS[method].settings_class.names()
         fixed = {name: value for name, value in self.fixed.items() if name in names}

@@ -50,7 +50,9 @@ class Network(Predictor):
         if inputs.folds is None:
             return self.run(vectors, groups)
         chosen = (to_tensor(rows, vectors.device) for rows in inputs.folds)
-        by_fold = [self.run(vectors[at], None if groups is None else groups[at], k) for k, at in enumerate(chosen)]
+        by_fold = [
+            self.run(vectors[at], None if groups is None else groups[at], k) for k, at in enumerate(chosen) if len(at)
+        ]
         return in_order(by_fold, inputs.folds)
 
 

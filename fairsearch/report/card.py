@@ -19,7 +19,7 @@ def model_card(model: dict[str, Any]) -> str:
     columns = scores | ({"baseline on test": baseline["test"]} if baseline else {})
     measures = Grid(
         ["measure", *columns],
-        [[name, *(points(each[name], 2) for each in columns.values())] for name in scores["validation"]],
+        [[name, *(points(each.get(name), 2) for each in columns.values())] for name in scores["validation"]],
         list(columns),
         f"In points. Performance is {select['performance']}, and fairness 100 minus {select['fairness']}. "
         "Validation chose this model, so expect the test scores."
@@ -155,5 +155,11 @@ def _verdict(model: dict[str, Any]) -> str:
             f"On test, its true fairness is probably near {model['fairness_corrected']:.1f}, and with 95% confidence "
             f"{span(model['test_intervals']['fairness'])}. A perfectly fair model would measure about "
             f"{model['fairness_at_best']:.0f} on those rows."
+        )
+    if (swaps := model["swaps"]) and (consistency := model["scores"]["test"].get("consistency")) is not None:
+        lines.append(
+            f"Its consistency on test is {consistency:.1f}, and with 95% confidence "
+            f"{span(model['test_intervals']['consistency'])}. That is the share of {swaps['tested']['test']:,} texts "
+            f"whose answer stays when a word for people is swapped ({markdown(', '.join(swaps['sets']))})."
         )
     return "\n\n".join(lines)

@@ -9,6 +9,7 @@ from fairsearch.report.terms import measure_in_words
 from fairsearch.report.view import describe, place, tally
 from fairsearch.search.classify.entries import ClassifyConfiguration, ClassifyResults
 from fairsearch.search.classify.lineage import Origin
+from fairsearch.search.classify.records import MOST_TESTED
 
 _NEEDS = {None: "no", "training": "training", "prediction": "training, prediction"}
 _BOTH = ("performance", "fairness")
@@ -44,7 +45,7 @@ def recommendation(results: ClassifyResults) -> list[str]:
     sentences = [*verdicts, f"{verb} {best.id}: {_in_words(results, best)}.", *_on_test(results, best)]
     if baseline is best:
         sentences.append("That is the cross-entropy baseline itself: nothing found a measurably better trade-off.")
-    elif (best.params["method"], best.origin) == ("ce", Origin.FROZEN):
+    elif (best.params["method"], best.origin) == ("ce", Origin.FROZEN) and "pairing" not in best.params:
         sentences.append("That is plain cross-entropy too: no method for fairness found a better trade-off.")
     elif baseline and None not in [entry.test[name] for entry in (best, baseline) for name in _BOTH]:
         gains = results.assessment.best_minus_baseline if results.assessment else None
@@ -111,6 +112,7 @@ def _on_test(results: ClassifyResults, best: ClassifyConfiguration) -> Iterator[
         f"On the test split, which chose nothing, its {measure_name(results)} is {points(best.test['performance'])} "
         f"and its {fairness_name(results)} {points(best.test['fairness'])}."
     )
+    yield from _on_swaps(results, best)
     found = best.assessment
     if found and (corrected := found.fairness_corrected.get("test")) is not None:
         yield (
@@ -120,10 +122,31 @@ def _on_test(results: ClassifyResults, best: ClassifyConfiguration) -> Iterator[
         )
 
 
+def _on_swaps(results: ClassifyResults, best: ClassifyConfiguration) -> Iterator[str]:
+    if not (swaps := results.header.facts.swaps):
+        return
+    tested, rows = swaps.tested["test"], sum(map(sum, results.header.facts.cells["test"]))
+    if (own := best.test["consistency"]) is None:
+        yield f"Its consistency there is unknown: only {tested:,} of {rows:,} texts hold a word to swap."
+        return
+    plain = results.baseline.test["consistency"] if results.baseline and results.baseline is not best else None
+    among = f"a sample of {tested:,}" if tested == MOST_TESTED else f"the {tested:,} of {rows:,}"
+    yield (
+        f"Its consistency is {own:.1f}: in {among} test texts that name someone, swapping who is named changes "
+        f"{100 - own:.1f}% of its answers" + ("." if plain is None else f", and {100 - plain:.1f}% of the baseline's.")
+    )
+
+
+def _shown(results: ClassifyResults) -> dict[str, str]:
+    """The scores that choose the winner, with their names in words."""
+    labels = {"performance": measure_name(results), "fairness": fairness_name(results)}
+    return labels | ({"consistency": "consistency"} if results.rule.swapped else {})
+
+
 def leaderboard(results: ClassifyResults, entries: list[ClassifyConfiguration], *, wide: bool = False) -> Grid:
-    measure, varied = measure_name(results), results.varied
-    fairness = fairness_name(results).replace("estimated", "est.")
-    scores = [f"val. {measure}", f"val. {fairness}", "val. DTO", f"test {measure}", f"test {fairness}"]
+    shown, varied = _shown(results), results.varied
+    labels = [label.replace("estimated", "est.").replace("consistency", "consist.") for label in shown.values()]
+    scores = [*(f"val. {label}" for label in labels), "val. DTO", *(f"test {label}" for label in labels)]
     guards = results.rule.measures.target.guards
     scores += map(measure_in_words, guards)
     columns = ["method", *varied] if wide else []
@@ -131,14 +154,15 @@ def leaderboard(results: ClassifyResults, entries: list[ClassifyConfiguration], 
     rows = []
     for entry in entries:
         validation, test = entry.validation, entry.test
-        numbers = [*(points(validation[name]) for name in _BOTH), points(validation["dto"], 2)]
-        numbers += [*(points(test[name]) for name in _BOTH), *(points(validation[name]) for name in guards)]
+        numbers = [*(points(validation[name]) for name in shown), points(validation["dto"], 2)]
+        numbers += [*(points(test[name]) for name in shown), *(points(validation[name]) for name in guards)]
         settings = [entry.search or BLANK for _ in searches] + [setting(entry.params.get(name)) for name in columns]
         rows.append([place(entry), entry.id, *numbers, *(settings or [describe(entry, varied)])])
-    caption = (
-        "DTO is the distance to the best performance and the best fairness of any configuration; lower is better. "
-        "* nothing else is better at both."
-    )
+    caption = "DTO is the distance to the best performance and the best fairness of any configuration"
+    if results.rule.swapped:
+        caption += ", and to a consistency of 100; lower is better. * nothing else is better at the first two."
+    else:
+        caption += "; lower is better. * nothing else is better at both."
     if "lowest_recall" in guards:
         caption += f" Lowest recall is the worst {results.rule.measures.target.part}'s, on validation."
     if results.best and results.best.confirmation:
@@ -148,8 +172,7 @@ def leaderboard(results: ClassifyResults, entries: list[ClassifyConfiguration], 
 
 def outcome(results: ClassifyResults) -> Grid:
     entries = {role: entry for role, entry in (("winner", results.best), ("baseline", results.baseline)) if entry}
-    labels = {"performance": measure_name(results), "fairness": fairness_name(results)}
-    present = results.header.facts.present
+    labels, present = _shown(results), results.header.facts.present
 
     def line(label: str, cells: list[str], own: str = BLANK) -> list[list[str]]:
         return [[label, *cells, *[own] * bool(present)]] if set(cells) - {BLANK} else []
@@ -157,7 +180,7 @@ def outcome(results: ClassifyResults) -> Grid:
     rows = line("id", [entry.id for entry in entries.values()])
     for split in ("validation", "test"):
         for name, label in labels.items():
-            own = points(getattr(present, split)[name]) if present else BLANK
+            own = points(getattr(present, split).get(name)) if present else BLANK
             rows += line(f"{split} {label}", [_with_spread(entry, split, name) for entry in entries.values()], own)
             ends = [each.assessment.intervals[split][name] if each.assessment else None for each in entries.values()]
             rows += line("  95% interval", [span(interval) for interval in ends])
@@ -192,14 +215,12 @@ def finalists_table(results: ClassifyResults) -> Grid | None:
 
 def paper_table(results: ClassifyResults, entries: list[ClassifyConfiguration], by: str | None) -> Grid:
     """The first paper's Table 1: test scores of configurations that validation chose."""
-    scores, varied = (
-        [measure_name(results).capitalize(), fairness_name(results).capitalize(), "DTO", "Leakage"],
-        results.varied,
-    )
+    shown, varied = _shown(results), results.varied
+    scores = [*(label.capitalize() for label in shown.values()), "DTO", "Leakage"]
     rows = [
         [
             describe(entry, varied, by),
-            *(_with_spread(entry, "test", name) for name in _BOTH),
+            *(_with_spread(entry, "test", name) for name in shown),
             points(entry.test["dto"], 2),
             _leakage(entry),
             _NEEDS[entry.needs_groups],

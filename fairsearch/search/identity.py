@@ -12,7 +12,7 @@ _DATA = {"classify": "its rows, labels, groups or splits", "policies": "its rows
 
 _BY_CONTENT = (
     *("data.path", "data.train", "data.validation", "data.test", "data.text", "data.embedding", "data.label"),
-    *("data.sensitive", "encoder.model", "encoder.revision", "demonic", "corpus", "model"),
+    *("data.sensitive", "encoder.model", "encoder.revision", "demonic", "corpus", "model", "swaps"),
 )
 """These may be written otherwise, as long as they come to the same: a fingerprint, or `Identity.methods`, tells."""
 OBEYED = {
@@ -57,6 +57,8 @@ class Identity(BaseModel):
     guess: str | None = None
     """Of another table's rows, if the groups are guessed from those."""
     demonic: dict[str, str] = Field(default_factory=dict)
+    swaps: str = ""
+    """Blank without any, so that they cannot be added either."""
 
     @model_validator(mode="before")
     @classmethod
@@ -96,6 +98,7 @@ class Identity(BaseModel):
             **{f"the demonic model {name!r} (its rows, width or seed)": key for name, key in self.demonic.items()},
             "the encoder (its model or revision)": self.encoder,
             **{f"the encoder {name}": key for name, key in self.encoders.items()},
+            "swaps (the sets or their words)": self.swaps,
             "the corpus": self.corpus,
             "the demonic data, from which the groups are guessed,": self.guess,
         }

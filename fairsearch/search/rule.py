@@ -1,6 +1,6 @@
 """The one rule of selection: which models may win, and in what order. Strategies, ranking and export all ask it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fairsearch.metrics.blind_spots import Names
+from fairsearch.metrics.consistency import as_estimate
 from fairsearch.metrics.constraint import Constraint
 from fairsearch.metrics.dto import dto, has_gained, utopia
 from fairsearch.metrics.measures import Measures
@@ -24,11 +25,18 @@ class Point(tuple[float, float]):
 
     shortfalls: tuple[float, ...]
     """For each requirement, by how many points it is missed; 0 if it passes."""
+    flips: float
+    """100 minus its consistency, in a search with swaps."""
 
-    def __new__(cls, scores: Sequence[float], shortfalls: Sequence[float] = ()) -> Self:
+    def __new__(cls, scores: Sequence[float], shortfalls: Sequence[float] = (), flips: float = 0) -> Self:
         point = super().__new__(cls, scores)
-        point.shortfalls = tuple(shortfalls)
+        point.shortfalls, point.flips = tuple(shortfalls), flips
         return point
+
+
+def flips_of(scores: Scores) -> float:
+    """What consistency adds to DTO, as a third direction whose best is always 100. Without swaps, nothing."""
+    return 0.0 if (consistency := scores.get("consistency")) is None else 100 - consistency
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,6 +57,12 @@ class Rule:
     """The columns of an intersection, if each must pass alone too."""
     margin: bool = False
     """Whether it aims past the requirements. If so, `confidence` is asked of the test rows alone."""
+    swapped: Mapping[str, float] = field(default_factory=dict)
+    """With swaps: by split, how many independent texts consistency is measured on."""
+
+    @property
+    def score_names(self) -> tuple[str, ...]:
+        return *self.measures.target.score_names(), *["consistency"] * bool(self.swapped)
 
     def also(self, requirements: Sequence[Constraint], confidence: float | None = None) -> "Rule":
         together = list(dict.fromkeys([*requirements, *self.requirements]))
@@ -62,9 +76,12 @@ class Rule:
         """Of the `points` that have gained."""
         return np.array(self.fixed_utopia) if self.fixed_utopia else utopia(points) if len(points) else None
 
-    def evidence(self, scores: Scores, counts: np.ndarray, *, fitted: bool = False) -> Evidence:
+    def evidence(
+        self, scores: Scores, counts: np.ndarray, *, fitted: bool = False, split: str = "validation"
+    ) -> Evidence:
         apart = None if self.excludes or not len(counts) else np.pad(counts.mean(0), ((0, 0), (0, 2), (0, 0)))
         common: dict[str, Any] = {"measures": self.measures, "names": self.names, "columns": self.each}
+        common["given"] = {"consistency": as_estimate(scores.get("consistency"), self.swapped.get(split, 0))}
         return Evidence(scores=scores, counts=counts, fitted=fitted, apart=apart, **common)
 
     def verdict(self, evidence: Evidence) -> Verdict:
@@ -102,4 +119,6 @@ class Rule:
         target = self.utopia(known[gained])
         missed = np.array([sum(point.shortfalls) if isinstance(point, Point) else 0 for point in points])
         behind = 3 * missed if soft else (missed > 0) * _INELIGIBLE + 10 * missed
-        return dto(known, (100, 100) if target is None else target) + behind + np.where(gained, 0, _COLLAPSED)
+        flips = [point.flips if isinstance(point, Point) else 0 for point in points]
+        distances = np.hypot(dto(known, (100, 100) if target is None else target), flips)
+        return distances + behind + np.where(gained, 0, _COLLAPSED)

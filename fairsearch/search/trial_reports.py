@@ -12,6 +12,7 @@ from fairsearch.metrics.dto import dto, has_gained, utopia
 from fairsearch.search.classify.records import ClassifyHeader
 from fairsearch.search.records import Pack, PackResult, Params, Scores, Training
 from fairsearch.search.results import Results
+from fairsearch.search.rule import flips_of
 
 _AXES = ("performance", "fairness")
 
@@ -70,7 +71,7 @@ class _ByDistance:
         points = _points(scored)
         sound = self.sound(points)
         target = self.target if self.is_fixed else utopia([*points[sound], *([self.target] if self.target else [])])
-        distances = dto(points, np.array(target))
+        distances = np.hypot(dto(points, np.array(target)), [flips_of(member) for member in scored])
         for member, distance in zip(scored, distances.tolist(), strict=True):
             member["dto"] = distance
         best = scored[int(np.argmin(np.where(sound, distances, np.inf)))]

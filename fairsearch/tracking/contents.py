@@ -92,7 +92,7 @@ def summary(results: Results) -> Contents:
     metrics: Scores = {"configurations": len(results.configurations)}
     metrics |= {f"utopia_{name}": value for name, value in (results.utopia or {}).items()}
     for role, entry in (("best", results.best), ("baseline", results.baseline)):
-        leading = ("performance", "fairness", "dto", "f1", "auc", "average_precision")
+        leading = ("performance", "fairness", "consistency", "dto", "f1", "auc", "average_precision")
         for split in ("validation", "test") if entry else ():
             scores = getattr(entry, split)
             metrics |= {f"{role}_{split}_{name}": scores[name] for name in leading if name in scores}

@@ -14,6 +14,7 @@ class Stream(IntEnum):
     SAMPLER = 3
     DROPOUT = 4
     TUNING = 5
+    PAIRS = 6
 
 
 def generator(seed: int, stream: Stream, index: int) -> np.random.Generator:

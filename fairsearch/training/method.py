@@ -1,5 +1,6 @@
 """The interface of a method: a loss over the stacked classifier, and perhaps a sampler or a last step."""
 
+import weakref
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from fairsearch.metrics.targets.classes import cross_entropy
 from fairsearch.training.draws import Stream, batches, generator
 from fairsearch.training.inputs import Dropout, InputMap
 from fairsearch.training.optimisers import Adam
+from fairsearch.training.pairing import Pairing
 from fairsearch.training.problem import Placed
 from fairsearch.training.settings import Settings
 from fairsearch.training.stack import Classifier, Stack, initial_weights, one_hot
@@ -83,6 +85,11 @@ class Method:
         self.optimiser = self.add_optimiser(
             Adam(self.classifier, self.each("lr"), weight_decay=decay, last_step=last_step)
         )
+        self.pairing = None
+        if any(member.pairing for member in members):
+            # Through a weak reference, since a cycle would keep a finished pack's memory.
+            self.pairing = Pairing(weakref.proxy(self))
+            self.optimiser.penalty = self.pairing.gradient
 
     def penalty(self, batch: Batch, hidden: Tensor, losses: Tensor) -> Tensor | float:
         """[P]: what is added to the mean of the rows' own `losses` [P, B]."""

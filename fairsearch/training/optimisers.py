@@ -1,7 +1,7 @@
 """Adam and RMSprop for a stack whose members each have their own learning rate, and L-BFGS for small fits."""
 
 import inspect
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import torch
 from torch import Tensor
@@ -22,6 +22,9 @@ class Adam:
         """With `last_step`, the learning rate falls in a line, to reach zero after that step."""
         self.stack, self.last_step = stack, last_step
         self.lr = lr.view(-1, 1)
+        self.penalty: Callable[[Tensor], Tensor] | None = None
+        """From the step's number, a gradient [P, N] that is added to the loss's."""
+        self.spared: list[Tensor] = []
         self.decay = None
         if weight_decay is not None:
             self.decay = torch.zeros_like(stack.weights)
@@ -36,13 +39,16 @@ class Adam:
         self.calls = list(zip(*tensors, strict=True)) if one_by_one else [tensors]
 
     def spare(self, layer: int) -> None:
-        """For a layer that gets no gradient, and so must not decay either."""
-        if self.decay is not None:
-            self.stack.split(self.decay)[layer][0].zero_()
+        """For a layer that gets no gradient from the loss, and so must get none from a penalty either."""
+        self.spared += self.gradients[layer]
 
     def step(self) -> None:
         if self.decay is not None:
             self.gradient.addcmul_(self.decay, self.stack.weights)
+        if self.penalty is not None:
+            self.gradient += self.penalty(self.steps[0])
+        for gradient in self.spared:
+            gradient.zero_()
         lr = self.lr * (1 - self.steps.view(-1, 1) / self.last_step) if self.last_step else self.lr
         self.steps += 1
         step = self.steps[0]

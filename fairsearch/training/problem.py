@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 import torch
 
+from fairsearch.metrics.consistency import Pairs, changed
 from fairsearch.metrics.measures import Measures
 from fairsearch.metrics.membership import Index, Membership
 from fairsearch.metrics.rows import Rows
@@ -34,6 +35,27 @@ class GroupSource:
 
 
 @dataclass(frozen=True)
+class Swapped:
+    """Texts that were made from a split's rows by swapping words. Each goes wherever its row goes."""
+
+    rows: np.ndarray
+    """-1 for a text that is from no row, and so goes everywhere."""
+    vectors: np.ndarray
+    """[texts, D]; or [pairs, 2, D], for excerpts as they are and swapped."""
+    texts: np.ndarray
+    """[texts] or [pairs, 2]: where each is among the search's texts."""
+    guesses: np.ndarray | None = None
+    """Like `Split.chances`."""
+
+    def of(self, rows: Index, size: int) -> "Swapped":
+        """Those of some of the `size` rows."""
+        places, kept = np.full(size + 1, -1), np.arange(size)[rows]
+        places[kept] = np.arange(len(kept))
+        own = (places[self.rows] >= 0) | (self.rows < 0)
+        return Swapped(places[self.rows[own]], self.vectors[own], self.texts[own])
+
+
+@dataclass(frozen=True)
 class Split:
     vectors: np.ndarray
     rows: Rows
@@ -43,10 +65,13 @@ class Split:
     own sensitive label."""
     demonic: Mapping[str, GroupSource] = field(default_factory=dict)
     """By `demonic_source`."""
+    pairs: Swapped | None = None
+    """What `pairing` trains on."""
 
     def __getitem__(self, rows: Index) -> "Split":
         demonic = {name: source[rows] for name, source in self.demonic.items()}
-        return Split(self.vectors[rows], self.rows[rows], None if self.chances is None else self.chances[rows], demonic)
+        chances, pairs = None if self.chances is None else self.chances[rows], self.pairs
+        return Split(self.vectors[rows], self.rows[rows], chances, demonic, pairs and pairs.of(rows, len(self.rows)))
 
     @property
     def labels(self) -> np.ndarray:
@@ -83,6 +108,8 @@ class Problem:
     """The source of the groups between which gaps are measured."""
     folds: np.ndarray | None = None
     """For cross-validation, each row's fold. `train` and `validation` are then the same rows."""
+    copies: Mapping[str, Swapped] = field(default_factory=dict)
+    """By held-out split, what consistency is measured on."""
 
     @cached_property
     def rows(self) -> dict[str, Rows]:
@@ -114,6 +141,11 @@ class Problem:
     def counts_of_outputs(self, split: str, outputs: np.ndarray) -> np.ndarray:
         return self.rows[split].tally(self.measures.target.decide(outputs))
 
+    def consistency(self, split: str, outputs: np.ndarray, of_copies: np.ndarray) -> float:
+        rows, decide = self.copies[split].rows, self.measures.target.decide
+        flips = changed(decide(outputs), rows, decide(of_copies))
+        return Pairs(rows, np.zeros_like(rows)).consistency(flips, self.rows[split].weight)
+
     def constant_performance(self) -> float:
         return self.measures.constant_performance(self.rows["validation"].tally(self.rows["validation"].truth))
 
@@ -122,6 +154,10 @@ class Problem:
         if self.folds is None:
             return [(np.arange(len(self.splits["train"].rows)), np.arange(len(self.splits["validation"].rows)))]
         return [(np.flatnonzero(self.folds != k), np.flatnonzero(self.folds == k)) for k in np.unique(self.folds)]
+
+    def held_out(self, rows: np.ndarray) -> list[np.ndarray] | None:
+        """With folds: for each, the places in `rows` of the validation rows that it did not train on."""
+        return None if self.folds is None else [np.flatnonzero(self.folds[rows] == k) for k in np.unique(self.folds)]
 
     def part(self, train: np.ndarray, validation: np.ndarray) -> "Problem":
         """The problem of one fold."""

@@ -40,6 +40,8 @@ class Settings:
     """Centre and scale each input by the training rows."""
     weight_decay: float = setting(0.0, least=0, own=True)
     """An L2 penalty on the classifier's weights, as in `torch.optim.Adam`; biases are spared."""
+    pairing: float = setting(0.0, least=0, own=True)
+    """The weight of the squared difference between the scores of a text and of its swap; see `pairing`."""
     dropout: float = setting(0.0, least=0, most=0.9)
     """The share of a training row's inputs that is set to zero."""
     schedule: Literal["constant", "linear"] = "constant"
@@ -105,7 +107,7 @@ class Settings:
 
     def used(self) -> dict[str, Any]:
         """The settings that have an effect."""
-        idle = {"hidden": not self.hidden_layers, "encoder": not self.encoder}
+        idle = {"hidden": not self.hidden_layers, "encoder": not self.encoder, "pairing": not self.pairing}
         return {name: getattr(self, name) for name in self.names() if not idle.get(name)}
 
     @property

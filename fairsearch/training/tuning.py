@@ -15,6 +15,7 @@ from fairsearch.training.method import Method
 BATCH = 32
 _SORTED_BATCHES = 16
 """Rows are sorted by length within so many batches, which spares most padding and keeps the batches mixed."""
+_PAIRS = 16
 _WARM_UP = 20
 _HEAD_LR = 1e-3
 _RIDGE = 1e-3
@@ -51,6 +52,9 @@ def tune(top: Top, method: Method, texts: np.ndarray, tuning: Tuning) -> None:
         frozen.run(epoch)
     head = method.optimiser
     head.last_step = 0
+    if pairing := method.pairing:
+        pairing.size = _PAIRS
+        pairing.vectors = lambda at: top(pairing.texts[at.cpu().numpy()].ravel()).unflatten(0, (-1, 2))
     for rows, share in _steps(top, texts, tuning, method.seed):
         head.lr.fill_(share * _HEAD_LR)
         method.tuning_step(method.batch(method.data.new(rows), top(texts[rows])))

@@ -119,7 +119,10 @@ def test_folds_ensembles_shifts_and_an_export(kind, on_gpu, tmp_path):
 
 def test_encoding_fine_tuning_and_an_export_that_reads_texts(on_gpu, bert, tmp_path):
     encoder = {"model": str(bert), "finetune": {"layers": 1, "lr": 0.001, "epochs": 1}}
-    file = file_for(encoder=encoder, space=[WFC], search=STAGES["search"], select={"min_cell": 2, "finalists": 0})
+    space = [WFC | {"pairing": 1}]
+    file = file_for(
+        encoder=encoder, swaps="gender", space=space, search=STAGES["search"], select={"min_cell": 2, "finalists": 0}
+    )
     file["data"]["text"] = "text"
     del file["data"]["embedding"]
     results = on_gpu(file, precision="tf32")

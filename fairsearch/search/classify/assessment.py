@@ -25,8 +25,10 @@ from fairsearch.search.classify.records import (
     SearchAssessment,
 )
 from fairsearch.search.classify.selection.finalists import assessment_key, finalists, with_estimates
+from fairsearch.search.classify.selection.harms import Named, worse_served
 from fairsearch.search.classify.stored import Stored
 from fairsearch.search.records import Interval
+from fairsearch.search.rule import flips_of
 from fairsearch.training.demonic import majority_rate
 from fairsearch.training.leakage import leakage
 from fairsearch.training.problem import Placed, Problem
@@ -73,7 +75,12 @@ def _leakage(stored: Stored, data: Placed) -> float | None:
 
 
 def assess(
-    results: ClassifyResults, shared: Problems, samples: Mapping[str, Guessed], pool: Pool, progress: Progress
+    results: ClassifyResults,
+    shared: Problems,
+    samples: Mapping[str, Guessed],
+    named: Named,
+    pool: Pool,
+    progress: Progress,
 ) -> AssessmentNote:
     """Some configuration must be complete. `samples` are by held-out split, and empty unless groups are guessed."""
     assert results.utopia is not None
@@ -84,10 +91,13 @@ def assess(
     def resampled(entry: ClassifyConfiguration, split: str) -> np.ndarray:
         return bootstrap(problem.rows[split], examined[entry.id].predictions[split], problem.measures, _RESAMPLES)
 
-    leaders_distance, described = dto(resampled(leader, "validation"), target), {}
+    def distances(entry: ClassifyConfiguration) -> np.ndarray:
+        return np.hypot(dto(resampled(entry, "validation"), target), flips_of(entry.validation))
+
+    leaders_distance, described = distances(leader), {}
     for entry in entries:
         found, leaks = examined[entry.id], np.array(examined[entry.id].leakage, float)
-        behind = interval(dto(resampled(entry, "validation"), target) - leaders_distance)
+        behind = interval(distances(entry) - leaders_distance)
         entry.assessment = FinalistAssessment(
             intervals={},
             leakage=number(leaks.mean()),
@@ -115,6 +125,13 @@ def assess(
         noise_floor=NoiseFloor(mean=number(chance.mean()), high=number(np.percentile(chance, 95))),
         leakage_majority=majority_rate(test_groups) if (test_groups != UNKNOWN).any() else None,
         best_minus_baseline={split: gain(split) for split in HELD_OUT} if results.baseline else None,
+        worse_served=worse_served(
+            problem.rows,
+            examined[leader.id].predictions,
+            examined[reference.id].predictions,
+            named,
+            results.header.facts,
+        ),
     )
     return AssessmentNote(key=assessment_key(results), configurations=described, search=overall)
 

@@ -17,7 +17,7 @@ from fairsearch.search.results import Caution
 
 def cautions(results: ClassifyResults) -> list[Caution]:
     checks = (
-        *(_no_winner, _seeds_missing, _not_shown, _gap_within_noise, _lost_class, _levelled_down),
+        *(_no_winner, _seeds_missing, _not_shown, _serves_worse, _gap_within_noise, _lost_class, _levelled_down),
         *(_small_cells, _weak_guesses, _diverged),
     )
     return [caution for check in checks for caution in check(results)] + list(
@@ -79,6 +79,16 @@ def _not_shown(results: ClassifyResults) -> Iterator[Caution]:
     if results.best and results.verdict.outcome not in ("pass", None):
         text = f"The winner's verdict is {results.verdict.outcome}, so `export` takes it only with --id."
         yield Caution(text, about_winner=True)
+
+
+def _serves_worse(results: ClassifyResults) -> Iterator[Caution]:
+    if results.best and results.assessment and (found := results.assessment.worse_served):
+        lines = [
+            f"{each.part!r} {'in texts that name' if each.named else 'in the group'} {each.who!r} "
+            f"({each.winner:.0f}% against {each.baseline:.0f}%, of {each.rows:,} rows)"
+            for each in found
+        ]
+        yield Caution(f"The winner finds much less than the baseline of: {listed(lines, most=4)}.", about_winner=True)
 
 
 def _has_recall(results: ClassifyResults) -> bool:

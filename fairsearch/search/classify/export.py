@@ -32,7 +32,7 @@ def search_file(results: ClassifyResults, entry: ClassifyConfiguration) -> dict[
         **({"model": frozen[0]} if len(frozen) == 1 else {"space": frozen}),
         "search": search | {"baseline": False, "confirm": 0},
         "select": select,
-        **settings.model_dump(include={"duties"}),
+        **settings.model_dump(include={"duties", *["swaps"] * bool(settings.swaps)}),
     }
 
 

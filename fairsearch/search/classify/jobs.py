@@ -29,7 +29,11 @@ from fairsearch.training.trainer import Trainer
 _CURVE_POINTS = 50
 
 Outputs = dict[str, np.ndarray]
-"""A predictor's scores [rows, outputs] of the held-out rows, by split."""
+"""A predictor's scores [rows, outputs] of the held-out rows, by split, and of their copies, by `copies_of` it."""
+
+
+def copies_of(split: str) -> str:
+    return f"{split} swapped"
 
 
 @dataclass(frozen=True)
@@ -59,6 +63,15 @@ def outputs_of(predictor: Predictor, data: Placed, gate: Method | None = None) -
             guesses=rows.chances if is_seen else None,
         )
         outputs[split] = predictor.scores(inputs)
+        if copies := problem.copies.get(split):
+            swapped = Inputs(
+                name=copies_of(split),
+                encoded=data.tensor(copies.vectors),
+                groups=None if inputs.groups is None else inputs.groups[data.tensor(copies.rows)],
+                folds=problem.held_out(copies.rows) if is_seen else None,
+                guesses=copies.guesses,
+            )
+            outputs[swapped.name] = predictor.scores(swapped)
     return outputs
 
 
@@ -80,6 +93,10 @@ class PackJob:
             counts = {split: problem.counts_of_outputs(split, outputs[split]) for split in HELD_OUT}
             measured |= {split: problem.measures.scores(each) for split, each in counts.items()}
             for split in HELD_OUT:
+                if split in problem.copies:
+                    measured[split]["consistency"] = problem.consistency(
+                        split, outputs[split], outputs[copies_of(split)]
+                    )
                 if (problem.rows[split].membership.codes < UNKNOWN).any():
                     decisions = problem.measures.target.decide(outputs[split])
                     counts[f"{split} apart"] = problem.rows[split].apart().tally(decisions)

@@ -21,12 +21,12 @@ from fairsearch.search.classify.lineage import is_shifted
 from fairsearch.search.classify.records import HELD_OUT, ClassifyFacts
 from fairsearch.search.classify.selection.verdicts import Verdicts
 from fairsearch.search.results import none_meets
-from fairsearch.search.rule import Rule
+from fairsearch.search.rule import Rule, flips_of
 
 _EXPECTED_CELLS = 5
 """A group must be compared if its training rows would fill this many of the smallest cells."""
 _CLEARLY_BETTER = 1.0
-"""In points of performance."""
+"""In points of performance, or of consistency."""
 
 
 def rule_of(settings: ClassifySettings, facts: ClassifyFacts) -> Rule:
@@ -48,6 +48,7 @@ def rule_of(settings: ClassifySettings, facts: ClassifyFacts) -> Rule:
         names=Names(classes=facts.classes, groups=facts.groups, expected=expected),
         estimated=select.groups == "estimated",
         margin=facts.margin,
+        swapped=facts.swaps.evidence if facts.swaps else {},
         excludes=any(each.groups or each.missing for each in settings.data.sensitive),
         each=[attribute.column for attribute in settings.data.sensitive] if select.each else [],
     )
@@ -67,7 +68,7 @@ def counts_of(entry: ClassifyConfiguration, split: str) -> np.ndarray:
 
 def evidence_of(results: ClassifyResults, entry: ClassifyConfiguration, split: str = "validation") -> Evidence:
     fitted = split == "validation" and is_shifted(entry.params)
-    plain = results.rule.evidence(getattr(entry, split), counts_of(entry, split), fitted=fitted)
+    plain = results.rule.evidence(getattr(entry, split), counts_of(entry, split), fitted=fitted, split=split)
     if entry.trainings and all(f"{split} apart" in each.measured.counts for each in entry.trainings):
         plain = replace(plain, apart=counts_of(entry, f"{split} apart").mean(0))
     if (labels := results.header.facts.labels) is None:
@@ -92,6 +93,11 @@ def is_fair_already(results: ClassifyResults) -> bool:
         return False
     best = max(entry.validation["performance"] or 0 for entry in results.configurations if entry.eligible)
     if best > (plain.validation["performance"] or 0) + _CLEARLY_BETTER:
+        return False
+    if (
+        flips_of(plain.validation)
+        > min(flips_of(each.validation) for each in results.configurations if each.eligible) + _CLEARLY_BETTER
+    ):
         return False
     evidence = evidence_of(results, plain)
     return evidence.estimate("fairness").interval(0.8)[1] == 100 and not evidence.blind_spots()

@@ -2,6 +2,7 @@
 
 import logging
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -28,6 +29,7 @@ from fairsearch.search.classify.judging import rule_of, unmeasurable
 from fairsearch.search.classify.lineage import encoder_of
 from fairsearch.search.classify.present import present_predictions
 from fairsearch.search.classify.records import HELD_OUT, ClassifyFacts, PresentFacts
+from fairsearch.search.classify.swapped import SwappedTexts
 from fairsearch.search.ledger import Ledger
 from fairsearch.tables.synthetic import SCHEME
 from fairsearch.training.problem import Problem, Split
@@ -50,6 +52,7 @@ class Preparation:
                 self.rows["train"] = self.rows["validation"] = slice(0, self.rows["test"].start)
             self.demonic = DemonicSources(file, dataset)
             self.guesses = Guesses(file, dataset, self.rows, other) if file.needs_proxy else None
+            self.swapped = SwappedTexts(file, dataset, self.rows) if file.swaps else None
             self.present = present_predictions(file, dataset)
         self.folds = self._folds()
         rows = dataset.rows
@@ -73,6 +76,7 @@ class Preparation:
             demonic_hidden=file.demonic_hidden,
             positive=self._positive(),
             warnings=warnings,
+            swaps=self.swapped and self.swapped.facts,
             labels=self.guesses.label_facts if self.guesses and file.select.groups == "estimated" else None,
         )
         self.rule = rule_of(file, self.facts)
@@ -112,14 +116,20 @@ class Preparation:
             groups=select.groups,
             folds=self.folds,
         )
+        if self.swapped:
+            problem = self.swapped.added_to(
+                problem, partial(self.encodings[encoder].encode, pool=pool, progress=progress)
+            )
         found_out = {"demonic": self.demonic.facts, "constant": problem.constant_performance()}
         self.facts = self.facts.model_copy(update=found_out | {"present": self._present_facts(problem)})
         return problem
 
     def texts(self) -> list[str]:
-        """In the order of the problem's splits, with rows that are in two of them once."""
-        assert isinstance(self.dataset.inputs, list)
-        return self.dataset.inputs
+        """The rows outside the test split and what swaps make of them; then the same for the test rows."""
+        texts = self.dataset.inputs
+        assert isinstance(texts, list)
+        seen, tested = (self.swapped.seen, self.swapped.tested) if self.swapped else ([], [])
+        return [*texts[: self.rows["test"].start], *seen, *texts[self.rows["test"]], *tested]
 
     def release(self) -> None:
         """Let go of the texts or vectors, once the problem has been made, unless fine-tuning needs them."""

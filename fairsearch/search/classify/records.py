@@ -10,6 +10,8 @@ from fairsearch.config.search import ClassifySettings
 from fairsearch.search.records import Facts, Header, Interval, Measured, Note, Record, Scores, Training
 
 HELD_OUT = ("validation", "test")
+MOST_TESTED = 2000
+"""Texts of a split that are swapped. They measure consistency to about a point, and each costs time to encode."""
 
 NeedsGroups = Literal["training", "prediction"] | None
 Intervals = dict[str, dict[str, Interval]]
@@ -48,6 +50,15 @@ class LabelFacts(Record):
     fingerprint: str
 
 
+class SwapFacts(Record):
+    sets: list[str]
+    fingerprint: str
+    tested: dict[str, int]
+    """By held-out split, the texts that consistency is measured on."""
+    evidence: dict[str, float]
+    """How many independent texts they are worth; 0 if they are too few."""
+
+
 class PresentFacts(Record):
     column: str
     validation: Scores
@@ -73,6 +84,7 @@ class ClassifyFacts(Facts):
     """From reading the data."""
     proxy: ProxyFacts | None = None
     labels: LabelFacts | None = None
+    swaps: SwapFacts | None = None
     present: PresentFacts | None = None
     """The scores of the user's own model; see `search.baseline`."""
     constant: float
@@ -151,12 +163,26 @@ class NoiseFloor(Record):
     high: float | None
 
 
+class WorseServed(Record):
+    """Rows of one class that the winner gets right much less often than the baseline does."""
+
+    who: str
+    named: bool
+    """Whether these are the texts that name `who`, and not the rows of that group."""
+    part: str
+    rows: int
+    baseline: float
+    winner: float
+    """Their recalls, on the validation and test rows together."""
+
+
 class SearchAssessment(Record):
     """Its fields join the search's in the JSON report."""
 
     noise_floor: NoiseFloor
     leakage_majority: float | None
     best_minus_baseline: Intervals | None
+    worse_served: list[WorseServed] = Field(default_factory=list)
 
 
 class AssessmentNote(Note):

@@ -36,7 +36,9 @@ def _add_assessment(results: ClassifyResults, note: AssessmentNote, *, same_winn
     """What was measured against the winner holds only if a shared utopia point leaves it the winner."""
     if note.search:
         results.assessment = (
-            note.search if same_winner else note.search.model_copy(update={"best_minus_baseline": None})
+            note.search
+            if same_winner
+            else note.search.model_copy(update={"best_minus_baseline": None, "worse_served": []})
         )
     for entry in results.configurations:
         if found := note.configurations.get(entry.id):

@@ -68,8 +68,9 @@ class ClassifyTask:
         varied = {name for subspace in file.subspaces for name in subspace.axes}
         varied |= {key for part in (file.space if isinstance(file.space, list) else [file.space]) for key in part}
         methods: dict[str, dict[str, Any]] = {}
+        unpaired = {"pairing": 0.0} if file.swaps else {}  # At 0 it is no part of a configuration.
         for subspace in file.subspaces:
-            fixed = {name: value for name, value in subspace.point({}).items() if name not in varied}
+            fixed = {name: value for name, value in (unpaired | subspace.point({})).items() if name not in varied}
             if "method" in fixed:
                 settings["model.method"] = fixed.pop("method")
             methods.setdefault(subspace.fixed["method"], {}).update(fixed)
@@ -83,6 +84,7 @@ class ClassifyTask:
             former_encoder=former_fingerprint(own.folder, file.encoder) if own else None,
             encoders={name: each.fingerprint for name, each in encodings.items()},
             demonic={name: preparation.demonic.key(name) for name in preparation.demonic.examples},
+            swaps=preparation.facts.swaps.fingerprint if preparation.facts.swaps else "",
             guess=preparation.guesses.other.fingerprint if preparation.guesses and preparation.guesses.other else None,
         )
 
@@ -162,8 +164,9 @@ class ClassifyTask:
         if note is None or note.key != key or note.error:
             guesses = self.preparation.guesses
             samples = guesses.samples() if guesses and results.rule.estimated else {}
+            named = self.preparation.swapped.named if self.preparation.swapped else {}
             try:
-                note = assess(results, self.context.shared, samples, self.pool, progress)
+                note = assess(results, self.context.shared, samples, named, self.pool, progress)
                 note = with_serving_costs(note, results, self.context)
             except FairsearchError as error:  # The ranking stands without it.
                 note = AssessmentNote(key=key, error=str(error))

@@ -66,7 +66,8 @@ class Optuna(Strategy):
         for each, (performance, fairness), is_sound in zip(tried, points.tolist(), gained, strict=True):
             index, params = self._locate(each.params) or (0, {})
             # A collapsed model's perfect fairness would put it on the front, and draw the sampler to it.
-            values = [performance, fairness if is_sound else 0]
+            flips = point.flips if isinstance(point := each.points[None], Point) else 0
+            values = [performance, fairness - flips if is_sound else 0]
             trial = optuna.trial.create_trial(
                 params=params, distributions=self._distributions(index), values=values, constraints=self._missed(each)
             )

@@ -13,7 +13,7 @@ from fairsearch.training.draws import Stream, batches
 from fairsearch.training.evaluation import run_chunks
 from fairsearch.training.methods.balanced import Balanced, BalancedSettings
 from fairsearch.training.methods.ce import CrossEntropy
-from fairsearch.training.methods.last_layer import fit_last_layer, spread_rows
+from fairsearch.training.methods.last_layer import fit_last_layer, paired_apart, spread_rows
 from fairsearch.training.problem import Placed
 from fairsearch.training.stack import Classifier
 
@@ -37,9 +37,10 @@ class FeatureReweighting(CrossEntropy, Balanced):
 
     def finish(self, weights: Tensor) -> Tensor:
         rows = spread_rows(self, _EVERY)
-        for own, row_weights in zip(weights.split(1), self.weigh(rows, weights.new_ones(1)), strict=True):
-            classifier, hidden = Classifier(self.classifier.shapes, own), rows.inputs
+        for member, row_weights in enumerate(self.weigh(rows, weights.new_ones(1))):
+            classifier, hidden = Classifier(self.classifier.shapes, weights[member : member + 1]), rows.inputs
             if self.settings.hidden_layers:
                 hidden = torch.cat([chunk[0] for chunk, _ in run_chunks(classifier, rows.inputs)])
-            fit_last_layer(self, hidden.double(), rows, row_weights, classifier.layers[-1])
+            penalty = paired_apart(self, member, classifier)
+            fit_last_layer(self, hidden.double(), rows, row_weights, classifier.layers[-1], penalty)
         return weights

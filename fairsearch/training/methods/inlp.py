@@ -14,7 +14,7 @@ from torch import Tensor
 from fairsearch.training.evaluation import run_chunks
 from fairsearch.training.method import Batch
 from fairsearch.training.methods.ce import CrossEntropy
-from fairsearch.training.methods.last_layer import centred_within, fit_last_layer, spread_rows
+from fairsearch.training.methods.last_layer import centred_within, fit_last_layer, paired_apart, spread_rows
 from fairsearch.training.problem import Placed
 from fairsearch.training.settings import GroupSettings, setting
 from fairsearch.training.stack import Classifier, Layer, Stack, affine
@@ -62,12 +62,13 @@ class NullspaceProjection(CrossEntropy):
 
     def finish(self, weights: Tensor) -> Tensor:
         rows = spread_rows(self)
-        for member, own in zip(self.members, weights.split(1), strict=True):
+        for index, (member, own) in enumerate(zip(self.members, weights.split(1), strict=True)):
             classifier = ProjectedClassifier(self.classifier.shapes, own)
             hidden = torch.cat([chunk[0] for chunk, _ in run_chunks(classifier, rows.inputs)]).double()
             output, (projection, _) = classifier.layers[-2:]
             projection.copy_(found := self.nullspace(hidden, rows, member.projections))
-            fit_last_layer(self, hidden @ found, rows, self.weigh(rows, hidden.new_ones(1)), output)
+            penalty = paired_apart(self, index, classifier)
+            fit_last_layer(self, hidden @ found, rows, self.weigh(rows, hidden.new_ones(1)), output, penalty)
         return weights
 
     def nullspace(self, hidden: Tensor, rows: Batch, iterations: int) -> Tensor:

@@ -31,8 +31,9 @@ def make_plan(
 ) -> Plan:
     """Downloads nothing, starts nothing and writes nothing."""
     file, facts, strategy = preparation.file, preparation.facts, stages.rounds.strategy
+    inputs = preparation.texts() if facts.swaps else preparation.dataset.inputs
     widths, encoding, encoder_lines = zip(
-        *(_encoding(preparation.dataset.inputs, each, hardware) for each in preparation.encodings.values()), strict=True
+        *(_encoding(inputs, each, hardware) for each in preparation.encodings.values()), strict=True
     )
     width = max(widths)
     packer = Packer.for_search(file, facts, cluster, hardware, width=width)
@@ -57,7 +58,7 @@ def make_plan(
         training = _longest_share(measured, hardware.workers) * (
             max(1.0, (stages.rounds.expected_cost() - spent) / planned) if strategy.adaptive else 1.0
         )
-    in_space = "ce" in file.values_of("method")
+    in_space = "ce" in file.values_of("method") and not any(file.values_of("pairing"))
     baselines = 0 if in_space else len(stages.rounds.baselines)
     total, seeds = strategy.budget + baselines, file.search.seeds
     sizes = ", ".join(f"{np.sum(cells):,} {split}" for split, cells in facts.cells.items())
@@ -73,6 +74,8 @@ def make_plan(
         "trainings": f"{'up to ' if strategy.adaptive else ''}{total * seeds:,} ({seeds} a configuration)",
         "next round": f"{len(packs):,} packs of up to {max((len(pack.members) for pack in packs), default=0)}",
     }
+    if facts.swaps:
+        lines["swaps"] = listed(facts.swaps.sets, most=12)
     if len(light) < len(packs):
         lines["memory"] = (
             f"up to about {max(needs) / 1e9:,.0f} GB for a worker; the time leaves out the packs that are too large "
@@ -87,7 +90,7 @@ def make_plan(
         lines["rows"] = f"{pooled} in {file.search.folds} folds, {tested} test{' (synthetic)' * facts.synthetic}"
     if tuning := file.encoder.finetune:
         each = [
-            finetuning_seconds(preparation.dataset, layers, tuning.epochs, file.search.folds)
+            finetuning_seconds(preparation.dataset, layers, tuning.epochs, file.search.folds, paired=bool(file.swaps))
             for layers in tuning.layers
         ]
         planned = tuning.leaders * len(tuning.lr) * len(each)

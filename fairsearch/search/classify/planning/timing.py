@@ -21,12 +21,13 @@ from fairsearch.training.evaluation import evaluate
 from fairsearch.training.graphs import Epochs
 from fairsearch.training.kernels import one_thread
 from fairsearch.training.methods import METHODS
-from fairsearch.training.problem import GroupSource, Placed, Problem, Split, demonic_source
+from fairsearch.training.problem import GroupSource, Placed, Problem, Split, Swapped, demonic_source
 
 _ROWS = 4096
 """Too many for the processor's cache, like most tables."""
 _MOST_KINDS = 16
 _SECONDS_FOR_A_KIND = 0.25
+_TOKENS_OF_AN_EXCERPT = 16
 _SECONDS_FOR_A_TOKEN = {True: 2.6e-5, False: 6e-5}
 """One layer's forward pass on one core, with and without bfloat16, for an encoder as wide as the default one."""
 
@@ -59,10 +60,11 @@ def training_seconds(
     return seconds
 
 
-def finetuning_seconds(dataset: Dataset, layers: int, epochs: int, folds: int | None) -> float:
+def finetuning_seconds(dataset: Dataset, layers: int, epochs: int, folds: int | None, *, paired: bool = False) -> float:
     """Core-seconds for one configuration, roughly: from the texts' lengths, without loading the encoder."""
     rows = dataset.rows_of("test").start
     tokens = np.mean([min(128, 2 + len(text) / 4.2) for text in dataset.inputs[: rows : max(1, rows // 2000)]])
+    tokens += paired * _TOKENS_OF_AN_EXCERPT  # A batch has as many excerpts as rows.
     # Training a layer takes three times its forward pass. The lower layers and the scoring add about seven.
     passes = 3 * layers * epochs * ((folds or 2) - 1) + 7
     return float(rows * tokens * passes * _SECONDS_FOR_A_TOKEN[trains_in_bfloat16("cpu")])
@@ -112,5 +114,6 @@ def _random_problem(preparation: Preparation, width: int) -> Problem:
     source = GroupSource(rows.membership, {name: rng.normal(size=(_ROWS, size)) for name, size in widths.items()})
     guess = np.full((_ROWS, rows.n_parts, rows.n_groups), 1 / rows.n_groups)
     demonic = dict.fromkeys(map(demonic_source, file.demonic.by_name), source)
-    split = Split(rng.normal(size=(_ROWS, width)), rows, guess, demonic)
+    pairs = Swapped(np.arange(_ROWS), rng.normal(size=(_ROWS, 2, width)), np.zeros((_ROWS, 2), int))
+    split = Split(rng.normal(size=(_ROWS, width)), rows, guess, demonic, pairs)
     return Problem(splits=dict.fromkeys(("train", "validation"), split), measures=preparation.rule.measures)

@@ -35,6 +35,7 @@ def with_estimates(results: ClassifyResults, entry: ClassifyConfiguration) -> Fi
     fairness = {split: each.estimate("fairness") for split, each in evidence.items()}
     intervals = {
         split: {"performance": each.estimate("performance").interval(), "fairness": fairness[split].interval()}
+        | ({"consistency": each.estimate("consistency").interval()} if results.rule.swapped else {})
         for split, each in evidence.items()
     }
     return entry.assessment.model_copy(

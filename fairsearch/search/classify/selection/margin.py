@@ -32,7 +32,7 @@ def aims(
     facts = results.header.facts
     share = np.sum(facts.cells["test"]) / np.sum(facts.cells["validation"])
     # For a fitted model, an interval also covers what other rows would measure.
-    foreseen = rule.evidence(like.validation, counts_of(like, "validation") * share, fitted=True)
+    foreseen = rule.evidence(like.validation, counts_of(like, "validation") * share, fitted=True, split="test")
 
     def tightened(requirement: Constraint) -> Constraint:
         sign, found = (1 if ">" in requirement.relation else -1), foreseen.estimate(requirement.score)

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, get_args
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from fairsearch.config.search import SearchSection
 from fairsearch.errors import InputError
@@ -18,7 +19,10 @@ from fairsearch.search.classify.records import HELD_OUT, ClassifyTraining
 from fairsearch.search.classify.selection.margin import aims, short_of
 from fairsearch.search.records import Scores
 from fairsearch.search.results import ConfigurationStatus
-from fairsearch.search.rule import Rule
+from fairsearch.search.rule import Rule, flips_of
+
+_CLEARLY_NEARER = 0.5
+"""In DTO. Shifts are fitted to the validation rows, which flatters them by about so much."""
 
 
 def rank(ledgers: Sequence[ClassifyLedger], *, before: Origin | None = None) -> list[ClassifyResults]:
@@ -34,7 +38,7 @@ def rank(ledgers: Sequence[ClassifyLedger], *, before: Origin | None = None) -> 
         entry.pareto = bool(on_front)
     for entry in entries:
         for scores in _score_blocks(entry):
-            scores["dto"] = None if target is None else number(dto(point(scores), target))
+            scores["dto"] = None if target is None else number(distance(scores, target))
     for results in searches:
         results.utopia = (
             None if target is None else dict(zip(("performance", "fairness"), target.tolist(), strict=True))
@@ -48,11 +52,17 @@ def point(scores: Mapping[str, float | None]) -> tuple[float, float]:
     return np.nan if performance is None else performance, np.nan if fairness is None else fairness
 
 
+def distance(scores: Scores, target: ArrayLike) -> float:
+    """DTO."""
+    return float(np.hypot(dto(point(scores), target), flips_of(scores)))
+
+
 def _check_comparable(ledgers: Sequence[ClassifyLedger]) -> None:
     def basis(ledger: ClassifyLedger) -> dict[str, Any]:
         select = ledger.header.settings.select
         keys = ("performance", "fairness", "min_cell", "min_gain", "utopia", "positive", "groups")
         rows = {"data": ledger.header.facts.fingerprint, "search.folds": bool(ledger.header.settings.search.folds)}
+        rows["swaps"] = ledger.header.identity.swaps
         return rows | {f"select.{key}": getattr(select, key) for key in keys}
 
     for other in ledgers[1:]:
@@ -66,7 +76,7 @@ def _check_comparable(ledgers: Sequence[ClassifyLedger]) -> None:
 def _summarise(ledger: ClassifyLedger, before: Origin | None) -> ClassifyResults:
     header = ledger.header
     rule = rule_of(header.settings, header.facts)
-    names = rule.measures.target.score_names()
+    names = rule.score_names
     search = header.settings.search.model_copy(update={"seeds": _seeds_in_force(ledger)})
     latest: dict[str, dict[int, ClassifyTraining]] = {}
     for (id, seed, _), training in sorted(ledger.trainings.items()):
@@ -186,10 +196,18 @@ def places(results: ClassifyResults) -> dict[int, tuple[Any, ...]]:
     leaders, plain = to_confirm(results), results.baseline if is_fair_already(results) else None
     confirmed = {entry.id for entry in leaders} if all(entry.confirmation for entry in leaders) else set()
 
-    def place(entry: ClassifyConfiguration) -> tuple[Any, ...]:
+    def own_place(entry: ClassifyConfiguration) -> tuple[Any, ...]:
         scores = entry.confirmation.validation if entry.confirmation and entry.id in confirmed else entry.validation
         standing = get_args(ConfigurationStatus).index(entry.status), not entry.eligible, entry is not plain
         return *standing, entry.id not in confirmed, *_merit(results, entry, scores)
+
+    unshifted = (entry for entry in results.configurations if entry.eligible and entry.origin < Origin.SHIFTED)
+    rival = min(unshifted, key=own_place, default=None) if results.rule.swapped else None
+
+    def place(entry: ClassifyConfiguration) -> tuple[Any, ...]:
+        if rival and entry.origin == Origin.SHIFTED and not _is_worth_shifting(results, entry, rival):
+            return *max(own_place(entry), own_place(rival)), 2, *own_place(entry)
+        return own_place(entry)
 
     # A distilled network stands just before its teacher.
     teachers = {entry.id: entry for entry in results.configurations if entry.origin != Origin.DISTILLED}
@@ -199,6 +217,15 @@ def places(results: ClassifyResults) -> dict[int, tuple[Any, ...]]:
         else (*place(entry), 1)
         for entry in results.configurations
     }
+
+
+def _is_worth_shifting(results: ClassifyResults, shifted: ClassifyConfiguration, rival: ClassifyConfiguration) -> bool:
+    """A shift reads who is named. So it must cost no consistency, and gain what the best model without one cannot."""
+    own, other = shifted.validation, rival.validation
+    is_nearer = (own["dto"] or 0) < (other["dto"] or 0) - _CLEARLY_NEARER
+    return flips_of(own) <= flips_of(other) and (
+        is_nearer or short_of(results.aims, own) < short_of(results.aims, other)
+    )
 
 
 def _order(results: ClassifyResults) -> None:
@@ -214,7 +241,9 @@ def _order(results: ClassifyResults) -> None:
     plain = [
         entry
         for entry in results.configurations
-        if (entry.params["method"], entry.origin) == ("ce", Origin.FROZEN) and entry.status in ("complete", "collapsed")
+        if (entry.params["method"], entry.origin) == ("ce", Origin.FROZEN)
+        and "pairing" not in entry.params
+        and entry.status in ("complete", "collapsed")
     ]
     results.baseline = min(plain, key=lambda entry: (-point(entry.validation)[0], entry.id), default=None)
     place = places(results)

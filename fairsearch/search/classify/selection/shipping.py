@@ -6,7 +6,6 @@ from functools import cache
 
 from fairsearch.cluster.jobs import InProcess, Local
 from fairsearch.errors import FairsearchError, InputError, listed
-from fairsearch.metrics.dto import dto
 from fairsearch.metrics.verdict import Evidence
 from fairsearch.progress import Progress
 from fairsearch.search.classify.entries import ClassifyConfiguration, ClassifyResults
@@ -14,7 +13,7 @@ from fairsearch.search.classify.judging import evidence_of
 from fairsearch.search.classify.lineage import encoder_of
 from fairsearch.search.classify.preparation import prepare_again
 from fairsearch.search.classify.records import HELD_OUT, ClassifyTraining
-from fairsearch.search.classify.selection.ranking import point
+from fairsearch.search.classify.selection.ranking import distance
 from fairsearch.search.classify.selection.verdicts import Verdicts, check_on_test
 from fairsearch.search.classify.stored import Stored
 from fairsearch.search.rule import Rule
@@ -70,7 +69,7 @@ def choose_training(
 
 
 def _distance(results: ClassifyResults, training: ClassifyTraining) -> float:
-    return float(dto(point(training.measured.validation), list((results.utopia or {}).values()) or [100, 100]))
+    return distance(training.measured.validation, list((results.utopia or {}).values()) or [100, 100])
 
 
 def _evidence(

@@ -18,7 +18,7 @@ from fairsearch.encoders.encoder import Encoder
 from fairsearch.encoders.top_layers import TopLayers, trains_in_bfloat16
 from fairsearch.predictors import Network, Tuned
 from fairsearch.search.classify.entries import ClassifyLedger
-from fairsearch.search.classify.jobs import PackJob, needs_groups_of, outputs_of
+from fairsearch.search.classify.jobs import PackJob, copies_of, needs_groups_of, outputs_of
 from fairsearch.search.classify.lineage import Origin, encoder_of
 from fairsearch.search.classify.stages.stage import Context, Stage, Wanted, leaders_before, once_each
 from fairsearch.search.records import Pack, PackResult, Params
@@ -75,7 +75,7 @@ class FineTuning(Stage):
 @dataclass(frozen=True, kw_only=True)
 class EncoderJob(PackJob):
     texts: Shared[list[str]]
-    """Of the training rows, the validation rows unless they are the same, and the test rows."""
+    """See `Preparation.texts`."""
     folder: Shared[Path]
     encoder: EncoderSection
 
@@ -92,11 +92,15 @@ class EncoderJob(PackJob):
     def tested(self, tuned: Tuned, top: TopLayers) -> Tuned:
         """With its scores of the test rows, in full precision, as the exported model computes them."""
         scores = tuned.scores_of_texts(self.texts.get()[self.first_test :], top.encoder)
-        return replace(tuned, known={**tuned.known, "test": scores})
+        parts = np.split(scores, [len(self.problem.get().splits["test"].vectors)])
+        known = {name: part for name, part in zip(("test", copies_of("test")), parts, strict=True) if len(part)}
+        return replace(tuned, known={**tuned.known, **known})
 
     @property
     def first_test(self) -> int:
-        return len(self.texts.get()) - len(self.problem.get().splits["test"].vectors)
+        problem = self.problem.get()
+        tested = problem.splits["test"], problem.copies.get("test")
+        return len(self.texts.get()) - sum(len(each.vectors) for each in tested if each)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -113,22 +117,27 @@ class FineTune(EncoderJob):
         data, kind = Placed(problem := self.problem.get(), worker.device), METHODS[self.reference]
         tuning = Tuning(layers=params["finetune_layers"], lr=params["finetune_lr"], epochs=params["finetune_epochs"])
         top = self.top_layers(tuning.layers, worker)
-        sizes = {name: len(split.vectors) for name, split in problem.splits.items()}
-        first_validation = sizes["train"] if problem.folds is None else 0
-        heads, tops, held_out = [], [], np.zeros((sizes["validation"], problem.n_outputs), np.float32)
+        rows = np.arange(len(problem.splits["validation"].vectors))
+        scored = {"validation": (rows, rows + (len(problem.splits["train"].vectors) if problem.folds is None else 0))}
+        if copies := problem.copies.get("validation"):
+            scored[copies_of("validation")] = copies.rows, copies.texts
+        known = {name: np.zeros((len(rows), problem.n_outputs), np.float32) for name, (rows, _) in scored.items()}
+        heads, tops = [], []
         if id in self.states:
             tuned = Tuned.load(state := load(self.states[id]), kind.classifier_class, tuning.layers)
-            heads, tops, held_out = list(tuned.head.weights), list(tuned.tops), tuned.known["validation"]
+            heads, tops, known = list(tuned.head.weights), list(tuned.tops), dict(tuned.known)
         before = float(state["seconds"][0]) if tops else 0.0
-        for fold, (train, rows) in list(zip(data.folds, problem.fold_rows(), strict=True))[len(tops) :]:
+        for fold, (train, held_out) in list(zip(data.folds, problem.fold_rows(), strict=True))[len(tops) :]:
             method = kind([kind.settings_class.pick(params)], fold, self.pack.seed)
             top.reset()
             tune(top, method, train, tuning)
             classifier = method.for_raw_inputs(method.classifier.weights)
             heads, tops = [*heads, classifier.weights[0].cpu().numpy()], [*tops, top.weights()]
             head = Network(kind.classifier_class, classifier.shapes, np.array(heads))
-            held_out[rows] = head.run(vectors_of(top, first_validation + rows), fold=-1)
-            tuned = Tuned(head, tuning.layers, tops, {"validation": held_out})
+            for name, (rows, texts) in scored.items():
+                if (own := np.isin(rows, held_out)).any():
+                    known[name][own] = head.run(vectors_of(top, texts[own]), fold=-1)
+            tuned = Tuned(head, tuning.layers, tops, known)
             if (seconds := time.monotonic() - started) > self.seconds and len(tops) < len(data.folds):
                 paused = save(tuned.save() | {"seconds": np.array([before + seconds])})
                 return PackResult(trainings=[], states={id: paused}, share_done=len(tops) / len(data.folds))

@@ -10,7 +10,7 @@ import numpy as np
 
 from fairsearch.cluster.jobs import Job
 from fairsearch.config.classify import ClassifyFile
-from fairsearch.config.space import BASELINE_METHOD, Range, Subspace, configuration_id
+from fairsearch.config.space import Range, Subspace, configuration_id
 from fairsearch.errors import InputError, counted
 from fairsearch.search.classify.entries import ClassifyLedger
 from fairsearch.search.classify.jobs import Train
@@ -20,7 +20,7 @@ from fairsearch.search.classify.records import ClassifyTraining
 from fairsearch.search.classify.selection.ranking import mean_scores, point
 from fairsearch.search.classify.stages.stage import Context, Stage, Wanted
 from fairsearch.search.records import Pack, Params
-from fairsearch.search.rule import Point, Rule
+from fairsearch.search.rule import Point, Rule, flips_of
 from fairsearch.search.strategies import STRATEGIES
 from fairsearch.search.strategies.strategy import Observation, Request
 from fairsearch.training.methods import METHODS
@@ -48,7 +48,7 @@ class Rounds(Stage):
         """Cross-entropy over the part of the space that it uses, so that the baseline is tuned too."""
         if not self.file.search.baseline:
             return {}
-        spaces = [subspace.for_method(BASELINE_METHOD) for subspace in self.file.subspaces]
+        spaces = [subspace.as_baseline() for subspace in self.file.subspaces]
         points = {configuration_id(params): params for space in spaces for params in islice(space.grid(), 5000)}
         # Ids are hashes, so the first few are a sample.
         return {id: points[id] for id in sorted(points)[:_MOST_BASELINES]}
@@ -118,11 +118,11 @@ class Rounds(Stage):
     def _mean_point(self, trainings: list[ClassifyTraining]) -> Point | None:
         if any(training.status != "done" for training in trainings):
             return None
-        scores = mean_scores(trainings, self.rule.measures.target.score_names())[0]["validation"]
+        scores = mean_scores(trainings, self.rule.score_names)[0]["validation"]
         if not self.rule.requirements:
-            return Point(point(scores))
+            return Point(point(scores), flips=flips_of(scores))
         counts = np.array([training.measured.counts["validation"] for training in trainings])
-        return Point(point(scores), self.rule.shortfalls(self.rule.evidence(scores, counts)))
+        return Point(point(scores), self.rule.shortfalls(self.rule.evidence(scores, counts)), flips_of(scores))
 
 
 def frozen_trainings(ledger: ClassifyLedger) -> list[ClassifyTraining]:

@@ -9,14 +9,13 @@ import numpy as np
 from safetensors.numpy import save
 
 from fairsearch.cluster.jobs import Job, Worker
-from fairsearch.metrics.dto import dto
 from fairsearch.predictors import Shifted
 from fairsearch.search.classify.entries import ClassifyConfiguration, ClassifyLedger
-from fairsearch.search.classify.jobs import PackJob, outputs_of, place
+from fairsearch.search.classify.jobs import Outputs, PackJob, copies_of, outputs_of, place
 from fairsearch.search.classify.lineage import Origin
 from fairsearch.search.classify.planning.packing import Packer
 from fairsearch.search.classify.selection.margin import aims
-from fairsearch.search.classify.selection.ranking import point, rank
+from fairsearch.search.classify.selection.ranking import distance, point, rank
 from fairsearch.search.classify.stages.stage import Context, Stage, Wanted, best_of_each_kind, leaders_before, once_each
 from fairsearch.search.classify.stored import Stored
 from fairsearch.search.records import Pack, PackResult, Params
@@ -71,20 +70,22 @@ class Shift(PackJob):
 
     def __call__(self, worker: Worker) -> PackResult:
         started, lost, data = time.monotonic(), self.base.lost, place(self.problem, worker)
-        logits, problem = self.base.outputs(self.problem, worker)["validation"], data.problem
+        unshifted, problem = self.base.outputs(self.problem, worker), data.problem
+        logits = unshifted["validation"]
         base, path, trainings = self.base.predictor(), fit_shifts(logits, problem, _GAP_WEIGHTS), []
         weights = {id: self.base.files[id] for id in lost}
         assert problem.proxy is not None
         for index, aim in enumerate(params["adjust"] for params in self.params):
-            shifts = self._aimed(path, logits, problem) if aim == _AIMED else path[_GAP_WEIGHTS.index(aim)]
+            shifts = self._aimed(path, unshifted, problem) if aim == _AIMED else path[_GAP_WEIGHTS.index(aim)]
             predictor = Shifted(base, shifts, problem.proxy)
             weights[self.pack.members[index]] = save(predictor.save())
             outputs, seconds = outputs_of(predictor, data), (time.monotonic() - started) / len(self.params)
             trainings.append(self.record(index, outputs, worker, seconds=seconds, needs_groups=self.base.needs_groups))
         return PackResult(trainings=trainings, weights=weights)
 
-    def _aimed(self, path: list[np.ndarray], logits: np.ndarray, problem: Problem) -> np.ndarray:
+    def _aimed(self, path: list[np.ndarray], outputs: Outputs, problem: Problem) -> np.ndarray:
         """The best-performing that reaches the aims: along the path, and with two classes at other thresholds too."""
+        logits, copies = outputs["validation"], problem.copies.get("validation")
         steps = [one + share * (other - one) for one, other in pairwise(path) for share in np.arange(8) / 8] + path[-1:]
         if logits.shape[1] == 2:
             moves = np.linspace(-1, 1, 21) * np.std(logits[:, 1] - logits[:, 0])
@@ -93,9 +94,14 @@ class Shift(PackJob):
         assert chances is not None
         counts = [problem.counts_of_outputs("validation", shifted(logits, chances, shifts)) for shifts in steps]
         points = problem.measures.point(np.stack(counts))
-        distances, missed = dto(points, self.utopia), {}
+        missed = {}
         for index in np.argsort(-points[:, 0], kind="stable").tolist():
-            scores = problem.measures.scores(counts[index]) | {"dto": float(distances[index])}
+            scores = problem.measures.scores(counts[index])
+            if copies and copies.guesses is not None:
+                own = shifted(logits, chances, steps[index])
+                swapped = shifted(outputs[copies_of("validation")], copies.guesses, steps[index])
+                scores["consistency"] = problem.consistency("validation", own, swapped)
+            scores["dto"] = distance(scores, self.utopia)
             missed[index] = sum(self.rule.shortfalls(self.rule.evidence(scores, counts[index][None], fitted=True)))
             if not missed[index]:
                 break
