@@ -1,5 +1,6 @@
 """The search that `init` writes: the one that did best in `benchmarks.peers`, sized to the data and the machine."""
 
+import json
 import math
 import textwrap
 from dataclasses import dataclass
@@ -7,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from fairsearch.api.duties import search_settings
+from fairsearch.api.duties import search_settings, swap_reasons
 from fairsearch.api.first_swaps import first_swaps
 from fairsearch.cluster import machine
 from fairsearch.config.data import DEFAULT_ENCODER, Finetuning
@@ -101,6 +102,8 @@ def first_search(
         return ", ".join(f"{float(f'{decay * value:.1g}'):g}" for value in values)
 
     sets, of_swaps = first_swaps(dataset, swaps, folder)
+    if plan and swaps is None and isinstance(dataset.inputs, list):
+        of_swaps += swap_reasons(plan, json.loads(sets or "[]"))
     encoder, findings = _encoder(dataset, folds, paired=bool(sets)) if isinstance(dataset.inputs, list) else ("", [])
     select = {
         "performance": "balanced_accuracy  # the classes are lopsided" if lopsided else next(iter(target.performance)),

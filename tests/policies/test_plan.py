@@ -60,11 +60,13 @@ def test_init_takes_the_laws_columns_and_measure_and_shifts_nothing(folder):
     file = yaml.safe_load(draft.path.read_text())
     assert file["data"]["sensitive"] == ["gender", "race"]
     assert [file["select"][key] for key in ("fairness", "each", "adjust")] == ["impact_ratio", True, False]
+    assert file["swaps"] == ["gender"]
     said = " ".join(draft.findings)
     for words in (
         "measure impact_ratio: rule.md §1(a)(1)(i)",
         "intersection by rule.md §1(a)(1)(iii)",
         "not measured: height",
+        "the set gender test rule.md §1(a)(1)(i)",
         "govern employment (rule.md §1(a)",
     ):
         assert words in said
