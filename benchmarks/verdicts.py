@@ -1,8 +1,9 @@
 """How often a search's verdict is wrong, over small searches whose winners' true fairness is known.
 
-python -m benchmarks.verdicts [--searches 120]
+python -m benchmarks.verdicts [--searches 180]
 
-Each table is drawn from a known population, and 200,000 more of its rows give a winner's true fairness.
+Each table is drawn from a known population, and 200,000 more of its rows give a winner's true fairness. Only a
+third of the searches have shifts, which close most gaps, so that many winners lie near their bound.
 """
 
 import argparse
@@ -42,7 +43,7 @@ def draw(rng: np.random.Generator, rows: int, skew: float, harder: float) -> tup
 
 def simulate(seed: int, folder: Path) -> Counter[str]:
     rng = np.random.default_rng(seed)
-    rows, bound = rng.choice([2000, 4000, 8000]), rng.choice([80, 85, 90, 95])
+    rows, bound = rng.choice([2000, 4000, 8000]), rng.integers(80, 99)
     population = rng.uniform(0.6, 0.8), rng.choice([0, 0.2, 0.4, 0.6])
     vectors, labels, groups = draw(rng, rows, *population)
     table = pa.table({"x": pa.FixedSizeListArray.from_arrays(vectors.ravel(), WIDTH), "y": labels, "g": groups})
@@ -51,7 +52,7 @@ def simulate(seed: int, folder: Path) -> Counter[str]:
         "model": MODEL,
         "space": {"method": "balanced", "strength": [0.3, 0.7, 1.1]},
         "search": {"seeds": 1, "folds": 3},
-        "select": {"where": f"fairness>={bound}", "confidence": CONFIDENCE, "adjust": True, "finalists": 0},
+        "select": {"where": f"fairness>={bound}", "confidence": CONFIDENCE, "adjust": seed % 3 == 0, "finalists": 0},
     }
     task = ClassifyTask(open_search(file, {}), ClusterFile())
     Driver(task, Ledger(folder), InProcess(), Watcher(), lambda results: None).run()
@@ -74,7 +75,7 @@ def simulate(seed: int, folder: Path) -> Counter[str]:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--searches", type=int, default=120)
+    parser.add_argument("--searches", type=int, default=180)
     logging.disable(logging.WARNING)
     found: Counter[str] = Counter()
     for seed in range(parser.parse_args().searches):
