@@ -157,7 +157,7 @@ class _Search(Fitted, BaseEstimator):
         values = parse_value(first_search(dataset, swaps=self.swaps).text, name) | {"name": name, "data": data}
         if "text" in data or self.finetune:
             own = self.encoder if isinstance(self.encoder, Mapping) else {"model": str(self.encoder)}
-            values["encoder"] = {"finetune": self.finetune, **own}
+            values["encoder"] = {"finetune": {"distil": True} if self.finetune is True else self.finetune, **own}
         if self.where is not None:
             values["select"]["where"] = self.where
         return open_search(values, overrides)

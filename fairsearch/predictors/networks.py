@@ -8,6 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from fairsearch.encoders.encoder import Encoder
+from fairsearch.encoders.top_layers import TopLayers
 from fairsearch.predictors.inputs import Inputs
 from fairsearch.predictors.predictor import Arrays, Predictor
 from fairsearch.registry import Registry
@@ -92,6 +94,17 @@ class Tuned(Predictor):
     def save(self) -> Arrays:
         tops = {f"top/{fold}/{name}": values for fold, top in enumerate(self.tops) for name, values in top.items()}
         return self.head.save() | tops | {f"logits/{name}": values for name, values in self.known.items()}
+
+    def installed(self, encoder: Encoder) -> Predictor:
+        """What is left to run once a single set of layers has replaced the encoder's own, for good.
+
+        Otherwise each call copies the layers, which takes longer than a short text does.
+        """
+        if len(self.tops) > 1 or encoder.precision != "float32":  # Trained layers are never rounded.
+            return self
+        (top := TopLayers(encoder, [""], self.layers)).reset(self.tops[0])
+        top.all[top.cut :].load_state_dict(top.layers.state_dict())
+        return self.head
 
     def scores(self, inputs: Inputs) -> np.ndarray:
         if inputs.name in self.known:

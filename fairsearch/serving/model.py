@@ -16,7 +16,7 @@ from fairsearch.encoders.encoder import Encoder
 from fairsearch.errors import InputError
 from fairsearch.metrics.membership import UNKNOWN
 from fairsearch.metrics.targets import target_of
-from fairsearch.predictors import Inputs, Network, Tuned
+from fairsearch.predictors import Inputs, Network, Predictor, Tuned
 from fairsearch.predictors.files import from_files
 from fairsearch.tables.values import key_of
 from fairsearch.training.devices import best_device
@@ -67,6 +67,10 @@ class Model:
     def encoder(self) -> Encoder:
         return Encoder(self.folder / ENCODER, device=best_device(), **self.description["encoder"])
 
+    @cached_property
+    def _running(self) -> Predictor:
+        return self.predictor.installed(self.encoder) if isinstance(self.predictor, Tuned) else self.predictor
+
     def predict(self, inputs: Sequence[str] | np.ndarray, *, groups: Sequence[str] | None = None) -> Prediction:
         """Label texts, or vectors if the model was trained on those. Only `gate` reads `groups`, by their names."""
         if isinstance(inputs, str):
@@ -81,7 +85,7 @@ class Model:
             texts = [text.strip() for text in inputs]
             if self.is_tuned:
                 cut = self.encoder.lengths(texts) > self.encoder.max_length
-                return self._prediction(self.predictor.scores_of_texts(texts, self.encoder), cut)
+                return self._prediction(self._running.scores_of_texts(texts, self.encoder), cut)
             vectors, cut = self.encoder.encode(texts)
         else:
             vectors, cut = np.ascontiguousarray(inputs, np.float32), np.zeros(0, bool)

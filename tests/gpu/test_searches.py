@@ -117,8 +117,12 @@ def test_folds_ensembles_shifts_and_an_export(kind, on_gpu, tmp_path):
     assert_ships_as_measured(results, shifted_mean, tmp_path / "model")
 
 
-def test_encoding_fine_tuning_and_an_export_that_reads_texts(on_gpu, bert, tmp_path):
-    encoder = {"model": str(bert), "finetune": {"layers": 1, "lr": 0.001, "epochs": 1}}
+def test_encoding_fine_tuning_distilling_and_an_export_that_reads_texts(on_gpu, bert, tmp_path, monkeypatch):
+    def tuned_first(results, entry, scores):
+        return "finetune_layers" not in entry.params, entry.id
+
+    monkeypatch.setattr("fairsearch.search.classify.selection.ranking._merit", tuned_first)
+    encoder = {"model": str(bert), "finetune": {"layers": 1, "lr": 0.001, "epochs": 1, "distil": True}}
     space = [WFC | {"pairing": 1}]
     file = file_for(
         encoder=encoder, swaps="gender", space=space, search=STAGES["search"], select={"min_cell": 2, "finalists": 0}
@@ -126,8 +130,8 @@ def test_encoding_fine_tuning_and_an_export_that_reads_texts(on_gpu, bert, tmp_p
     file["data"]["text"] = "text"
     del file["data"]["embedding"]
     results = on_gpu(file, precision="tf32")
-    tuned = next(each for each in results.configurations if "finetune_layers" in each.params)
-    assert_ships_as_measured(results, tuned, tmp_path / "model")
+    for entry in (results.best, results.find(results.best.params["distils"])):
+        assert_ships_as_measured(results, entry, tmp_path / entry.id)
 
 
 @pytest.mark.parametrize(("precision", "error"), [("float32", 1e-4), ("bfloat16", 0.03), ("int8", 0.03)])

@@ -22,7 +22,8 @@ from fairsearch.search.classify.stored import Stored
 from fairsearch.search.records import Pack, PackResult, Params
 from fairsearch.training.tuning import Tuning
 
-EPOCHS = 2
+EPOCHS = 1
+"""A second brings it no nearer to its teacher; see `benchmarks.one_network`."""
 
 
 class Distilling(FineTuning):
@@ -43,7 +44,7 @@ class Distilling(FineTuning):
         return Distil(**self.fields_of(pack, context), teacher=context.stored(teacher, pack.seed))
 
     def cost(self, params: Params, until: int) -> float:
-        return self.layer_cost * params["finetune_layers"] * EPOCHS / 2  # Once, and not for each fold.
+        return self.layer_cost * params["finetune_layers"] * EPOCHS
 
     def expected_cost(self) -> float:
         tuning = self.file.encoder.finetune
