@@ -1,4 +1,5 @@
 import os
+import shutil
 from contextlib import nullcontext
 
 import pytest
@@ -44,6 +45,18 @@ def resources():
     """WordNet and a spaCy pipeline. CI must have them; elsewhere their tests are skipped."""
     if not all((RESOURCES / name).is_dir() for name in ("corpora/wordnet", "spacy/en_core_web_lg")):
         (pytest.fail if os.environ.get("CI") else pytest.skip)("run `make resources`")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """Not for the whole session, since Playwright keeps an event loop running in this thread."""
+    from playwright.sync_api import sync_playwright
+
+    if (chromium := shutil.which("chromium") or shutil.which("chromium-browser")) is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs Chromium on the PATH")
+    with sync_playwright() as playwright:
+        only_loopback = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+        yield playwright.chromium.launch(executable_path=chromium, args=[only_loopback])
 
 
 @pytest.fixture

@@ -77,7 +77,8 @@ class Auditor:
         scores = measures.scores(counts)
         shown = ["performance"] * has_label + ["fairness"] + ["impact_ratio"] * (scores.get("impact_ratio") is not None)
         shown += [each for each in measures.target.harms if scores[each] is not None]
-        estimates = {score: evidence.estimate(score) for score in shown}
+        shown += [each.score for each in self.requirements if each.score in measures.target.fairness]
+        estimates = {score: evidence.estimate(score) for score in dict.fromkeys(shown)}
         if name in sample.scores:
             ranking = _ranking(sample, name, measures, has_label=has_label)
         if name in sample.scores and has_label:

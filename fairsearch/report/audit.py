@@ -2,12 +2,15 @@
 
 from collections.abc import Collection, Iterator
 
+import numpy as np
 from rich.console import Group, RenderableType
 from rich.text import Text
 
 from fairsearch import limits
 from fairsearch.errors import counted, listed
 from fairsearch.metrics.audit import LEFT_OUT, Audit
+from fairsearch.metrics.constraint import Constraint
+from fairsearch.metrics.gaps import Gap, spreads
 from fairsearch.metrics.swap_audit import SwapAudit
 from fairsearch.metrics.verdict import Verdict
 from fairsearch.report import swaps
@@ -26,7 +29,7 @@ def terminal_audit(audit: Audit, *, said: Collection[str] = ()) -> RenderableTyp
     parts = _verdict(audit.verdict)
     parts += [Text(one_line(line), "dim") for line in what_was_read(audit) if line not in said]
     parts += [Text(one_line(line), "bold") for line in headlines(audit)]
-    parts += [Text(one_line(sentence)) for sentence in remarks(audit)]
+    parts += [Text(one_line(sentence)) for sentence in (*widest_gaps(audit), *remarks(audit))]
     for grid in (comparison(audit), differences(audit), overall(audit)):
         parts += ["", grid.to_rich()] if grid.rows else []
     parts += [Text(one_line(sentence)) for sentence in got_worse(audit)]
@@ -94,6 +97,22 @@ def parts_of(audit: Audit, *, slices: bool = True) -> dict[str, Audit]:
     return parts
 
 
+def score_of(audit: Audit, requirement: Constraint) -> str:
+    """One name for what can be required under several."""
+    return "fairness" if requirement.score in ("fairness_corrected", audit.measures.fairness) else requirement.score
+
+
+def judged(*audits: Audit) -> list[str]:
+    """The scores of fairness that were required, or else `fairness`. They are the ones to show."""
+    required = [
+        score
+        for audit in audits
+        for finding in audit.verdict.findings
+        if (score := score_of(audit, finding.requirement)) in ("fairness", *audit.measures.target.fairness)
+    ]
+    return list(dict.fromkeys(required)) or ["fairness"]
+
+
 def headlines(audit: Audit) -> Iterator[str]:
     if (
         shown := [audit.name] * bool(audit.models)
@@ -106,20 +125,46 @@ def headlines(audit: Audit) -> Iterator[str]:
         "performance": f"performance ({audit.measures.performance})",
         "fairness": f"{'' if audit.labelled is None else 'estimated '}fairness ({audit.measures.fairness}{of_class})",
     }
-    for score, interval in audit.intervals.items():
-        if score != audit.measures.fairness:
-            yield f"{titles.get(score, score)} {points(scores[score])}, 95% interval {span(interval)}"
+    others = [score for score in audit.intervals if score not in ("fairness", audit.measures.fairness)]
+    for score in dict.fromkeys([*["performance"] * ("performance" in others), *judged(audit), *others]):
+        yield f"{titles.get(score, score)} {points(scores[score])}, 95% interval {span(audit.intervals[score])}"
+
+
+def widest_gaps(audit: Audit) -> Iterator[str]:
+    """The class and the two groups that do most to lower each score that is judged."""
+    for score in judged(audit):
+        if not isinstance(gap := audit.measures.named(score), Gap):
+            continue
+        compared = gap.compared(audit.counts, audit.measures.min_cell)
+        widths = np.nan_to_num(spreads(compared)).round(6)
+        # Of two classes, the selection rates are equally far apart in both.
+        label = max(range(len(widths)), key=lambda label: (widths[label], label == audit.selected))
+        if widths[label]:
+            rate, values = max(
+                zip(gap.rates, compared[..., label], strict=True), key=lambda of: np.nanmax(of[1]) - np.nanmin(of[1])
+            )
+            high, low = (
+                f"{values[group]:.1f} for {audit.groups[group]!r} ({rate.rows(audit.counts)[group, label]:,.0f} rows)"
+                for group in (np.nanargmax(values), np.nanargmin(values))
+            )
+            yield (
+                f"The widest gap behind {audit.measures.name_of(score)} is in the {audit.measures.target.part} "
+                f"{audit.classes[label]!r}: the {RATE_NAMES[rate.name]} is {high} and {low}."
+            )
 
 
 def remarks(audit: Audit) -> Iterator[str]:
     """How to read the figures."""
-    if audit.fairness_at_best is not None:
+    is_shown = "fairness" in judged(audit)
+    if is_shown and audit.fairness_at_best is not None:
         corrected = f" With that pull taken out, fairness is {points(audit.fairness_corrected)}."
         yield (
             f"Chance alone makes groups differ: on rows like these, a perfectly fair model would measure about "
             f"{audit.fairness_at_best:.1f}.{'' if audit.measures.gap.is_ratio else corrected}"
         )
-    if audit.noise_floor is not None:
+    elif any((audit.intervals[score][0] or 0) > (audit.scores[score] or 0) for score in judged(audit)):
+        yield "Luck alone makes groups differ. The interval allows for that, so it lies above what was measured."
+    if is_shown and audit.noise_floor is not None:
         yield f"Shuffled groups give a gap of up to {audit.noise_floor:.1f} on these rows."
     if ranking := audit.ranking:
         bound = "above its median," if ranking.is_median else "at least"
@@ -138,9 +183,8 @@ def remarks(audit: Audit) -> Iterator[str]:
 def comparison(audit: Audit) -> Grid:
     """No rows, unless there are several models, attributes or slices."""
     parts = parts if len(parts := parts_of(audit)) > 1 else {}
-    scores = [
-        name for name in ("performance", "fairness", "auc") if any(name in part.intervals for part in parts.values())
-    ]
+    names = "performance", *judged(*parts.values()), "auc"
+    scores = [name for name in names if any(name in part.intervals for part in parts.values())]
     rows = [
         [title, f"{part.rows.sum():,}", *(_within(part.scores.get(name), part.intervals.get(name)) for name in scores)]
         for title, part in parts.items()
@@ -167,7 +211,8 @@ def differences(audit: Audit) -> Grid:
         ]
         for each in audit.differences
     ]
-    return Grid(["difference", *scores], rows, scores, "On the same rows. If the interval holds 0, it may be chance.")
+    caption = f"On the same rows; fairness is {audit.measures.fairness}. If the interval holds 0, it may be luck."
+    return Grid(["difference", *scores], rows, scores, caption)
 
 
 def overall(audit: Audit) -> Grid:

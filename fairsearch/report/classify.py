@@ -83,14 +83,14 @@ def _in_words(results: ClassifyResults, entry: ClassifyConfiguration) -> str:
     if entry.origin == Origin.DISTILLED:
         return f"one network, trained to imitate {_in_words(results, _part(results, entry, params['distils']))}"
     if entry.origin == Origin.SHIFTED:
-        return (
-            f"{_in_words(results, _part(results, entry, params['adjusts']))}, with its scores shifted by guessed groups"
-        )
+        base = _in_words(results, _part(results, entry, params["adjusts"]))
+        return f"{base}, with its scores shifted by guessed groups (adjust={setting(params['adjust'])})"
     if entry.origin == Origin.MEAN:
         members = [_part(results, entry, id) for id in params["members"]]
         tuned = " fine-tuned" * (members[0].origin == Origin.TUNED)
         on = f" on {setting(params['encoder'])}" if "encoder" in params else ""
-        return f"the mean of {len(members)}{tuned} models ({', '.join(each.params['method'] for each in members)}){on}"
+        named = ", ".join(f"{each.params['method']} {each.id}" for each in members)
+        return f"the mean of {len(members)}{tuned} models ({named}){on}"
     own = describe(entry, [name for name in results.varied if not name.startswith("finetune_")])
     return (
         own
@@ -102,7 +102,7 @@ def _in_words(results: ClassifyResults, entry: ClassifyConfiguration) -> str:
 def _part(results: ClassifyResults, entry: ClassifyConfiguration, id: str) -> ClassifyConfiguration:
     """Its part from the same search. A damaged ledger may have lost it."""
     found = (each for each in results.configurations if (each.id, each.search) == (id, entry.search))
-    return next(found, replace(entry, params={"method": id}))
+    return next(found, replace(entry, id=id, params={"method": "(lost)"}))
 
 
 def _on_test(results: ClassifyResults, best: ClassifyConfiguration) -> Iterator[str]:
@@ -188,8 +188,8 @@ def outcome(results: ClassifyResults) -> Grid:
     for name in results.rule.measures.target.guards:
         rows += line(f"test {measure_in_words(name)}", [_with_spread(each, "test", name) for each in entries.values()])
     costs = [each.assessment for each in entries.values()]
-    rows += line("size, MB", [points(each and each.megabytes) for each in costs])
-    rows += line("time a row, ms", [points(each and each.milliseconds, 2) for each in costs])
+    rows += line("size, MB", [points(each.megabytes if each else None) for each in costs])
+    rows += line("time a row, ms", [points(each.milliseconds if each else None, 2) for each in costs])
     majority = points(results.assessment.leakage_majority if results.assessment else None)
     rows += line(f"leakage (majority {majority})", [_leakage(entry) for entry in entries.values()])
     header = [*entries, *["present model"] * bool(present)]

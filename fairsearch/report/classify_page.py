@@ -10,8 +10,8 @@ from fairsearch.metrics.counts import number
 from fairsearch.report.classify import fairness_name, finalists_table, measure_name, outcome, verdict_lines
 from fairsearch.report.curves import curves
 from fairsearch.report.grid import Grid, points, setting
-from fairsearch.report.plots import Bound, Line, Mark, Plot, Scale
-from fairsearch.report.terms import COMPARED, MEANINGS, RATE_NAMES
+from fairsearch.report.plots import Bound, Line, Mark, Panel, Plot, Scale
+from fairsearch.report.terms import MEANINGS, RATE_NAMES, fairness_in_words
 from fairsearch.report.view import describe, place
 from fairsearch.search.classify.entries import ClassifyConfiguration, ClassifyResults
 from fairsearch.search.classify.judging import counts_of
@@ -20,6 +20,7 @@ from fairsearch.search.classify.selection.ranking import point
 
 _MOST_MARKS = 4000
 _MOST_RATE_ROWS = 600
+_LEGEND = {"other": "configuration", "front": "Pareto front: nothing else is better at both"}
 
 
 @dataclass(frozen=True)
@@ -35,14 +36,12 @@ def context(results: ClassifyResults, *, with_texts: bool) -> dict[str, Any]:
     measures, header = results.rule.measures, results.header
     tested = {role: counts_of(entry, "test") for role, entry in _before_and_after(results).items()}
     return {
-        "part": measures.target.part,
-        "compared": COMPARED.get(measures.fairness, "").format(part=measures.target.part) or measures.fairness,
+        "definition": fairness_in_words(measures, header.facts.classes),
         "rate": RATE_NAMES[measures.target.rates[0].name],
         "curves": curves(tested, measures, header.facts.classes, header.settings.data.sensitive[0].column),
         "outcome": outcome(results),
         "verdict_lines": verdict_lines(results),
         "finalists": finalists_table(results),
-        "select": results.header.settings.select,
         "plot": trade_off(results),
         "effects": effects(results),
         "rates": rates(results),
@@ -55,21 +54,22 @@ def trade_off(results: ClassifyResults) -> Plot:
     varied, measure = results.varied, measure_name(results)
     front = [entry for entry in results.ranked() if entry.pareto]
     others = [entry for entry in results.ranked() if not entry.pareto][:_MOST_MARKS]
+    rows = {id(entry): f"leaderboard-{row}" for row, entry in enumerate(results.configurations, 1)}
 
     def mark(entry: ClassifyConfiguration, kind: str, label: str = "") -> Mark:
         performance, fairness = point(entry.validation)
         scores = f"{measure} {performance:.1f}, fairness {fairness:.1f}, DTO {points(entry.validation['dto'], 2)}"
-        return Mark(
-            performance, fairness, kind, f"rank {place(entry)}, {entry.id}\n{describe(entry, varied)}\n{scores}", label
-        )
+        hover = f"rank {place(entry)}, {entry.id}\n{describe(entry, varied)}\n{scores}"
+        return Mark(performance, fairness, kind, hover, label, rows[id(entry)])
 
-    marks = [mark(entry, "other") for entry in others] + [mark(entry, "front") for entry in front]
+    roles = {id(entry): role for role, entry in _before_and_after(results).items()}
+    marks = [mark(entry, "front" if entry.pareto else "other") for entry in others + front if id(entry) not in roles]
     marks += [mark(entry, role, role) for role, entry in _before_and_after(results).items()]
     if results.utopia:
         x, y = results.utopia["performance"], results.utopia["fairness"]
         marks.append(Mark(x, y, "utopia", f"utopia point: {x:.1f}, {y:.1f}", "utopia"))
     if present := results.header.facts.present:
-        marks.append(Mark(*point(present.validation), "series4", f"your present model ({present.column})", "present"))
+        marks.append(Mark(*point(present.validation), "present", f"your present model ({present.column})", "present"))
     select = results.header.settings.select
     axes: dict[str, Literal["x", "y"]] = {
         "performance": "x",
@@ -85,18 +85,12 @@ def trade_off(results: ClassifyResults) -> Plot:
     return Plot(
         title="The trade-off on validation",
         x=Scale.around(measure, [mark.x for mark in marks] + reach["x"]),
-        y=Scale.around(f"{fairness_name(results)} (100 − {select.fairness})", [mark.y for mark in marks] + reach["y"]),
-        bounds=bounds,
-        marks=marks,
-        lines=[Line(sorted(point(entry.validation) for entry in front), "front")],
-        legend={
-            "other": "configuration",
-            "front": "Pareto front",
-            "winner": "winner",
-            "baseline": "baseline",
-            "utopia": "utopia point",
-        },
-        caption="Hover for a configuration's settings."
+        y=Scale.around(f"{fairness_name(results)} ({select.fairness})", [mark.y for mark in marks] + reach["y"]),
+        panels=[
+            Panel(marks=marks, lines=[Line(sorted(point(each.validation) for each in front), "front")], bounds=bounds)
+        ],
+        legend={kind: meaning for kind, meaning in _LEGEND.items() if any(mark.kind == kind for mark in marks)},
+        caption="Each point leads to its row in the leaderboard; the arrow keys go from point to point."
         + (f" {left_out:,} that collapsed, stopped, failed or rank far down are not drawn." if left_out else ""),
     )
 

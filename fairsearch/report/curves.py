@@ -6,7 +6,7 @@ import numpy as np
 
 from fairsearch.metrics.counts import ROWS
 from fairsearch.metrics.measures import Measures
-from fairsearch.report.plots import Line, Mark, Plot, Scale
+from fairsearch.report.plots import Line, Mark, Panel, Plot, Scale
 from fairsearch.report.terms import RATE_NAMES
 
 _MOST_PLOTS = 4
@@ -35,8 +35,7 @@ def curves(models: Mapping[str, np.ndarray], measures: Measures, parts: Sequence
                 title=(title := f"The {name} for {parts[part]!r}, by {attribute}"),
                 x=Scale.around(attribute, axis, in_points=False),
                 y=Scale.around(name, [mark.y for mark in marks], in_points=not rate.low),
-                marks=marks,
-                lines=lines,
+                panels=[Panel(marks=marks, lines=lines)],
                 legend={role: role for role in rates},
                 caption=f"{title}. Each point is a mean over the rows near it. A flat line is fair.",
             )

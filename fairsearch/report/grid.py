@@ -83,7 +83,7 @@ def span(interval: list[float | None] | None, digits: int = 1) -> str:
 
 def setting(value: Any) -> str:
     if isinstance(value, list):
-        return f"{len(value)} values"
+        return ", ".join(map(setting, value))
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, float):

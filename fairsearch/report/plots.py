@@ -1,12 +1,17 @@
-"""Plots as data, ready for the page's template to draw."""
+"""Plots as data. The page places all in percent, so that a plot shrinks with the window and its text does not."""
 
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal
 
-WIDTH, HEIGHT = 720, 440
-LEFT, RIGHT, TOP, BOTTOM = 56, 704, 14, 392
+_COLOURS, _SHAPES = 13, 8
+"""In the style sheet. They have no common factor, so that every pairing comes before any comes again."""
+
+
+def series(index: int) -> str:
+    """The kind of mark for one of many groups."""
+    return f"colour{index % _COLOURS} shape{index % _SHAPES}"
 
 
 @dataclass(frozen=True)
@@ -22,8 +27,8 @@ class Scale:
         margin = max(0.05 * (max(values) - min(values)), 0.3 if in_points else 1e-9)
         return cls(label, min(values) - margin, max(values) + margin, in_points)
 
-    def share(self, value: float) -> float:
-        return (value - self.low) / (self.high - self.low)
+    def percent(self, value: float) -> float:
+        return round(100 * float(value - self.low) / (self.high - self.low), 2)
 
     @property
     def ticks(self) -> list[float]:
@@ -39,9 +44,11 @@ class Mark:
     x: float
     y: float
     kind: str
-    """Its class in the style sheet."""
+    """Its classes in the style sheet."""
     hover: str
     label: str = ""
+    row: str = ""
+    """The id of the table's row that it leads to."""
 
 
 @dataclass(frozen=True)
@@ -53,7 +60,7 @@ class Line:
 
 @dataclass(frozen=True)
 class Bound:
-    """A requirement, as a dashed line across the plot. It shows only if the axis's scale reaches it."""
+    """A requirement, as a dashed line across the plot."""
 
     axis: Literal["x", "y"]
     value: float
@@ -61,23 +68,23 @@ class Bound:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Plot:
-    title: str
-    x: Scale
-    y: Scale
+class Panel:
     marks: list[Mark] = field(default_factory=list)
     lines: list[Line] = field(default_factory=list)
     bounds: list[Bound] = field(default_factory=list)
+    allowed: tuple[float, float] | None = None
+    """A range of x, drawn as a dashed box."""
+    label: str = ""
+    note: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plot:
+    title: str
+    x: Scale
+    y: Scale = Scale("", -1, 1)
+    """Without a label it is not drawn, and each panel is a narrow strip between its own label and note."""
+    panels: list[Panel]
     legend: dict[str, str] = field(default_factory=dict)
     """What each kind of mark or line means."""
     caption: str = ""
-    box = (WIDTH, HEIGHT, LEFT, RIGHT, TOP, BOTTOM)
-
-    def left(self, value: float) -> float:
-        return round(LEFT + self.x.share(value) * (RIGHT - LEFT), 1)
-
-    def top(self, value: float) -> float:
-        return round(BOTTOM - self.y.share(value) * (BOTTOM - TOP), 1)
-
-    def path(self, line: Line) -> str:
-        return " ".join(f"{self.left(x)},{self.top(y)}" for x, y in line.points)

@@ -7,7 +7,7 @@ from fairsearch.policies.labelled import load_labelled
 from fairsearch.policies.reading.sentences import split_sentences
 from fairsearch.policies.scorers.scorer import Match
 from fairsearch.report.grid import BLANK, Grid
-from fairsearch.report.plots import Line, Plot, Scale
+from fairsearch.report.plots import Line, Panel, Plot, Scale, series
 from fairsearch.report.policies import outcome
 from fairsearch.search.policies.entries import PoliciesConfiguration, PoliciesResults
 
@@ -59,7 +59,7 @@ def _texts(results: PoliciesResults) -> tuple[list[str] | None, str]:
 
 def _plot(entries: list[PoliciesConfiguration], key: str, title: str, x: str, y: str) -> Plot:
     lines = [
-        Line(getattr(entry.trainings[0].measured, key), f"series{index % 7}", entry.params["scorer"])
+        Line(getattr(entry.trainings[0].measured, key), series(index), entry.params["scorer"])
         for index, entry in enumerate(entries)
     ]
     legend = {line.kind: line.label for line in lines}
@@ -67,7 +67,7 @@ def _plot(entries: list[PoliciesConfiguration], key: str, title: str, x: str, y:
         title=title,
         x=Scale(x, 0, 100),
         y=Scale(y, 0, 100),
-        lines=lines,
+        panels=[Panel(lines=lines)],
         legend=legend,
         caption=f"{title} on held-out rows.",
     )

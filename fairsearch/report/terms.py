@@ -1,5 +1,10 @@
 """The names and meanings of measures and rates, for people."""
 
+from collections.abc import Sequence
+
+from fairsearch.metrics.gaps import Gap
+from fairsearch.metrics.measures import Measures
+
 RATE_NAMES = {
     "true_positive_rate": "true-positive rate",
     "false_positive_rate": "false-positive rate",
@@ -7,15 +12,6 @@ RATE_NAMES = {
     "offset": "offset",
     "error": "error",
     "impact_ratio": "impact ratio",
-}
-COMPARED = {
-    "tpr_gap": "how often a {part} is found",
-    "fpr_gap": "how often a {part} is given wrongly",
-    "equalised_odds": "how often a {part} is found or given wrongly",
-    "demographic_parity": "how often a {part} is given",
-    "impact_ratio": "how often the selected {part} is given, as a ratio",
-    "error_gap": "the size of their errors, in hundredths of the target's standard deviation",
-    "conditional_gap": "their predictions at equal true value, in hundredths of the target's standard deviation",
 }
 MEANINGS = {
     "accuracy": "the share of rows that were given their true class",
@@ -37,12 +33,32 @@ MEANINGS = {
     "error": "the root of a group's mean squared error, in hundredths of the target's standard deviation",
     "consistency": "the share of the texts that name someone whose answer stays when they name someone else",
     "auc": "how often a positive row scores above a negative one; 50 is chance",
-    "true_positive_rate": "of a group's rows that truly have the class, the share that was given it",
-    "false_positive_rate": "of a group's rows that do not have the class, the share that was given it",
+    "true_positive_rate": "the share of a group's rows with the class that were given it",
+    "false_positive_rate": "the share of a group's rows without the class that were given it all the same",
     "offset": "how far a group's predictions lie above the others' at equal true value, in hundredths of the target's "
     "standard deviation",
-    "selection_rate": "of all of a group's rows, the share that was given the class",
+    "selection_rate": "the share of all of a group's rows that were given the class",
 }
+
+
+def fairness_in_words(measures: Measures, classes: Sequence[str], score: str = "fairness") -> str:
+    """How a measure of fairness is computed, so that a reader could do it by hand."""
+    name, gap, part = measures.name_of(score), measures.named(score), measures.target.part
+    if not isinstance(gap, Gap):
+        return f"Fairness is {name}, a plug-in's measure, in which 100 is best."
+    title = f"Fairness ({name})" if score == "fairness" else name
+    first, *others = (RATE_NAMES[rate.name] for rate in gap.rates)
+    where = f"In each {part}" if gap.positive is None else f"In the {part} {classes[gap.positive]!r}"
+    wider = "".join(f", or the same for the {other} if that is wider" for other in others)
+    whole = "the root mean square of these gaps, a mean in which wide gaps count more: gaps of 0 and 16 give 88.7"
+    how = (
+        f"{where}, {name} is {MEANINGS[name]}."
+        if gap.is_ratio
+        else f"{where}, the gap is the highest group's {first} minus the lowest group's{wider}. "
+        f"{title} is 100 minus {whole if gap.positive is None else 'that gap'}."
+    )
+    rates = " ".join(f"The {RATE_NAMES[rate.name]} is {MEANINGS[rate.name]}." for rate in gap.rates)
+    return f"{rates} {how} Rates from under {measures.min_cell} rows are left out."
 
 
 def measure_in_words(name: str) -> str:

@@ -1,6 +1,8 @@
 """What was not measured is never called fair, and what was misread is never measured."""
 
+import html
 import json
+import re
 import shutil
 
 import numpy as np
@@ -200,3 +202,29 @@ def test_an_unknown_verdict_exits_1_and_its_warnings_reach_the_page(cli, tmp_pat
     assert "shows too little" in cli(*command, "--require", "fairness>=95", "-o", "audit.html", status=1).stderr
     assert "the group of 3 rows is unknown" in (tmp_path / "audit.html").read_text()
     assert cli(*command).stdout.startswith("verdict: unknown")
+
+
+def test_a_group_whose_rows_set_the_gap_is_not_said_to_be_in_no_comparison():
+    others = [(y, g, y, 50) for y in (0, 1) for g in "FM"]
+    rows = cells(*others, (0, "X", 1, 6), (0, "X", 0, 4))
+    found = audit(rows, positive=1, fairness="equalised_odds", require="fairness>=90")
+    shown = plain_text(terminal_audit(found))
+    assert (found.verdict.outcome, found.scores["fairness"]) == ("fail", 40)
+    assert "in no comparison" not in shown
+    assert "in the class '1': the false-positive rate is 60.0 for 'X' (10 rows) and 0.0 for 'F' (50 rows)" in shown
+
+
+def test_an_audit_shows_the_measure_that_was_required_and_what_makes_its_gap():
+    found = audit(UNFAIR, require="demographic_parity>=90")
+    page, shown = html.unescape(audit_page(found, "rows")), plain_text(terminal_audit(found))
+    for text in (page, shown):
+        assert "demographic_parity 75.0, 95% interval" in text
+        assert "in the class '1': the selection rate is 50.0 for 'F' (40 rows) and 25.0 for 'M' (40 rows)" in text
+        assert "fairness (tpr_gap)" not in text
+    assert re.findall("<h2>The (.*) of each group", page) == ["selection rate"]
+    assert found.to_json()["fairness"] == pytest.approx(64.64, abs=0.01)
+
+
+def test_the_pages_example_of_fairness_is_what_is_computed():
+    found = audit(cells((0, "F", 0, 25), (0, "M", 0, 25), (1, "F", 1, 25), (1, "M", 1, 21), (1, "M", 0, 4)))
+    assert f"gaps of 0 and 16 give {found.scores['fairness']:.1f}" in audit_page(found, "rows")

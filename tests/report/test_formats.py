@@ -1,7 +1,5 @@
 import csv
 import io
-import os
-import shutil
 
 import pytest
 from markdown_it import MarkdownIt
@@ -81,22 +79,15 @@ def test_the_setting_that_decides_is_found_to_matter(tmp_path):
     assert effect.share > 0.9
 
 
-def test_the_page_works_in_a_browser_with_no_network(results, tmp_path):
-    from playwright.sync_api import sync_playwright
-
-    if (chromium := shutil.which("chromium") or shutil.which("chromium-browser")) is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs Chromium on the PATH")
+def test_the_page_works_in_a_browser_with_no_network(browser, results, tmp_path):
     (tmp_path / "page.html").write_text(fairsearch.render_report(results, format="html"))
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(
-            executable_path=chromium, args=["--host-resolver-rules=MAP * ~NOTFOUND"]
-        ).new_page()
+    with browser.new_page() as page:
         events = []
         page.on("request", lambda request: events.append(request.url))
         page.on("pageerror", events.append)
         page.goto((tmp_path / "page.html").as_uri())
         assert page.locator(".recommendation p").first.inner_text().startswith(f"Take {results.best.id}")
-        page.locator("circle.winner").hover(force=True)
+        page.locator(".area .point.winner").hover(force=True)
         assert f"beta={results.best.params['beta']:g}" in page.locator("#hover").inner_text()
         page.locator("#leaderboard th", has_text="test fairness").click()
         by_fairness = sorted(results.configurations, key=lambda entry: round(entry.test["fairness"], 1))

@@ -164,7 +164,7 @@ def test_a_warning_about_the_data_reaches_the_json_the_page_mlflow_and_the_card(
         summary(results).tags["warnings"],
     ):
         assert "The train and the test split share 1 embedding" in shown
-    assert page.index('class="verdict pass"') < page.index("Take ") < page.index('<line class="bound"')
+    assert page.index('class="verdict pass"') < page.index("Take ") < page.index('class="bound y"')
     hits = np.array(results.best.trainings[0].result["counts"]["test"])[:, :2, 0]
     assert results.best.test["fairness"] == pytest.approx(100 - 100 * np.ptp(hits[2] / hits[0]))
 

@@ -1,7 +1,6 @@
 """The links that fairsearch prints, in Chromium, against `fairsearch ui` and against an `mlflow server`."""
 
 import logging
-import os
 import re
 import shutil
 import signal
@@ -17,17 +16,6 @@ pytestmark = pytest.mark.slow
 
 PATIENCE = 180_000
 """In milliseconds."""
-
-
-@pytest.fixture(scope="module")
-def browser():
-    from playwright.sync_api import sync_playwright
-
-    if (chromium := shutil.which("chromium") or shutil.which("chromium-browser")) is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs Chromium")
-    with sync_playwright() as playwright:
-        only_loopback = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
-        yield playwright.chromium.launch(executable_path=chromium, args=[only_loopback])
 
 
 @pytest.fixture
