@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 import torch
 from support import ranking, search
+from tiny_models import tiny_model
 
 import fairsearch
 from fairsearch import InputError
@@ -113,3 +114,19 @@ def test_what_makes_no_sense_is_refused_before_anything_trains(tmp_path):
     with pytest.raises(InputError, match="gate has a layer for each group"):
         search(file, runs=tmp_path)
     assert not (tmp_path / "matrix").exists()
+
+
+@pytest.mark.parametrize(("kind", "attribute", "source"), MATRIX[-3:])
+def test_every_method_pairs_texts_and_is_measured_on_their_swaps(kind, attribute, source, tmp_path):
+    file = file_for(kind, attribute, source, tmp_path)
+    table, high = pd.read_parquet(file["data"]["path"]), np.stack(PEOPLE.vector)[:, :2] > 0
+    words = np.where(PEOPLE.sex == "M", "he", "she"), *np.where(high, ["surgeon", "day"], ["nurse", "night"]).T
+    table.assign(text=list(map(" ".join, zip(*words, map(str, table.index), strict=True)))).to_parquet(
+        file["data"]["path"]
+    )
+    texts = {"data.text": "text", "encoder.model": str(tiny_model(tmp_path / "bert", "BertModel")), "swaps": "gender"}
+    settings = {"model.pairing": 3, "model.standardise": True, "select.finalists": 0, "search.confirm": 0}
+    results = search(file, texts | settings, runs=tmp_path)
+    assert {each.params["method"] for each in results.configurations} >= set(file["space"]["method"])
+    assert None not in [each.test["consistency"] for each in results.configurations]
+    assert results.best.validation["consistency"] > 90
