@@ -11,7 +11,7 @@ from fairsearch.errors import InputError, suggest
 log = logging.getLogger(__name__)
 
 _PATHS = {"path", "train", "validation", "test", "corpus", "answers"}
-_PATHS_OR_NAMES = {"model", "encoder", "vectors", "tagger", "swaps"}
+_PATHS_OR_NAMES = {"model", "encoder", "vectors", "tagger"}
 _SCHEME = re.compile(r"[a-z]{2,}:")
 
 
@@ -44,4 +44,5 @@ def anchor(value: Any, folder: Path, key: str = "") -> Any:
         return value
     path = os.path.normpath(folder.absolute() / Path(value).expanduser())
     is_vector_file = key == "embedding" and path.endswith((".npy", ".npz"))
-    return path if key in _PATHS or is_vector_file or (key in _PATHS_OR_NAMES and Path(path).exists()) else value
+    is_file = is_vector_file or (key == "swaps" and Path(path).is_file())  # A folder may have a built-in set's name.
+    return path if key in _PATHS or is_file or (key in _PATHS_OR_NAMES and Path(path).exists()) else value

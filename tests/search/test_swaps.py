@@ -110,6 +110,14 @@ def test_every_stage_records_what_it_ships(staged, tmp_path):
     assert tuned[3].validation["consistency"] > 90
 
 
+def test_one_network_learns_its_teachers_consistency_too(file, tmp_path):
+    tuning = {"layers": 1, "lr": 0.003, "epochs": 3, "leaders": 1, "distil": True}
+    results = search(file, {"encoder.finetune": tuning, "model.epochs": 1, "model.n_d": 1}, runs=tmp_path)
+    assert results.best.origin.name == "DISTILLED"
+    assert results.best.test["consistency"] == pytest.approx(by_hand(results, results.best, tmp_path / "m"), abs=0.6)
+    assert results.best.test["consistency"] > 90
+
+
 @pytest.mark.parametrize(("gain", "cost", "wins"), [(1, 0, True), (1, 0.1, False), (0.2, -1, False)])
 def test_a_shift_wins_only_if_it_gains_clearly_and_costs_no_consistency(gain, cost, wins, staged):
     plain, shifted = (

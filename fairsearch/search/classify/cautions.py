@@ -85,10 +85,11 @@ def _serves_worse(results: ClassifyResults) -> Iterator[Caution]:
     if results.best and results.assessment and (found := results.assessment.worse_served):
         lines = [
             f"{each.part!r} {'in texts that name' if each.named else 'in the group'} {each.who!r} "
-            f"({each.winner:.0f}% against {each.baseline:.0f}%, of {each.rows:,} rows)"
+            f"({each.baseline:.0f}% to {each.winner:.0f}% of {each.rows:,} rows)"
             for each in found
         ]
-        yield Caution(f"The winner finds much less than the baseline of: {listed(lines, most=4)}.", about_winner=True)
+        text = f"The winner serves some people much worse than the baseline. Recall falls for {listed(lines, most=4)}."
+        yield Caution(text, about_winner=True)
 
 
 def _has_recall(results: ClassifyResults) -> bool:
