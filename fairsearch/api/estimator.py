@@ -60,7 +60,7 @@ class _Search(Fitted, BaseEstimator):
         Args:
             where: Requirements that must pass, such as `"fairness>=90"`.
             encoder: A model's name or folder, or the `encoder` section of a search file. Only texts need it.
-            finetune: Whether to train the encoder's top layers too.
+            finetune: Whether to train the encoder's top layers too. Such a winner is made into one network.
             swaps: Sets of words for people, as in `init`. By default, those that occur in the texts.
             overrides: As in `tune`, such as `{"select.fairness": "equalised_odds"}`.
             random_state: Seeds the splits.
@@ -139,16 +139,22 @@ class _Search(Fitted, BaseEstimator):
                 if rows := [row for row, cell in enumerate(cells) if not isinstance(cell, str)]:
                     raise InputError(f"X holds texts, but its row {rows[0]} is {cells[rows[0]]!r:.40}.")
                 return cells
+        if is_named := hasattr(X, "columns"):  # First, since a column that is missing may show as NaN.
+            self._check_columns(X, reset)
         try:
-            if hasattr(X, "columns"):  # First, since a missing column shows as NaN.
-                validate_data(self, X, reset=reset, skip_check_array=True)
             numbers = values.tolist() if values.dtype == object else values
             vectors = check_array(numbers, dtype=np.float32, ensure_min_samples=int(reset), input_name="X")
-            return (
-                vectors if hasattr(X, "columns") else validate_data(self, vectors, reset=reset, skip_check_array=True)
-            )
         except (TypeError, ValueError) as error:
             raise InputError(f"X should be one column of texts, or rows of numbers. {error}") from error
+        if not is_named:
+            self._check_columns(vectors, reset)
+        return vectors
+
+    def _check_columns(self, X: Any, reset: bool) -> None:
+        try:
+            validate_data(self, X, reset=reset, skip_check_array=True)
+        except (TypeError, ValueError) as error:
+            raise InputError(str(error)) from error
 
     def _document(self, data: dict[str, Any], weight: np.ndarray | None) -> Document:
         name, overrides = type(self).__name__, parse_overrides(self.overrides or {})
