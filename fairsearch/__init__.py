@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from fairsearch.api.onnx import export_onnx as export_onnx
     from fairsearch.api.predict import predict as predict
     from fairsearch.api.register import register_model as register_model
+    from fairsearch.api.repaired import export_transformers as export_transformers
     from fairsearch.api.results import load_results as load_results
     from fairsearch.api.results import render_report as render_report
     from fairsearch.api.tune import plan as plan
@@ -45,6 +46,7 @@ _MODULES = {
     "api.onnx": ["export_onnx"],
     "api.predict": ["predict"],
     "api.register": ["register_model"],
+    "api.repaired": ["export_transformers"],
     "api.results": ["load_results", "render_report"],
     "api.tune": ["plan", "tune", "tune_all"],
     "api.ui": ["sync_mlflow", "ui"],

@@ -112,7 +112,7 @@ def audit(
     if not attributes:
         unrecorded = ", and that of true classes with --label. This model was exported without their names"
         raise InputError(f"Name the column of groups with --sensitive{unrecorded if described else ''}.")
-    target = _given(column=label or trained_on.get("label"), kind=kind or learnt["kind"])
+    target = _given(column=label or trained_on.get("label") or None, kind=kind or learnt["kind"])
     named = _given(sensitive=attributes, score=score, threshold=threshold, weight=weight, unit=unit, by=by, map=map)
     named |= _given(missing=missing, groups=groups, text=text, embedding=embedding)
     named |= _given(prediction=prediction or (None if score or models.loaded else "prediction"))

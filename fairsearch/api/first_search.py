@@ -45,7 +45,7 @@ select:
   # where: fairness>=95  # a requirement: the search aims at it, and gives a verdict
   by: method
 """
-_SWAPS = """\
+SWAPS_SECTION = """\
 # Words that stand for people. An answer should stay when they are swapped; `pairing`, below, trains for that.
 swaps: {sets}
 
@@ -121,7 +121,7 @@ def first_search(
         part=target.part,
         select="\n".join(f"  {key}: {value}" for key, value in select.items()),
         encoder=encoder,
-        swaps=_SWAPS.format(sets=sets) if sets else "",
+        swaps=SWAPS_SECTION.format(sets=sets) if sets else "",
         pairing=", pairing: [0.4, 1.2]" if sets else "",
         epochs=int(np.clip(round(rows / 800), 20, 400)),
         hidden=64 if rows < 20_000 else 128,

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from fairsearch.api.duties import check_has_column, coverage, duties_section
+from fairsearch.api.first_repair import Repair
 from fairsearch.api.first_search import first_search
 from fairsearch.api.holdout import holdout_for, what_test_shows
 from fairsearch.config.data import DataSection
@@ -54,6 +55,7 @@ def init(
     kind: str | None = None,
     duties: str | Path | None = None,
     swaps: Sources | None = None,
+    repair: str | Path | None = None,
     force: bool = False,
 ) -> Draft:
     """Guess the columns that are not given, and write a commented search file sized for this machine.
@@ -62,6 +64,7 @@ def init(
     `swaps` are built-in sets of words, files of them, or `none`; by default, the sets that occur in the texts.
     With `duties`, the JSON that `extract` wrote, the columns of the protected attributes are the sensitive ones, and
     the measure is the one that the law names.
+    With `repair`, a Hugging Face classifier, the search starts from that, and `label` is not guessed.
     """
     if not isinstance(table, str | os.PathLike):
         raise InputError("A search file names its table by a path. Save the table, or give it to `tune` directly.")
@@ -78,21 +81,29 @@ def init(
     if plan and not sensitive:
         check_has_column(plan, rows.name, str(duties))
         sensitive = protected if plan.intersection else None  # The law wants it, however small its groups.
+    if repair and duties:
+        raise InputError("--repair does not go with --duties. Name the protected columns with --sensitive.")
+    if repairing := Repair(repair, kind) if repair else None:
+        label, kind = label or "", repairing.kind
     guess = guess_columns(rows, text=text, label=label, sensitive=sensitive, protected=protected, kind=kind)
     columns, remarks = guess.columns, guess.remarks
     if plan:
         plan = plan.measuring(chosen if isinstance(chosen := columns["sensitive"], list) else [chosen])
     del rows  # It is read again, as `tune` will read it.
-    dataset = load_dataset(Document(str(table), {"path": str(table), **columns}).check(DataSection))
+    section = Document(str(table), {"path": str(table), **columns}).check(DataSection)
+    dataset = repairing.read(section) if repairing else load_dataset(section)
     sizes = dataset.rows.tally(dataset.rows.truth)[ROWS].round().astype(int)
-    if "split" not in columns and (holdout := holdout_for(sizes)):
+    if not repairing and "split" not in columns and (holdout := holdout_for(sizes)):
         columns, remarks = (
             columns | {"holdout": holdout},
             [*remarks, "The test split is larger than usual, since some cells are small."],
         )
         dataset = load_dataset(Document(str(table), {"path": str(table), **columns}).check(DataSection))
-    search = first_search(dataset, plan, swaps=swaps, folder=path.parent)
-    lines = [f"{key}: {json.dumps(value, ensure_ascii=False)}" for key, value in columns.items()]
+    if repairing:
+        search = repairing.search(dataset, swaps, path.parent)
+    else:
+        search = first_search(dataset, plan, swaps=swaps, folder=path.parent)
+    lines = [f"{key}: {json.dumps(value, ensure_ascii=False)}" for key, value in columns.items() if value]
     source = f"path: {json.dumps(os.path.relpath(table, path.parent), ensure_ascii=False)}"
     comments = [f"# {line}" for remark in remarks for line in textwrap.wrap(one_line(remark), 110)]
     data = "\n".join(f"  {line}" for line in [source, *lines, *comments])

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from fairsearch.api.export import choose, rule_for
 from fairsearch.api.results import Search, load_results
 from fairsearch.compat import former_fingerprint
@@ -15,6 +17,7 @@ from fairsearch.config.selection import CONSTRAINABLE
 from fairsearch.encoders.files import encoder_fingerprint
 from fairsearch.encoders.hub import fetch_model
 from fairsearch.errors import FairsearchError, InputError
+from fairsearch.metrics.changes import described_changes
 from fairsearch.predictors import Network
 from fairsearch.predictors.files import to_files
 from fairsearch.progress import Progress, silent
@@ -168,6 +171,7 @@ def _describe(results: ClassifyResults, shipped: Shipped, *, gated: bool, is_bes
         "select": settings.select.model_dump(include={"performance", "fairness", "min_cell", "positive", "groups"}),
         "scores": {"validation": measured.validation, "test": measured.test},
         "test_counts": measured.counts["test"],
+        "changes": measured.changes and described_changes(np.array(measured.changes), facts.groups, facts.classes),
         "retrained": shipped.retrained,
         "warnings": [caution.text for caution in results.cautions if is_best or not caution.about_winner],
         **facts.model_dump(include={"fingerprint", "synthetic", "versions"}),

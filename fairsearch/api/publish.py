@@ -10,6 +10,7 @@ from fairsearch.report.page import render_page
 from fairsearch.search.classify.entries import ClassifyResults
 from fairsearch.search.classify.lineage import family_of
 from fairsearch.search.ledger import Ledger
+from fairsearch.search.records import QUOTING_NOTE
 from fairsearch.search.results import Results
 from fairsearch.storage import write_atomically
 from fairsearch.tracking.archive import write_archive
@@ -34,7 +35,8 @@ def publish(ledger: Ledger, tracker: Tracker, progress: Progress = silent, *, ke
 def _artifacts(ledger: Ledger, results: Results, folder: Path) -> list[Path]:
     """Users' texts never go to MLflow."""
     texts = {PAGE: render_page(results, with_texts=False)}
-    files = [*ledger.files(), *ledger.folder.glob("demonic/*.safetensors")]
+    files = [file for file in ledger.files() if file.stem != QUOTING_NOTE]
+    files += ledger.folder.glob("demonic/*.safetensors")
     if results.best:
         texts |= {f"best.{format}": render_configuration(results, results.best, format) for format in ("yaml", "json")}
         ids = family_of(results.best.id, results.params) if isinstance(results, ClassifyResults) else [results.best.id]

@@ -39,6 +39,9 @@ def init(
             metavar="SET", help="Words to swap: a built-in set, a YAML file, or none. By default, those found."
         ),
     ] = None,
+    repair: Annotated[
+        str | None, typer.Option(metavar="MODEL", help="Start from this Hugging Face classifier; --label is optional.")
+    ] = None,
     force: Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")] = False,
 ) -> None:
     """Write a commented search file for a table.
@@ -52,7 +55,16 @@ def init(
 
     show_notices()
     draft = fairsearch.init(
-        table, output, text=text, label=label, sensitive=sensitive, kind=kind, duties=duties, swaps=swaps, force=force
+        table,
+        output,
+        text=text,
+        label=label,
+        sensitive=sensitive,
+        kind=kind,
+        duties=duties,
+        swaps=swaps,
+        repair=repair,
+        force=force,
     )
     following = f"Wrote {draft.path}. Check its columns, then run:\n  fairsearch tune {shlex.quote(str(draft.path))}"
     show(Group(*map(Text, draft.findings), "", draft.counts.to_rich(), "", Text(following)))
@@ -157,6 +169,9 @@ def export(
     onnx: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Also write it here as one ONNX graph, to run without torch.")
     ] = None,
+    transformers: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Also write a repaired classifier here, in its own architecture.")
+    ] = None,
     register: Annotated[
         str | None, typer.Option(metavar="NAME", help="Also log the classifier to its MLflow run, and register it.")
     ] = None,
@@ -177,14 +192,15 @@ def export(
     from fairsearch.cli.live import Display
 
     show_notices()
-    if seed is not None and model is None and onnx is None and register is None:
+    # First those that a model may not allow.
+    forms = {"export_transformers": transformers, "export_onnx": onnx, "export_model": model}
+    if seed is not None and register is None and not any(forms.values()):
         raise InputError(
-            "--seed chooses which model ships, so it goes with --model DIR, --onnx DIR or --register NAME."
+            "--seed chooses which model ships, so it goes with --model DIR, --onnx, --transformers or --register."
         )
     results, format = fairsearch.load_results(search), format_for(format, output, ("yaml", "json"))
     choice: dict[str, Any] = {"id": id, "where": where or (), "partial": partial, "confidence": confidence}
     text = fairsearch.export(results, format=format, **choice)
-    forms = {"export_onnx": onnx, "export_model": model}  # First those that a model may not allow.
     with ExitStack() as undo, Display() as display:
         choice |= {"seed": seed, "progress": display.progress}
         for name, folder in forms.items():

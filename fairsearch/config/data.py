@@ -184,7 +184,7 @@ class Finetuning(Section):
 class EncoderSection(Section):
     model: str = DEFAULT_ENCODER
     revision: str | None = None
-    pooling: Literal["mean", "cls", "model"] = "mean"
+    pooling: Literal["mean", "cls", "model", "head"] = "mean"
     max_length: Annotated[Count, Field(ge=4)] = 128
     prefix: str | None = None
     precision: Literal["float32", "bfloat16", "int8"] = "float32"
@@ -192,7 +192,7 @@ class EncoderSection(Section):
     @property
     def is_plain(self) -> bool:
         """Whether fairsearch 0.1.0 had these settings."""
-        return self.pooling != "model" and self.prefix is None and self.precision == "float32"
+        return self.pooling in ("mean", "cls") and self.prefix is None and self.precision == "float32"
 
     @property
     def options(self) -> dict[str, Any]:

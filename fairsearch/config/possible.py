@@ -2,11 +2,16 @@
 
 from collections.abc import Iterator
 
+from fairsearch.config.constraints import parse_constraints
 from fairsearch.config.search import ClassifySettings
 from fairsearch.config.section import KeyedError
+from fairsearch.config.selection import CONSTRAINABLE
 from fairsearch.config.space import Subspace
 from fairsearch.errors import listed
+from fairsearch.metrics.targets import TARGETS, Decisions
 from fairsearch.training.methods import METHODS
+
+_REPLACE_THE_HEAD = ("dfr", "gate", "inlp", "leace")
 
 
 def impossible(file: ClassifySettings, space: list[Subspace], *, has_labels: bool = True) -> Iterator[KeyedError]:
@@ -34,6 +39,10 @@ def impossible(file: ClassifySettings, space: list[Subspace], *, has_labels: boo
             yield KeyedError("pairing needs words to swap; add a line such as `swaps: gender`", section, "pairing")
         if any(each.startswith("consistency") for each in file.select.where):
             yield KeyedError("consistency needs words to swap; add a line such as `swaps: gender`", "select", "where")
+    if file.is_repair:
+        yield from _of_a_repair(file, space)
+    elif any(set(each.values("hold")) != {0} and {"hold"} & {*each.axes, *each.fixed} for each in space):
+        yield KeyedError("hold is for a repair, which `init --repair MODEL` writes", "model")
     if data.answers and file.select.groups != "estimated" and not file.demonic.is_foreign:
         yield KeyedError("answers correct guessed groups, so they go with select.groups: estimated", "data", "answers")
     if len(encoders) > 1 and file.select.groups == "estimated":
@@ -60,3 +69,21 @@ def impossible(file: ClassifySettings, space: list[Subspace], *, has_labels: boo
         is_built_in, listed_kinds = name in list(METHODS), vars(method).get("kinds", ())
         for kind in () if is_built_in else set(data.kinds) - {"class", "groups", *listed_kinds}:
             yield KeyedError(f"{name} does not support the kind {kind}, or does not list it in its `kinds`", section)
+
+
+def _of_a_repair(file: ClassifySettings, space: list[Subspace]) -> Iterator[KeyedError]:
+    """What is trained must still be the classifier, and be measured as it will be run."""
+    if file.data.text is None:
+        yield KeyedError("a repair needs data.text, not ready embeddings", "encoder", "pooling")
+    for key in sorted({"prefix", "precision"} & file.encoder.options.keys()):
+        yield KeyedError("a repaired classifier runs as the original did, so remove this", "encoder", key)
+    for each in space:
+        if (name := each.fixed["method"]) in _REPLACE_THE_HEAD:
+            yield KeyedError(f"{name} makes an output layer of its own, so it cannot repair a classifier's", "space")
+        for key, needed in (("hidden_layers", "0"), ("standardise", "false"), ("encoder", "unset")):
+            if len(values := each.values(key)) > 1 or any(values) or (key in each.axes and not values):
+                yield KeyedError(f"a repair keeps the classifier's own layers, so {key} must be {needed}", "model")
+    by_truth = TARGETS[file.data.target.kind].fairness.keys() - Decisions.fairness.keys()
+    for requirement in () if file.data.label else parse_constraints(file.select.where, CONSTRAINABLE):
+        if (score := {"fairness": file.select.fairness}.get(requirement.score, requirement.score)) in by_truth:
+            yield KeyedError(f"{score} needs true labels; name their column as data.label", "select", "where")

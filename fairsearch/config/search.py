@@ -1,8 +1,9 @@
 """The sections of a search for classifiers, as far as they can be checked without importing any method."""
 
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, ValidationInfo, field_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from fairsearch import limits
 from fairsearch.config.constraints import parse_constraints
@@ -64,6 +65,20 @@ class ClassifySettings(SearchFile):
     search: SearchSection = SearchSection()
     select: Selection = Field(Selection(), validate_default=True)
     duties: dict[str, Protected] = Field(default_factory=dict)
+
+    @property
+    def is_repair(self) -> bool:
+        return self.encoder.pooling == "head"
+
+    @model_validator(mode="before")
+    @classmethod
+    def _a_repair_needs_no_label(cls, values: Any) -> Any:
+        """Its column is then blank."""
+        match values:
+            case {"encoder": {"pooling": "head"}, "data": Mapping() as data}:
+                if isinstance(label := data.get("label") or {}, Mapping):
+                    return {**values, "data": {**data, "label": {"column": "", **label}}}
+        return values
 
     def encoder_called(self, name: str) -> TunableEncoder:
         """For a value of the setting `encoder`. `encoder.revision` is that of `encoder.model` alone."""

@@ -1,6 +1,7 @@
 """A classification table as the search needs it: inputs, labels, groups and splits, checked."""
 
 import hashlib
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -9,7 +10,7 @@ import numpy as np
 from fairsearch.config.data import DataSection, Inputs, OtherDomain
 from fairsearch.data.attributes import Grouping, read_grouping
 from fairsearch.data.groups import read_groups
-from fairsearch.data.labels import Answers, label_column
+from fairsearch.data.labels import Answers, LabelColumn, label_column
 from fairsearch.data.splits import SPLITS, TEST, carve, find_units, given_splits, warn_of_overlap
 from fairsearch.errors import InputError
 from fairsearch.metrics.attributes import Continuous
@@ -54,13 +55,19 @@ class Dataset:
         return slice(int(start), int(end))
 
 
-def load_dataset(data: DataSection, *, needs_groups: bool = True, weight: np.ndarray | None = None) -> Dataset:
+def load_dataset(
+    data: DataSection,
+    *,
+    needs_groups: bool = True,
+    weight: np.ndarray | None = None,
+    labels: Callable[[TableRows], LabelColumn] | None = None,
+) -> Dataset:
     """Without `needs_groups`, rows that have no two groups to compare are all of unknown group.
 
-    `weight` has a number for each row of the table, and a row with 0 is left out.
+    `weight` has a number for each row of the table, and a row with 0 is left out. `labels` replaces the label column.
     """
     rows = TableRows(data.sources, [*_input_columns(data), data.label, data.split, data.group])
-    column = label_column(rows, data.target)
+    column = labels(rows) if labels else label_column(rows, data.target)
     inputs, kept = _read_inputs(rows, data, column.required)
     weight = np.ones(len(rows)) if weight is None else weight
     kept = kept[weight[kept] > 0]

@@ -57,7 +57,10 @@ def guess_columns(
     protected: Sequence[str] = (),
     kind: str | None = None,
 ) -> Guess:
-    """What is given is taken as it is. Without `sensitive`, the `protected` columns are taken before any other."""
+    """What is given is taken as it is, and a blank `label` is none.
+
+    Without `sensitive`, the `protected` columns are taken before any other.
+    """
     table, guess = rows.tables[0], Guess()
     profiles = {name: profile(rows, name) for name in rows.names()}
 
@@ -85,7 +88,7 @@ def guess_columns(
     attributes = [
         {"column": each.name, "continuous": True} if each in unbinned else _attribute(each, guess) for each in groups
     ]
-    target = given[-1] if label else _label([each for each in free if each not in groups], rows)
+    target = given[-1] if label else Profile("") if label == "" else _label([e for e in free if e not in groups], rows)
     kind, remarks = (kind, []) if kind else guess_kind(rows, target.name)
     guess.remarks[:0] = remarks
     guess.columns = {

@@ -9,6 +9,7 @@ from fairsearch.metrics.counts import ROWS, number
 from fairsearch.metrics.targets import target_of
 from fairsearch.report.escaping import markdown
 from fairsearch.report.grid import Grid, points, setting, span
+from fairsearch.report.repair import changes_in_words
 from fairsearch.report.terms import MEANINGS, RATE_NAMES
 from fairsearch.tables.table import plain_name
 
@@ -23,7 +24,7 @@ def model_card(model: dict[str, Any]) -> str:
         list(columns),
         f"In points. Performance is {select['performance']}, and fairness 100 minus {select['fairness']}. "
         "Validation chose this model, so expect the test scores."
-        + (f" The baseline, {baseline['id']}, is the best-performing model that ignores fairness." if baseline else "")
+        + (f" The baseline, {baseline['id']}, is {_baseline(model)}." if baseline else "")
         + (" Most groups were guessed, so every gap is an estimate." if select["groups"] == "estimated" else "")
         + (f" Gaps are of the class {select['positive']} alone." if select["positive"] else ""),
     )
@@ -68,8 +69,9 @@ It reads {reads}, and needs {needs}.
 
 ## Intended use
 
-It predicts {markdown(model["data"]["label"])} for rows like those that it learnt from. Before using it on rows from
-another source, time or population, measure it on some of those with `fairsearch audit --model FOLDER`.
+It predicts {markdown(model["data"]["label"] or "what the original did")} for rows like those that it learnt from.
+Before using it on rows from another source, time or population, measure it on some of those with
+`fairsearch audit --model FOLDER`.
 
 Use it with `fairsearch predict FOLDER TABLE`, `fairsearch.load_model(FOLDER)` or `mlflow.pyfunc.load_model(FOLDER)`.
 
@@ -91,8 +93,14 @@ Use it with `fairsearch predict FOLDER TABLE`, `fairsearch.load_model(FOLDER)` o
 {settings.to_markdown()}"""
 
 
+def _baseline(model: dict[str, Any]) -> str:
+    return "the original" if model["changes"] else "the best-performing model that ignores fairness"
+
+
 def _make_up(model: dict[str, Any]) -> str:
     networks, sentences = model["networks"], []
+    if model["changes"]:
+        sentences.append(markdown(f"It is a repair of {model['encoder_name']}. {changes_in_words(model['changes'])}"))
     if model["checkpoint"]:
         sentences.append(f"It is the checkpoint of epoch {model['checkpoint']}.")
     if "distils" in (params := model["params"]):

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from fairsearch.errors import listed
 from fairsearch.report.grid import BLANK, Grid, points, setting, span, spread
+from fairsearch.report.repair import changes_in_words
 from fairsearch.report.terms import measure_in_words
 from fairsearch.report.view import describe, place, tally
 from fairsearch.search.classify.entries import ClassifyConfiguration, ClassifyResults
@@ -43,9 +44,12 @@ def recommendation(results: ClassifyResults) -> list[str]:
         return [*verdicts, "No configuration can be recommended."]
     verb = "Do not take" if results.verdict.outcome == "fail" else "Take"
     sentences = [*verdicts, f"{verb} {best.id}: {_in_words(results, best)}.", *_on_test(results, best)]
-    if baseline is best:
+    is_repair = results.header.settings.is_repair
+    if baseline is best and is_repair:
+        sentences.append("No repair was measurably better, for the answers that it changed.")
+    elif baseline is best:
         sentences.append("That is the cross-entropy baseline itself: nothing found a measurably better trade-off.")
-    elif (best.params["method"], best.origin) == ("ce", Origin.FROZEN) and "pairing" not in best.params:
+    elif (best.params["method"], best.origin) == ("ce", Origin.FROZEN) and not ("pairing" in best.params or is_repair):
         sentences.append("That is plain cross-entropy too: no method for fairness found a better trade-off.")
     elif baseline and None not in [entry.test[name] for entry in (best, baseline) for name in _BOTH]:
         gains = results.assessment.best_minus_baseline if results.assessment else None
@@ -57,7 +61,10 @@ def recommendation(results: ClassifyResults) -> list[str]:
                 f"{label} {change:+.1f} points"
                 + (f" (95% interval {span(paired[name])})" if paired and None not in paired[name] else "")
             )
-        sentences.append(f"Against plain cross-entropy ({baseline.id}): {' and '.join(changes)}.")
+        plain = "the present model" if is_repair else "plain cross-entropy"
+        sentences.append(f"Against {plain} ({baseline.id}): {' and '.join(changes)}.")
+    if results.changes and baseline is not best:
+        sentences.append(changes_in_words(results.changes))
     if present := results.header.facts.present:
         sentences.append(
             f"Your present model ({present.column}) has {measure} {points(present.test['performance'])} and "

@@ -7,10 +7,12 @@ from typing import Any, Literal
 import numpy as np
 
 from fairsearch.metrics.counts import number
+from fairsearch.report import explanation
 from fairsearch.report.classify import fairness_name, finalists_table, measure_name, outcome, verdict_lines
 from fairsearch.report.curves import curves
 from fairsearch.report.grid import Grid, points, setting
 from fairsearch.report.plots import Bound, Line, Mark, Panel, Plot, Scale
+from fairsearch.report.repair import changes_grid
 from fairsearch.report.terms import MEANINGS, RATE_NAMES, fairness_in_words
 from fairsearch.report.view import describe, place
 from fairsearch.search.classify.entries import ClassifyConfiguration, ClassifyResults
@@ -45,6 +47,9 @@ def context(results: ClassifyResults, *, with_texts: bool) -> dict[str, Any]:
         "plot": trade_off(results),
         "effects": effects(results),
         "rates": rates(results),
+        "changes": changes_grid(results),
+        "explained": results.explanation if with_texts else None,
+        "explaining": explanation,
         "repeat": _repeat(results),
     }
 

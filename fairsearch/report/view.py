@@ -4,6 +4,7 @@ from collections import Counter
 from typing import Protocol
 
 from fairsearch.report.grid import Grid, setting
+from fairsearch.search.classify.lineage import is_unmoved
 from fairsearch.search.results import Configuration, Results
 
 
@@ -25,6 +26,8 @@ class View(Protocol):
 
 def describe(entry: Configuration, varied: list[str], by: str | None = None) -> str:
     """The method or scorer and the settings that set a configuration apart, or only its value of `by`."""
+    if is_unmoved(entry.params) and not by:
+        return "the present model"
     kind, *others = entry.params
     shown = [] if by else [f"{name}={setting(entry.params[name])}" for name in others if name in varied]
     search = [f"{entry.search}:"] if entry.search else []

@@ -18,6 +18,9 @@ Params = dict[str, Any]
 Key = tuple[str, int, int]
 """A configuration's id, a seed, and the epoch to train until."""
 
+QUOTING_NOTE = "explanation"
+"""The one file of a ledger that quotes users' texts."""
+
 
 def kind_of(params: Params) -> str:
     """The method or the scorer."""

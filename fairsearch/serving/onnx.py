@@ -114,7 +114,7 @@ def _write_graph(model: Model, graph: Graph, path: Path) -> None:
 
 
 def _config(model: Model, encoder: Encoder | None) -> dict[str, Any]:
-    names = model.classes or [model.description["data"]["label"]]
+    names = model.classes or [model.description["data"]["label"] or "value"]
     problems = {"class": "single_label_classification", "tags": "multi_label_classification", "number": "regression"}
     return {
         "problem_type": problems[model.target.kind],

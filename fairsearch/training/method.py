@@ -17,6 +17,7 @@ from fairsearch.training.inputs import Dropout, InputMap
 from fairsearch.training.optimisers import Adam
 from fairsearch.training.pairing import Pairing
 from fairsearch.training.problem import Placed
+from fairsearch.training.repair import start_from
 from fairsearch.training.settings import Settings
 from fairsearch.training.stack import Classifier, Stack, initial_weights, one_hot
 
@@ -34,7 +35,7 @@ class Batch:
     groups: Tensor | None
     """Only for a method that declares `needs_groups`."""
     targets: Tensor | None = None
-    """Unless the target is a class. `labels` are then only strata."""
+    """What `Method.target` reads, unless that is a plain class. `labels` may then be only strata."""
 
     @property
     def answers(self) -> Tensor:
@@ -85,6 +86,8 @@ class Method:
         self.optimiser = self.add_optimiser(
             Adam(self.classifier, self.each("lr"), weight_decay=decay, last_step=last_step)
         )
+        if data.problem.head is not None:
+            start_from(data.tensor(data.problem.head), self)
         self.pairing = None
         if any(member.pairing for member in members):
             # Through a weak reference, since a cycle would keep a finished pack's memory.

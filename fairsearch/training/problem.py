@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 import torch
 
+from fairsearch.metrics.changes import count_changes
 from fairsearch.metrics.consistency import Pairs, changed
 from fairsearch.metrics.measures import Measures
 from fairsearch.metrics.membership import Index, Membership
@@ -110,6 +111,8 @@ class Problem:
     """For cross-validation, each row's fold. `train` and `validation` are then the same rows."""
     copies: Mapping[str, Swapped] = field(default_factory=dict)
     """By held-out split, what consistency is measured on."""
+    head: np.ndarray | None = None
+    """In a repair, the classifier's own output layer [D + 1, O]."""
 
     @cached_property
     def rows(self) -> dict[str, Rows]:
@@ -135,6 +138,8 @@ class Problem:
 
     @property
     def n_outputs(self) -> int:
+        if self.head is not None:
+            return self.head.shape[1]
         truth = self.splits["train"].rows.truth
         return self.n_strata if truth.ndim == 1 else truth.shape[1]
 
@@ -145,6 +150,12 @@ class Problem:
         rows, decide = self.copies[split].rows, self.measures.target.decide
         flips = changed(decide(outputs), rows, decide(of_copies))
         return Pairs(rows, np.zeros_like(rows)).consistency(flips, self.rows[split].weight)
+
+    def changes(self, split: str, outputs: np.ndarray) -> np.ndarray:
+        """Of the repaired classifier's answers; see `count_changes`."""
+        assert self.head is not None
+        own, decide = self.splits[split].vectors @ self.head[:-1] + self.head[-1], self.measures.target.decide
+        return count_changes(self.rows[split], decide(own), decide(outputs))
 
     def constant_performance(self) -> float:
         return self.measures.constant_performance(self.rows["validation"].tally(self.rows["validation"].truth))

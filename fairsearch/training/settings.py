@@ -42,6 +42,8 @@ class Settings:
     """An L2 penalty on the classifier's weights, as in `torch.optim.Adam`; biases are spared."""
     pairing: float = setting(0.0, least=0, own=True)
     """The weight of the squared difference between the scores of a text and of its swap; see `pairing`."""
+    hold: float = setting(0.0, least=0, own=True)
+    """In a repair, the weight of the squared difference from the classifier's own scores; see `repair`."""
     dropout: float = setting(0.0, least=0, most=0.9)
     """The share of a training row's inputs that is set to zero."""
     schedule: Literal["constant", "linear"] = "constant"
@@ -107,7 +109,9 @@ class Settings:
 
     def used(self) -> dict[str, Any]:
         """The settings that have an effect."""
-        idle = {"hidden": not self.hidden_layers, "encoder": not self.encoder, "pairing": not self.pairing}
+        idle = {"hidden": not self.hidden_layers} | {
+            key: not getattr(self, key) for key in ("encoder", "pairing", "hold")
+        }
         return {name: getattr(self, name) for name in self.names() if not idle.get(name)}
 
     @property

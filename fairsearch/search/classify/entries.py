@@ -1,12 +1,16 @@
 """What the ranking of classifiers has beyond every task's."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
+import numpy as np
+
 from fairsearch.errors import Status
+from fairsearch.metrics.changes import described_changes
 from fairsearch.metrics.constraint import Constraint
+from fairsearch.metrics.explanation import Explanation
 from fairsearch.metrics.verdict import Verdict
-from fairsearch.search.classify.lineage import HIDDEN, SHOWN, Origin, origin_of
+from fairsearch.search.classify.lineage import HIDDEN, SHOWN, Origin, is_unmoved, origin_of
 from fairsearch.search.classify.records import (
     ClassifyHeader,
     ClassifyTraining,
@@ -69,6 +73,8 @@ class ClassifyResults(Results[ClassifyConfiguration]):
     header: ClassifyHeader = field(repr=False)
     rule: Rule = field(repr=False)
     assessment: SearchAssessment | None = None
+    explanation: Explanation | None = None
+    """Of the baseline's gap. It quotes users' texts."""
     verdicts: Verdicts = field(default_factory=Verdicts)
     """The winner's, or on validation those of whatever came closest."""
     aims: list[Constraint] = field(default_factory=list, repr=False)
@@ -84,7 +90,18 @@ class ClassifyResults(Results[ClassifyConfiguration]):
 
     def _details(self) -> dict[str, Any]:
         found = self.verdicts.to_json() | {"estimated": self.rule.estimated}
+        found |= {"explanation": self.explanation.to_json()} if self.explanation else {}
+        found |= {"changes": self.changes} if self.changes else {}
         return found | (self.assessment.to_json() if self.assessment else {}) | super()._details()
+
+    @property
+    def changes(self) -> dict[str, Any] | None:
+        """In a repair: how many test rows get another answer from the winner, as a mean over its seeds."""
+        if not (counts := [each.measured.changes for each in self.best.trainings] if self.best else []) or not all(
+            counts
+        ):
+            return None
+        return described_changes(np.mean(np.array(counts), 0), self.header.facts.groups, self.header.facts.classes)
 
     @property
     def params(self) -> dict[str, Params]:
@@ -98,7 +115,10 @@ class ClassifyResults(Results[ClassifyConfiguration]):
     @property
     def varied(self) -> list[str]:
         hidden = (*HIDDEN, *SHOWN)
-        return [name for name in super().varied if name not in hidden] + list(filter(self.has_setting, SHOWN))
+        trained = replace(self, configurations=[each for each in self.configurations if not is_unmoved(each.params)])
+        return [name for name in super(ClassifyResults, trained).varied if name not in hidden] + list(
+            filter(self.has_setting, SHOWN)
+        )
 
     @property
     def compared_settings(self) -> list[str]:

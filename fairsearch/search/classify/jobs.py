@@ -100,6 +100,8 @@ class PackJob:
                 if (problem.rows[split].membership.codes < UNKNOWN).any():
                     decisions = problem.measures.target.decide(outputs[split])
                     counts[f"{split} apart"] = problem.rows[split].apart().tally(decisions)
+            if problem.head is not None:
+                measured["changes"] = problem.changes("test", outputs["test"]).round(4).tolist()
             measured["counts"] = {split: each.round(4).tolist() for split, each in counts.items()}
         else:
             error = f"the weights were no longer finite at epoch {measured['epochs']}"

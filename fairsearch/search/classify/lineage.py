@@ -11,6 +11,8 @@ ENSEMBLE = "ensemble"
 SHOWN = ("finetune_layers", "finetune_lr", "members", "adjust", "distils")
 """The settings that are worth showing even if only one configuration has them."""
 HIDDEN = ("adjusts", "aim")
+UNMOVED = {"method": "ce", "hidden_layers": 0, "epochs": 1, "lr": 1e-30}
+"""A repair's baseline: the classifier itself, measured like any configuration. No such step moves a float32 weight."""
 FRESH_SEEDS = 1000
 """The first seed of a confirmation."""
 
@@ -45,6 +47,10 @@ def parts_of(params: Params) -> list[str]:
     if single := params.get("distils") or params.get("adjusts"):
         return [single]
     return params["members"] if params["method"] == ENSEMBLE else []
+
+
+def is_unmoved(params: Params) -> bool:
+    return params.get("lr") == UNMOVED["lr"] and not parts_of(params)
 
 
 def is_shifted(params: Params) -> bool:

@@ -11,8 +11,10 @@ from fairsearch.config.classify import ClassifyFile
 from fairsearch.config.possible import impossible
 from fairsearch.data.classes import Labels
 from fairsearch.data.dataset import Dataset, Examples, load_dataset
+from fairsearch.data.heads import OwnAnswers, first_layer
 from fairsearch.data.splits import SPLITS, deal
 from fairsearch.encoders.files import warn_of_other_settings
+from fairsearch.encoders.original import Original
 from fairsearch.errors import InputError, suggest
 from fairsearch.metrics.counts import UNWEIGHTED, plane
 from fairsearch.metrics.measures import MEASURES, Measures
@@ -42,7 +44,8 @@ class Preparation:
 
     def __init__(self, file: ClassifyFile, weight: np.ndarray | None = None) -> None:
         with keeping_warnings() as warnings:
-            self.file, self.dataset, other = _read(file, weight)
+            original = Original(file.encoder, file.data.target.kind) if file.is_repair else None
+            self.file, self.dataset, other = _read(file, weight, original)
             file, dataset = self.file, self.dataset
             trained_on = dataset.rows.membership.likeliest[dataset.rows_of("train")]
             for refusal in impossible(file, file.subspaces, has_labels=len(set(trained_on) - {UNKNOWN}) > 1):
@@ -56,15 +59,17 @@ class Preparation:
             self.present = present_predictions(file, dataset)
         self.folds = self._folds()
         rows = dataset.rows
+        self.head = first_layer(original.head, rows.target) if original else None
         cells = {split: _whole(rows[at]).sizes().astype(int) for split, at in self.rows.items()}
         perfect = {split: rows[at].tally(rows.truth[at]) for split, at in self.rows.items()}
         sizes = {split: plane(each, UNWEIGHTED) for split, each in perfect.items()}
         constant = replace(file.select.measures, target=rows.target).constant_performance(perfect["validation"])
         seen = rows.strata[: dataset.rows_of("test").start]
+        outputs = int(seen.max()) + 1 if rows.truth.ndim == 1 else rows.truth.shape[1]
         self.facts = ClassifyFacts(
             classes=dataset.class_names,
             groups=dataset.group_names,
-            outputs=int(seen.max()) + 1 if rows.truth.ndim == 1 else rows.truth.shape[1],
+            outputs=outputs if self.head is None else self.head.shape[1],
             cells={split: each.tolist() for split, each in cells.items()},
             compared={split: each.round(4).tolist() for split, each in sizes.items() if (each != cells[split]).any()},
             target=rows.target.to_json(),
@@ -115,6 +120,7 @@ class Preparation:
             proxy=proxy,
             groups=select.groups,
             folds=self.folds,
+            head=self.head,
         )
         if self.swapped:
             problem = self.swapped.added_to(
@@ -132,8 +138,8 @@ class Preparation:
         return [*texts[: self.rows["test"].start], *seen, *texts[self.rows["test"]], *tested]
 
     def release(self) -> None:
-        """Let go of the texts or vectors, once the problem has been made, unless fine-tuning needs them."""
-        if not self.file.encoder.finetune:
+        """Let go of ready vectors, once the problem has been made. Texts stay, to fine-tune and to explain."""
+        if self.file.data.text is None:
             self.dataset = replace(self.dataset, inputs=[])
 
     def _folds(self) -> np.ndarray | None:
@@ -218,9 +224,12 @@ def prepare_again(results: ClassifyResults, progress: Progress, encoder: str = "
     return preparation, preparation.problem(ledger, InProcess(), progress, encoder)
 
 
-def _read(file: ClassifyFile, weight: np.ndarray | None) -> tuple[ClassifyFile, Dataset, Examples | None]:
+def _read(
+    file: ClassifyFile, weight: np.ndarray | None, original: Original | None
+) -> tuple[ClassifyFile, Dataset, Examples | None]:
     """A table without sensitive labels takes its groups from the demonic data, whose examples are returned too."""
-    dataset = load_dataset(file.data, needs_groups=not file.demonic.is_foreign, weight=weight)
+    labels = partial(OwnAnswers, original, file.data) if original else None
+    dataset = load_dataset(file.data, needs_groups=not file.demonic.is_foreign, weight=weight, labels=labels)
     if dataset.rows.membership.labelled.any():
         return file, dataset, None
     other = other_domain(file.demonic)

@@ -7,7 +7,8 @@ from pydantic import Field, model_validator
 
 from fairsearch.config.data import TunableEncoder
 from fairsearch.config.search import ClassifySettings
-from fairsearch.search.records import Facts, Header, Interval, Measured, Note, Record, Scores, Training
+from fairsearch.metrics.explanation import Explanation
+from fairsearch.search.records import QUOTING_NOTE, Facts, Header, Interval, Measured, Note, Record, Scores, Training
 
 HELD_OUT = ("validation", "test")
 MOST_TESTED = 2000
@@ -125,6 +126,8 @@ class ClassifyMeasured(Measured):
     counts: dict[str, list[list[list[int | float]]]] = Field(default_factory=dict)
     """By split, [planes, groups + 1, classes]; see `metrics.counts`. Where rows are excluded on purpose, also those of
     `Rows.apart`, as `validation apart` and `test apart`."""
+    changes: list[list[float]] | None = None
+    """In a repair, on the test rows; see `metrics.changes`."""
 
 
 class ClassifyTraining(Training):
@@ -193,3 +196,10 @@ class AssessmentNote(Note):
     configurations: dict[str, FinalistAssessment] = Field(default_factory=dict)
     search: SearchAssessment | None = None
     error: str | None = None
+
+
+class ExplanationNote(Note):
+    file = QUOTING_NOTE
+
+    baseline: str
+    explanation: Explanation

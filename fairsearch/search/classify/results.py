@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from fairsearch.search.classify.cautions import cautions, left_undone
 from fairsearch.search.classify.entries import ClassifyLedger, ClassifyResults
 from fairsearch.search.classify.judging import first_to_pass, verdicts_of
-from fairsearch.search.classify.records import AssessmentNote
+from fairsearch.search.classify.records import AssessmentNote, ExplanationNote
 from fairsearch.search.classify.selection.finalists import assessment_key, with_estimates
 from fairsearch.search.classify.selection.ranking import places, rank
 from fairsearch.search.classify.selection.verdicts import Verdicts
@@ -22,6 +22,8 @@ def read_results(ledgers: Sequence[ClassifyLedger]) -> ClassifyResults:
                 results, note, same_winner=[each.id for each in results.ranked()[:1]] == [alone.ranked()[0].id]
             )
             error = note.error
+        if (told := ledger.note(ExplanationNote)) and results.baseline and told.baseline == results.baseline.id:
+            results.explanation = told.explanation
         _add_verdict(results)
         unfinished = list(left_undone(results, error))
         results.cautions, results.partial = unfinished + cautions(results), bool(unfinished)

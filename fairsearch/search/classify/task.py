@@ -21,6 +21,7 @@ from fairsearch.progress import Progress
 from fairsearch.search.arrays import weights_of
 from fairsearch.search.classify.assessment import assess
 from fairsearch.search.classify.entries import ClassifyLedger, ClassifyResults
+from fairsearch.search.classify.explanation import explain_baseline
 from fairsearch.search.classify.lineage import ENSEMBLE
 from fairsearch.search.classify.planning.memory import Footprint
 from fairsearch.search.classify.planning.packing import Packer
@@ -68,9 +69,10 @@ class ClassifyTask:
         varied = {name for subspace in file.subspaces for name in subspace.axes}
         varied |= {key for part in (file.space if isinstance(file.space, list) else [file.space]) for key in part}
         methods: dict[str, dict[str, Any]] = {}
-        unpaired = {"pairing": 0.0} if file.swaps else {}  # At 0 it is no part of a configuration.
+        # At 0 these are no part of a configuration.
+        zeros = {name: 0.0 for name, applies in (("pairing", file.swaps), ("hold", file.is_repair)) if applies}
         for subspace in file.subspaces:
-            fixed = {name: value for name, value in (unpaired | subspace.point({})).items() if name not in varied}
+            fixed = {name: value for name, value in (zeros | subspace.point({})).items() if name not in varied}
             if "method" in fixed:
                 settings["model.method"] = fixed.pop("method")
             methods.setdefault(subspace.fixed["method"], {}).update(fixed)
@@ -168,6 +170,7 @@ class ClassifyTask:
             try:
                 note = assess(results, self.context.shared, samples, named, self.pool, progress)
                 note = with_serving_costs(note, results, self.context)
+                explain_baseline(results, self.context)
             except FairsearchError as error:  # The ranking stands without it.
                 note = AssessmentNote(key=key, error=str(error))
             self.ledger.set_note(note)

@@ -14,7 +14,15 @@ from fairsearch.metrics.dto import dto, pareto
 from fairsearch.metrics.measures import SCORES
 from fairsearch.search.classify.entries import ClassifyConfiguration, ClassifyLedger, ClassifyResults, Confirmed
 from fairsearch.search.classify.judging import evidence_of, is_fair_already, rule_of, unmeasurable
-from fairsearch.search.classify.lineage import FRESH_SEEDS, Origin, family_of, is_allowed, origin_of, parts_of
+from fairsearch.search.classify.lineage import (
+    FRESH_SEEDS,
+    Origin,
+    family_of,
+    is_allowed,
+    is_unmoved,
+    origin_of,
+    parts_of,
+)
 from fairsearch.search.classify.records import HELD_OUT, ClassifyTraining
 from fairsearch.search.classify.selection.margin import aims, short_of
 from fairsearch.search.records import Scores
@@ -242,7 +250,7 @@ def _order(results: ClassifyResults) -> None:
         entry
         for entry in results.configurations
         if (entry.params["method"], entry.origin) == ("ce", Origin.FROZEN)
-        and "pairing" not in entry.params
+        and (is_unmoved(entry.params) if results.header.settings.is_repair else "pairing" not in entry.params)
         and entry.status in ("complete", "collapsed")
     ]
     results.baseline = min(plain, key=lambda entry: (-point(entry.validation)[0], entry.id), default=None)

@@ -19,7 +19,7 @@ from fairsearch.encoders.top_layers import TopLayers, trains_in_bfloat16
 from fairsearch.predictors import Network, Tuned
 from fairsearch.search.classify.entries import ClassifyLedger
 from fairsearch.search.classify.jobs import PackJob, copies_of, needs_groups_of, outputs_of
-from fairsearch.search.classify.lineage import Origin, encoder_of
+from fairsearch.search.classify.lineage import Origin, encoder_of, is_unmoved
 from fairsearch.search.classify.stages.stage import Context, Stage, Wanted, leaders_before, once_each
 from fairsearch.search.records import Pack, PackResult, Params
 from fairsearch.training.methods import METHODS
@@ -41,6 +41,7 @@ class FineTuning(Stage):
         if out_of_time or not (tuning := self.file.encoder.finetune):
             return {}
         able = [each.params for each in leaders_before(Origin.TUNED, ledger) if METHODS[each.params["method"]].can_tune]
+        able = [params for params in able if not is_unmoved(params)]
         best = list({params["method"]: params for params in reversed(able)}.values())
         best.sort(key=lambda params: (params is not able[0], params["method"] != "wfc", able.index(params)))
         chosen = [*best, *(params for params in able if params not in best)][: tuning.leaders]

@@ -14,7 +14,7 @@ from fairsearch.config.space import Range, Subspace, configuration_id
 from fairsearch.errors import InputError, counted
 from fairsearch.search.classify.entries import ClassifyLedger
 from fairsearch.search.classify.jobs import Train
-from fairsearch.search.classify.lineage import Origin, origin_of
+from fairsearch.search.classify.lineage import UNMOVED, Origin, origin_of
 from fairsearch.search.classify.planning.packing import Packer, cost_of
 from fairsearch.search.classify.records import ClassifyTraining
 from fairsearch.search.classify.selection.ranking import mean_scores, point
@@ -48,7 +48,9 @@ class Rounds(Stage):
         """Cross-entropy over the part of the space that it uses, so that the baseline is tuned too."""
         if not self.file.search.baseline:
             return {}
-        spaces = [subspace.as_baseline() for subspace in self.file.subspaces]
+        spaces = (
+            [Subspace(UNMOVED, {})] if self.file.is_repair else [each.as_baseline() for each in self.file.subspaces]
+        )
         points = {configuration_id(params): params for space in spaces for params in islice(space.grid(), 5000)}
         # Ids are hashes, so the first few are a sample.
         return {id: points[id] for id in sorted(points)[:_MOST_BASELINES]}

@@ -1,0 +1,55 @@
+"""Repair: a network starts as a classifier's own output layer, and is held near that classifier's scores.
+
+The hold is a part of each row's loss. So every method has it, and a step runs no more rows through the encoder.
+"""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import torch
+from torch import Tensor
+
+from fairsearch.metrics.targets import Target
+
+if TYPE_CHECKING:
+    from fairsearch.training.method import Method
+
+
+def start_from(head: Tensor, method: "Method") -> None:
+    """`head` is [D + 1, O]."""
+    method.classifier.weights.copy_(head.flatten())
+    method.optimiser.spared.append(method.optimiser.gradients[-1][1])  # Some architectures have no bias to keep it in.
+    scores = method.inputs @ head[:-1] + head[-1]
+    method.truth = torch.cat([scores, method.truth.view(len(scores), -1).to(scores.dtype)], 1)
+    held: Any = _Held(method.target, method.each("hold").view(-1, 1), head.shape[1])
+    method.target = held
+
+
+@dataclass(frozen=True)
+class _Held:
+    """Stands in for the target in training. A row's truth is the classifier's scores, followed by the real one."""
+
+    target: Target
+    hold: Tensor
+    """[P, 1]"""
+    outputs: int
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.target, name)
+
+    def losses(self, outputs: Tensor, truth: Tensor) -> Tensor:
+        moves = outputs - truth[..., : self.outputs]
+        return self.target.losses(outputs, self._real(truth)) + self.hold * moves.square().sum(-1)
+
+    def errors(self, outputs: Tensor, truth: Tensor) -> Tensor:
+        moves = outputs - truth[..., : self.outputs]
+        return self.target.errors(outputs, self._real(truth)) + 2 * self.hold.unsqueeze(-1) * moves.mT
+
+    def soft(self, outputs: Tensor, truth: Tensor, *options: Any, **named: Any) -> Tensor:
+        return self.target.soft(outputs, self._real(truth), *options, **named)
+
+    def in_parts(self, in_stratum: Tensor, truth: Tensor) -> Tensor:
+        return self.target.in_parts(in_stratum, self._real(truth))
+
+    def _real(self, truth: Tensor) -> Tensor:
+        return truth[..., -1].long() if self.target.kind == "class" else truth[..., self.outputs :]
