@@ -6,7 +6,7 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-from fairsearch.api.audit_models import AuditedModels
+from fairsearch.api.auditing.models import AuditedModels
 from fairsearch.data.dataset import Dataset
 from fairsearch.data.guessing import guess_attributes
 from fairsearch.errors import InputError, listed

@@ -54,7 +54,7 @@ def test_it_needs_neither_labels_nor_groups(model):
 
 def test_beside_the_gaps_with_weights_and_a_slice_that_is_too_small(model):
     folder, stays = model
-    require = ["consistency>=0", "demographic_parity>=0"]
+    require = "consistency>=0, demographic_parity>=0"
     options = {"sensitive": "sex", "weight": "w", "by": "site", "require": require}
     found = fairsearch.audit(TABLE, model=folder, swaps=["gender", "age"], **options)
     assert found.to_json()["consistency"] == pytest.approx(100 * np.average(stays, weights=TABLE.w[:50]))

@@ -16,6 +16,7 @@ from fairsearch.data.splits import SPLITS, deal
 from fairsearch.encoders.files import warn_of_other_settings
 from fairsearch.encoders.original import Original
 from fairsearch.errors import InputError, suggest
+from fairsearch.metrics.blind_spots import AND
 from fairsearch.metrics.counts import UNWEIGHTED, plane
 from fairsearch.metrics.measures import MEASURES, Measures
 from fairsearch.metrics.membership import UNKNOWN, Membership
@@ -183,6 +184,8 @@ class Preparation:
             self.rule.measures,
             {self.rule.measures.fairness, *(each.score for each in self.rule.requirements)},
         )
+        if self.rule.each and any(name.count(AND) >= len(self.rule.each) for name in self.facts.groups):
+            raise InputError(f"select.each: a sensitive value holds {AND!r}, which joins columns. Use `map` on it.")
         if "impact_ratio" in asked and measures.positive is None and measures.favoured is None:
             hint = suggest("", self.facts.classes)
             raise InputError(f"impact_ratio needs the class that is being selected, as select.positive. {hint}")

@@ -1,15 +1,13 @@
 """For an audit: the swap test of its models, alone or beside the gaps."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import KW_ONLY, dataclass, replace
+from collections.abc import Collection
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from fairsearch.api.audit_models import AuditedModels
-from fairsearch.config.constraints import Constraint
-from fairsearch.config.selection import MeasureChoice
+from fairsearch.api.auditing.options import Options
 from fairsearch.data.predictions import read_weights, slices_of
 from fairsearch.data.splits import find_units
 from fairsearch.errors import InputError, suggest
@@ -30,35 +28,27 @@ if TYPE_CHECKING:
 _CHUNK = 2048
 
 
-@dataclass(frozen=True)
 class SwapTesting:
-    swaps: Swaps
-    models: AuditedModels
-    choice: MeasureChoice
-    requirements: Sequence[Constraint]
-    _: KW_ONLY
-    text: str | None
-    weight: str | None
-    unit: str | None
-    by: str | None
-
-    def __post_init__(self) -> None:
+    def __init__(self, swaps: Swaps, options: Options) -> None:
+        self.swaps, self.options, self.models, self.choice = swaps, options, options.models, options.choice({})
+        self.requirements = [each for each in options.requirements if each not in options.on_gaps]
         if not self.models.loaded:
             raise InputError("--swaps needs a model that can answer the swapped texts. Name one with --model.")
         for name, model in zip(self.models.sources, self.models.loaded, strict=True):
             if not model.takes_texts or model.needs_groups:
                 raise InputError(f"--swaps needs a model that reads texts and nothing else, which {name} is not.")
 
-    def alone(self, table: Any, needed: Sequence[Any], of_gaps: Sequence[str], progress: Progress) -> SwapAudit | None:
-        """The swap test and no gaps, unless the table has the columns that are `needed` for those."""
+    def alone(self, table: Any, progress: Progress) -> SwapAudit | None:
+        """The swap test and no gaps, unless the table has the columns of the model's search that those need."""
+        options = self.options
+        needed = [each["column"] for each in options.attributes]
+        needed += [options.trained_on.get("label")] * (options.target_kind != "class")
         with keeping_warnings() as logged:
-            rows = TableRows({"path": table}, [self.text, self.weight, self.unit, self.by])
+            rows = TableRows({"path": table}, [options.text, options.weight, options.unit, options.by])
             if needed and all(column and rows.tables[0].has(column) for column in needed):
                 return None
-            if of_gaps:
-                raise InputError(
-                    f"Without --sensitive only consistency is measured, so --{of_gaps[0]} cannot be obeyed."
-                )
+            for name in options.for_gaps_alone:
+                raise InputError(f"Without --sensitive only consistency is measured, so --{name} cannot be obeyed.")
             for model in self.models.loaded if self.choice.positive else ():
                 if key_of(positive := str(self.choice.positive)) not in map(key_of, model.classes):
                     raise InputError(
@@ -69,15 +59,15 @@ class SwapTesting:
 
     def audit(self, rows: TableRows, taken: Collection[str], progress: Progress) -> SwapAudit:
         """No model is called by a name that is `taken`."""
-        models, choice = self.models.by_name(taken), self.choice
-        columns = {name: self.models.column_of(model, rows, self.text) for name, model in models.items()}
+        models, choice, options = self.models.by_name(taken), self.choice, self.options
+        columns = {name: self.models.column_of(model, rows, options.text) for name, model in models.items()}
         texts = {column: rows.texts(column) for column in columns.values()}
         kept, weights = rows.filled(texts), None
-        if self.weight:
-            weights = read_weights(rows, self.weight, kept)
+        if options.weight:
+            weights = read_weights(rows, options.weight, kept)
             kept, weights = kept[weights > 0], weights[weights > 0]
-        units = find_units(list(map(key_of, rows.texts(self.unit))))[kept] if self.unit else None
-        slices = slices_of(rows, self.by, kept) if self.by else {}
+        units = find_units(list(map(key_of, rows.texts(options.unit))))[kept] if options.unit else None
+        slices = slices_of(rows, options.by, kept) if options.by else {}
         answered = {
             name: Answered.by(
                 partial(_outputs, model, progress), [texts[columns[name]][row] for row in kept], self.swaps
@@ -101,7 +91,7 @@ class SwapTesting:
             return SwapAudit.of(tests, self.requirements, choice.confidence)
 
         whole = of(np.arange(len(kept)))
-        return whole.sliced(self.by, {value: of(at) for value, at in slices.items()}) if self.by else whole
+        return whole.sliced(options.by, {value: of(at) for value, at in slices.items()}) if options.by else whole
 
 
 def with_swaps(audit: Audit, swaps: SwapAudit) -> Audit:
