@@ -110,7 +110,8 @@ class AuditSetup:
     def explaining(self, audit: Audit) -> PlannedAudit:
         own = {each.name: getattr(audit, each.name) for each in fields(audit)}
         own["warnings"] = [*_gaps(self._plan), *audit.warnings]  # Beside the verdict, which does not cover them.
-        return PlannedAudit(**own, plan=self._plan, choices=self._choices)
+        of_first = [f"The evidence for each duty is that of {audit.name!r} alone."] * bool(audit.models)
+        return PlannedAudit(**own, plan=self._plan, choices=self._choices + of_first)
 
 
 def swap_reasons(plan: Plan, used: Collection[str]) -> Iterator[str]:

@@ -114,6 +114,12 @@ def test_each_duty_has_its_evidence_or_is_not_checked(audit, folder):
     assert [each["citation"] for each in scored["duties"] if each["evidence"]] == ["rule.md §1(b)", "rule.md §2(a)"]
 
 
+def test_another_measure_is_no_evidence_for_the_one_that_the_law_names(folder):
+    options = {"label": "hired", "prediction": "mark", "kind": "number", "duties": folder / "duties.json"}
+    first = fairsearch.audit(folder / "table.csv", **options).to_json()["duties"][0]
+    assert (first["status"], first["not_checked"]) == ("not checked", "this audit cannot measure impact_ratio")
+
+
 def test_the_page_and_the_terminal_list_what_must_be_published(audit):
     for text in (BeautifulSoup(audit_page(audit, "table"), "lxml").text, plain_text(terminal_audit(audit))):
         before, after = " ".join(text.split()).split("What must be published")

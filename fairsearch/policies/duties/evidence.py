@@ -61,6 +61,8 @@ class PlannedAudit(Audit):
         asks_for_figures = duty.measure or counts_unknowns or duty.says(r"median score|\b(?:impact|effect) of\b")
         if not asks_for_figures and not _is_about_decisions(duty):
             return Evidence(unchecked="no figure of an audit bears on it")
+        if duty.measure and duty.measure not in self.scores:
+            return Evidence(unchecked=f"this audit cannot measure {duty.measure}")
         median = self.ranking.threshold if self.ranking and self.ranking.is_median else None
         if asks_for_figures and self.plan.median and duty.is_on_scores != (median is not None):
             tool = "gives scores, cut at their median" if duty.is_on_scores else "selects"
@@ -111,9 +113,8 @@ def _serves(table: Table, duty: Duty) -> bool:
 
 
 def _figure(table: Table, measure: str | None) -> str:
-    scores = table.audit.scores
-    name = measure if measure and scores.get(measure) is not None else table.audit.measures.fairness
-    value = scores.get(name)
+    name = measure or table.audit.measures.fairness
+    value = table.audit.scores.get(name)
     what = "the lowest impact ratio" if name == "impact_ratio" else f"fairness ({name})"
     return f"by {table.title}, {what} is {'not known' if value is None else f'{value:.1f}'}"
 
