@@ -1,6 +1,7 @@
 """Showing searches in the MLflow UI."""
 
 import logging
+import os
 from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
@@ -72,7 +73,7 @@ def _searches_in(runs: Path) -> list[Path]:
 def _chosen(runs: Path, search: Path) -> Path:
     folder = runs / search if (runs / search).is_dir() and not (search / "search.json").exists() else search
     Ledger.open(folder)  # It says what is wrong with a folder that holds no search.
-    return folder.resolve()
+    return Path(os.path.abspath(folder))  # noqa: PTH100  A link stays among the searches that hold it.
 
 
 def _pages(store: Store, folders: list[Path]) -> dict[str, str]:
