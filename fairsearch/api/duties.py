@@ -73,7 +73,7 @@ class AuditSetup:
     def __init__(self, duties: str | Path, table: Any, sensitive: Any) -> None:
         self._rows = TableRows({"path": table}, [])
         plan, remarks = read_plan(duties, self._rows.names()), list[str]()
-        self.sensitive = [sensitive] if isinstance(sensitive, str | Mapping) else list(sensitive or ())
+        self.sensitive: list[Any] = [sensitive] if isinstance(sensitive, str | Mapping) else list(sensitive or ())
         if not self.sensitive:
             check_has_column(plan, self._rows.name, str(duties))
             self.sensitive, remarks = guess_attributes(self._rows, list(plan.columns))
