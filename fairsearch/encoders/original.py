@@ -1,4 +1,4 @@
-"""The classifier that a search repairs, as it is before that."""
+"""A user's own Hugging Face classifier, as an encoder and a head: what is audited, and what a repair starts from."""
 
 import logging
 from collections.abc import Sequence

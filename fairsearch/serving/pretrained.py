@@ -2,18 +2,15 @@
 
 from pathlib import Path
 
-from fairsearch.config.data import Label
+from fairsearch.config.data import EncoderSection, Label
 from fairsearch.data.heads import names_in_column
 from fairsearch.data.labels import TagColumn, label_column
-from fairsearch.encoders.encoder import Encoder
-from fairsearch.encoders.heads import Head
-from fairsearch.encoders.hub import fetch_model
-from fairsearch.errors import InputError, UnavailableError
+from fairsearch.encoders.original import Original
+from fairsearch.errors import InputError
 from fairsearch.metrics.targets import TARGETS, Tags
 from fairsearch.predictors import Network
 from fairsearch.serving.model import Model, load_model
 from fairsearch.tables.rows import TableRows
-from fairsearch.training.devices import best_device
 from fairsearch.training.stack import Classifier
 
 _MOST_TOKENS = 8192
@@ -25,12 +22,8 @@ class Pretrained(Model):
 
     def __init__(self, name: str | Path, kind: str | None = None) -> None:
         """`kind` settles what a single output means; see `Head.of`."""
-        try:
-            self.folder = fetch_model(str(name))
-        except UnavailableError as error:
-            raise InputError(str(error)) from error
-        self.encoder = Encoder(self.folder, pooling="head", max_length=_MOST_TOKENS, device=best_device())
-        self.head = head = Head.of(self.encoder.model.config, self.encoder.output_layer, kind)
+        original = Original(EncoderSection(model=str(name), pooling="head", max_length=_MOST_TOKENS), kind)
+        self.folder, self.encoder, self.head = original.folder, original.encoder, (head := original.head)
         self.predictor = Network(Classifier, [(self.encoder.width, head.weights.shape[1])], head.weights.ravel())
         self.classifier, self.target, self.classes = self.predictor.classifier(), TARGETS[head.kind](), list(head.names)
         self.description, self.column, self.demonic = {}, "text", None

@@ -27,7 +27,7 @@ def classifier(folder, kind=BERT, **settings):
 
 def piped(folder, texts=TEXTS):
     """[texts, outputs], under the model's own names."""
-    found = transformers.pipeline("text-classification", str(folder), top_k=None)(texts, batch_size=100)
+    found = transformers.pipeline("text-classification", str(folder), top_k=None, device="cpu")(texts, batch_size=100)
     return pd.DataFrame([{each["label"]: each["score"] for each in row} for row in found])
 
 
@@ -44,10 +44,12 @@ def test_scores_are_the_pipelines(tmp_path, family):
     np.testing.assert_allclose(model.predict(TEXTS[:6]).probabilities, expected, atol=1e-4)
 
 
-def test_it_runs_on_the_gpu(named, gpu):
+def test_it_runs_on_the_gpu(named, request):
+    expected = piped(named, TEXTS[:9]).idxmax(axis=1).tolist()
+    request.getfixturevalue("gpu")
     model = open_model(named)
     assert model.encoder.device == "cuda"
-    assert model.predict(TEXTS[:9]).labels == piped(named, TEXTS[:9]).idxmax(axis=1).tolist()
+    assert model.predict(TEXTS[:9]).labels == expected
 
 
 @pytest.mark.parametrize(

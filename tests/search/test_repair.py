@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 import torch
 import transformers
+from pretend_gpu import OnGpu
 from support import search, toy_problem
 from tiny_models import WORDS, tiny_model
 
@@ -18,6 +19,7 @@ from fairsearch.encoders.encoder import Encoder
 from fairsearch.encoders.loading import find_output_layer
 from fairsearch.errors import InputError
 from fairsearch.search.ledger import Ledger
+from fairsearch.serving.graph import Graph
 from fairsearch.training.graphs import Epochs
 from fairsearch.training.methods import METHODS
 from fairsearch.training.problem import Placed
@@ -43,7 +45,9 @@ def classifier(folder, family="Bert", **settings):
 
 
 def piped(folder, texts=TEST["text"]):
-    found = transformers.pipeline("text-classification", str(folder), top_k=None)(list(texts), batch_size=200)
+    found = transformers.pipeline("text-classification", str(folder), top_k=None, device="cpu")(
+        list(texts), batch_size=200
+    )
     return pd.DataFrame([{each["label"]: each["score"] for each in row} for row in found]).sort_index(axis=1)
 
 
@@ -112,6 +116,21 @@ def test_few_labels_are_read_in_the_classifiers_terms_and_the_rest_are_its_answe
     assert {each.params["method"] for each in results.ranked() if "finetune_lr" in each.params} == {"ce", "wfc"}
     assert (results.header.facts.classes, results.baseline.test["accuracy"]) == (["0", "1"], 90)
     assert any("720 of 800 rows have no true label" in each for each in results.warnings)
+
+
+def test_it_is_repaired_on_a_gpu_and_ships_as_onnx_too(tmp_path, gpu):
+    old, texts = classifier(tmp_path), TEST["text"].tolist()
+    TABLE[400:].to_csv(tmp_path / "table.csv", index=False)
+    draft = fairsearch.init(tmp_path / "table.csv", tmp_path / "repair.yaml", repair=old, sensitive="sex")
+    results = search(draft.path, QUICK | {"encoder.finetune.epochs": 1, "model.epochs": 1}, pool=OnGpu())
+    assert (tuned(results).device, results.baseline.test["accuracy"]) == ("cuda", 100)
+    model = fairsearch.load_model(fairsearch.export_model(results, tmp_path / "own", id=tuned(results).id))
+    expected = model.predict(texts).probabilities
+    encoder = Encoder(model.folder / "encoder", pooling="head")
+    batch = encoder.tokenize(texts, encoder.max_length, padding=True, return_tensors="pt")
+    np.testing.assert_allclose(
+        Graph(model, encoder)(batch["input_ids"], batch["attention_mask"]).detach(), expected, atol=1e-4
+    )
 
 
 @pytest.mark.parametrize("name", ["ce", "balanced", "soft_gap"])
