@@ -100,19 +100,23 @@ for (const table of all("table")) {
   if (rowsOf(table).length > 3) addFilter(table);
 }
 
-// A table is stacked if even its narrowest layout is too wide. On a large screen it may scroll, and on paper shrink.
+// A table whose narrowest layout is too wide gets smaller type. If that is not enough, it scrolls or is stacked.
 const PAPER = 900; // A sheet's width, in proportion to the smaller type of printed tables.
 function fit(room, { mayScroll = false, mostShrunk = 1 }) {
   for (const table of all("table")) {
     table.classList.remove("stacked");
-    if (mayScroll && table.closest(".scroll")) continue;
     table.style.cssText = "width: min-content; font-size: 13.5px";
     const shrink = Math.min(1, room / table.offsetWidth);
-    table.style.cssText = `--shrink: ${shrink}`;
-    table.classList.toggle("stacked", shrink < mostShrunk);
+    table.style.cssText = `--shrink: ${Math.max(shrink, mostShrunk)}`;
+    table.classList.toggle("stacked", shrink < mostShrunk && !(mayScroll && table.closest(".scroll")));
   }
 }
-const fitScreen = () => matchMedia("print").matches || fit(document.querySelector("h1").offsetWidth, { mayScroll: innerWidth > 700 });
+function fitScreen() {
+  if (matchMedia("print").matches) return;
+  const room = document.querySelector("h1").offsetWidth;
+  if (innerWidth > 700) fit(room - 20, { mayScroll: true, mostShrunk: 0.85 }); // Less a scroll bar.
+  else fit(room, {});
+}
 for (const type of ["resize", "toggle", "afterprint"]) addEventListener(type, fitScreen, true);
 fitScreen();
 
