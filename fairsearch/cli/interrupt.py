@@ -1,7 +1,7 @@
 """Ending `tune` at Ctrl-C or SIGTERM, without raising an exception.
 
 An exception waits for native code such as torch's to return, and a library may then swallow it.
-None is needed: the ledger is whole at every moment, and `cluster.keeper` ends Ray once this process is gone.
+None is needed: the ledger is whole at every moment, and `cluster.watchdog` ends Ray once this process is gone.
 """
 
 import os

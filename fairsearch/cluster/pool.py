@@ -19,7 +19,7 @@ from typing import Any, Self, TypeVar
 
 import cloudpickle
 
-from fairsearch.cluster import keeper, machine
+from fairsearch.cluster import machine, watchdog
 from fairsearch.cluster.jobs import Failure, Hardware, Job, Local, Shared, TrialSpec
 from fairsearch.cluster.scratch import scratch_folder
 from fairsearch.cluster.sharing import Stored, StoredPath, source_paths
@@ -59,7 +59,7 @@ class RayPool:
                 env.setdefault("RAY_AUTH_MODE", "token")  # Not the default before Ray 2.61.
                 env.setdefault("OMP_NUM_THREADS", str(self.cluster.cpus_per_worker))  # Ray sets it after the imports.
             self.line, theirs = map(stack.enter_context, Pipe())
-            stack.enter_context(keeper.kept(_HOST, self.scratch, env, theirs.fileno()))
+            stack.enter_context(watchdog.watched(_HOST, self.scratch, env, theirs.fileno()))
             theirs.close()
             self.stack = stack.pop_all()
         return self
@@ -170,7 +170,7 @@ class RayPool:
     def _lost(self) -> FairsearchError:
         if self.found:
             return FairsearchError("Lost the Ray cluster. Finished work is saved; run the same command again.")
-        said = (self.scratch / keeper.LOG).read_text(errors="replace").strip().rpartition("\n")[2][-300:]
+        said = (self.scratch / watchdog.LOG).read_text(errors="replace").strip().rpartition("\n")[2][-300:]
         return FairsearchError(
             f"Ray could not start ({said or 'its process was killed'}). Check that this machine has free memory "
             f"and room in {self.scratch.parent}, and run the same command again."

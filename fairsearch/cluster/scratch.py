@@ -1,4 +1,4 @@
-"""The folder for Ray's sockets and logs. One that outlives its command and its keeper goes with the next command."""
+"""The folder for Ray's sockets and logs. One that outlives its command and its watchdog goes with the next command."""
 
 import os
 import shutil

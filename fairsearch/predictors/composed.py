@@ -8,7 +8,7 @@ import numpy as np
 
 from fairsearch.predictors.inputs import Inputs
 from fairsearch.predictors.predictor import Arrays, Predictor
-from fairsearch.training.proxy import Proxy
+from fairsearch.training.guesser import Guesser
 from fairsearch.training.shifts import shifted
 
 
@@ -39,11 +39,11 @@ class Shifted(Predictor):
 
     base: Predictor
     shifts: np.ndarray
-    guess: Proxy
+    guess: Guesser
 
     @classmethod
     def load(cls, arrays: Mapping[str, np.ndarray], base: Predictor) -> Self:
-        return cls(base, arrays["shifts"], Proxy.from_arrays(arrays))
+        return cls(base, arrays["shifts"], Guesser.from_arrays(arrays))
 
     def save(self) -> Arrays:
         return {"shifts": self.shifts, **self.guess.to_arrays()}

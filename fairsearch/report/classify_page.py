@@ -172,9 +172,9 @@ def _repeat(results: ClassifyResults) -> dict[str, str]:
     for name, model in facts.demonic.items():
         right = f"{points(model.accuracy)}% right, majority {points(model.majority)}%"
         lines[f"demonic model ({name})"] = f"{model.rows:,} rows; {right}"
-    if proxy := facts.proxy:
-        right = f"{points(proxy.accuracy)}% right, majority {points(proxy.majority)}%"
-        lines["guessed groups"] = f"from {proxy.taught:,} sensitive labels; {right}"
+    if guesser := facts.proxy:
+        right = f"{points(guesser.accuracy)}% right, majority {points(guesser.majority)}%"
+        lines["guessed groups"] = f"from {guesser.taught:,} sensitive labels; {right}"
     if folds := results.header.settings.search.folds:
         lines["rows"] = f"{np.sum(facts.cells['train']):,} in {folds} folds, {np.sum(facts.cells['test']):,} test"
     if results.assessment:

@@ -11,7 +11,7 @@ from multiprocessing import Pipe
 from pathlib import Path
 from typing import NoReturn
 
-from fairsearch.cluster import keeper
+from fairsearch.cluster import watchdog as watchdog
 from fairsearch.errors import FairsearchError, InputError
 from fairsearch.tracking.store import PRIVATE, Store
 
@@ -29,15 +29,15 @@ def serve_ui(store: Store, port: int | None, ready: Callable[[str], None]) -> No
         places = ["--backend-store-uri", store.uri, "--artifacts-destination", str(scratch)]
         # Only the server holds the other end, so ours can be read once the server has ended.
         ours, theirs = map(stack.enter_context, Pipe())
-        # The keeper ends the server however this process ends, as when its terminal is closed.
-        stack.enter_context(keeper.kept([*command, *places], scratch, env, theirs.fileno()))
+        # The watchdog ends the server however this process ends, as when its terminal is closed.
+        stack.enter_context(watchdog.watched([*command, *places], scratch, env, theirs.fileno()))
         theirs.close()
         deadline = time.monotonic() + _START_SECONDS
         while not ours.poll(0.2) and time.monotonic() < deadline:
             if _answers(port):
                 ready(f"http://{HOST}:{port}")
                 ours.poll(None)
-        said = (scratch / keeper.LOG).read_text(errors="replace")[-1500:]
+        said = (scratch / watchdog.LOG).read_text(errors="replace")[-1500:]
         raise FairsearchError(f"The MLflow UI has ended, or did not start. It said:\n{said}")
 
 

@@ -17,7 +17,7 @@ from fairsearch.training.inputs import Dropout, InputMap
 from fairsearch.training.optimisers import Adam
 from fairsearch.training.pairing import Pairing
 from fairsearch.training.problem import Placed
-from fairsearch.training.repair import start_from
+from fairsearch.training.repair import held_near
 from fairsearch.training.settings import Settings
 from fairsearch.training.stack import Classifier, Stack, initial_weights, one_hot
 
@@ -87,7 +87,9 @@ class Method:
             Adam(self.classifier, self.each("lr"), weight_decay=decay, last_step=last_step)
         )
         if data.problem.head is not None:
-            start_from(data.tensor(data.problem.head), self)
+            self.classifier.weights.copy_((head := data.tensor(data.problem.head)).flatten())
+            self.optimiser.spared.append(self.optimiser.gradients[-1][1])  # Some architectures have no bias.
+            self.truth, self.target = held_near(head, self.inputs, self.truth, self.target, self.each("hold"))
         self.pairing = None
         if any(member.pairing for member in members):
             # Through a weak reference, since a cycle would keep a finished pack's memory.

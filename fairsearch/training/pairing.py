@@ -5,23 +5,36 @@ out its gradient or not, and none needs to know.
 """
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 import torch
 from torch import Tensor
 
 from fairsearch.errors import InputError
 from fairsearch.training.draws import Stream, generator
+from fairsearch.training.inputs import InputMap
+from fairsearch.training.problem import Placed
+from fairsearch.training.settings import Settings
 from fairsearch.training.stack import Classifier
-
-if TYPE_CHECKING:
-    from fairsearch.training.method import Method
 
 _LEAST_PAIRS = 32
 
 
+class _Trained(Protocol):
+    """What pairing reads of a method."""
+
+    data: Placed
+    seed: int
+    settings: Settings
+    classifier: Classifier
+    input_map: InputMap
+    groups: Tensor | None
+
+    def each(self, name: str) -> Tensor: ...
+
+
 class Pairing:
-    def __init__(self, method: "Method") -> None:
+    def __init__(self, method: _Trained) -> None:
         data = method.data
         if (pairs := data.problem.splits["train"].pairs) is None or not len(pairs.rows):
             raise InputError("pairing needs training texts that hold a word of `swaps`, and there are none.")

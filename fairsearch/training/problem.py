@@ -13,7 +13,7 @@ from fairsearch.metrics.consistency import Pairs, changed
 from fairsearch.metrics.measures import Measures
 from fairsearch.metrics.membership import Index, Membership
 from fairsearch.metrics.rows import Rows
-from fairsearch.training.proxy import Proxy
+from fairsearch.training.guesser import Guesser
 
 LABELS, GUESSED = "labels", "estimated"
 """Two of the sources of groups, as a search file calls them. See also `demonic_source`."""
@@ -103,7 +103,7 @@ class Problem:
     """`train`, `validation` and `test`."""
     measures: Measures = field(default_factory=Measures)
     min_gain: float = 0.5
-    proxy: Proxy | None = None
+    guesser: Guesser | None = None
     """If there is one, the splits have its `chances`."""
     groups: str = LABELS
     """The source of the groups between which gaps are measured."""

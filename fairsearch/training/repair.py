@@ -4,25 +4,19 @@ The hold is a part of each row's loss. So every method has it, and a step runs n
 """
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import torch
 from torch import Tensor
 
 from fairsearch.metrics.targets import Target
 
-if TYPE_CHECKING:
-    from fairsearch.training.method import Method
 
-
-def start_from(head: Tensor, method: "Method") -> None:
-    """`head` is [D + 1, O]."""
-    method.classifier.weights.copy_(head.flatten())
-    method.optimiser.spared.append(method.optimiser.gradients[-1][1])  # Some architectures have no bias to keep it in.
-    scores = method.inputs @ head[:-1] + head[-1]
-    method.truth = torch.cat([scores, method.truth.view(len(scores), -1).to(scores.dtype)], 1)
-    held: Any = _Held(method.target, method.each("hold").view(-1, 1), head.shape[1])
-    method.target = held
+def held_near(head: Tensor, inputs: Tensor, truth: Tensor, target: Target, hold: Tensor) -> tuple[Tensor, Any]:
+    """The truth and the target to train with. `head` is [D + 1, O], and `hold` [P]."""
+    scores = inputs @ head[:-1] + head[-1]
+    both = torch.cat([scores, truth.view(len(scores), -1).to(scores.dtype)], 1)
+    return both, _Held(target, hold.view(-1, 1), head.shape[1])
 
 
 @dataclass(frozen=True)

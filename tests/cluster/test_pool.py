@@ -70,7 +70,7 @@ def joined(cluster, **settings):
 
 
 def cpu_seconds_of_host(while_waiting):
-    (host,) = (each for keeper in psutil.Process().children() for each in keeper.children() if is_host(each))
+    (host,) = (each for watchdog in psutil.Process().children() for each in watchdog.children() if is_host(each))
     before = sum(host.cpu_times()[:2])
     time.sleep(while_waiting)
     return sum(host.cpu_times()[:2]) - before

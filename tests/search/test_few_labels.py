@@ -147,7 +147,7 @@ def test_a_label_cannot_sway_its_own_guess():
     def accuracy(chances):
         return np.mean(chances[np.arange(200), rows.labels].argmax(1) == rows.groups)
 
-    assert accuracy(fitted.chances) < 0.6 < 0.7 < accuracy(fitted.proxy.chances(rows.vectors))
+    assert accuracy(fitted.chances) < 0.6 < 0.7 < accuracy(fitted.guesser.chances(rows.vectors))
 
 
 def test_an_audit_with_a_partly_filled_column_guesses_the_rest():

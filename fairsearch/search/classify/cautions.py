@@ -149,11 +149,11 @@ def _small_cells(results: ClassifyResults) -> Iterator[Caution]:
 
 
 def _weak_guesses(results: ClassifyResults) -> Iterator[Caution]:
-    proxy = results.header.facts.proxy
-    if results.rule.estimated and proxy and _is_near_chance(proxy.accuracy, proxy.majority):
+    guesser = results.header.facts.proxy
+    if results.rule.estimated and guesser and _is_near_chance(guesser.accuracy, guesser.majority):
         yield Caution(
-            f"The groups are guessed near chance ({proxy.accuracy:.1f}% right, against a majority rate "
-            f"of {proxy.majority:.1f}%), so the ranking by fairness means little. Label more rows."
+            f"The groups are guessed near chance ({guesser.accuracy:.1f}% right, against a majority rate "
+            f"of {guesser.majority:.1f}%), so the ranking by fairness means little. Label more rows."
         )
     for name, found in results.header.facts.demonic.items():
         if _is_near_chance(found.accuracy, found.majority):

@@ -99,7 +99,7 @@ class Preparation:
 
     def problem(self, ledger: ClassifyLedger, pool: Pool, progress: Progress, encoder: str = "") -> Problem:
         """Encode, and fit the guess and the demonic models that the search does not have yet. All add to `facts`."""
-        dataset, select, proxy = self.dataset, self.file.select, None
+        dataset, select, guesser = self.dataset, self.file.select, None
 
         def encode(examples: Examples) -> np.ndarray:
             vectors = self._vectors(examples, encoder, pool, progress)
@@ -109,7 +109,7 @@ class Preparation:
 
         rows = Split(self._vectors(dataset, encoder, pool, progress), dataset.rows)
         if self.guesses:
-            rows, proxy, found = self.guesses.for_training(rows.vectors, ledger, encode)
+            rows, guesser, found = self.guesses.for_training(rows.vectors, ledger, encode)
             self.facts = self.facts.model_copy(update={"proxy": found})
         splits = {split: rows[at] for split, at in self.rows.items()}
         if self.folds is not None:
@@ -118,7 +118,7 @@ class Preparation:
             splits=self.demonic.added_to(splits, ledger, encode, encoder),
             measures=_for_workers(self.rule.measures),
             min_gain=select.min_gain,
-            proxy=proxy,
+            guesser=guesser,
             groups=select.groups,
             folds=self.folds,
             head=self.head,

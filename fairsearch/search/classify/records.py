@@ -34,7 +34,7 @@ class EncoderFacts(Record):
     truncated: int
 
 
-class ProxyFacts(Record):
+class GuessFacts(Record):
     taught: int
     """The sensitive labels that it learnt from."""
     answered: list[int]
@@ -83,7 +83,8 @@ class ClassifyFacts(Facts):
     """Which of the classes `select.positive` names."""
     warnings: list[str] = Field(default_factory=list)
     """From reading the data."""
-    proxy: ProxyFacts | None = None
+    proxy: GuessFacts | None = None
+    """Of the guess at each row's group, under the name by which it is stored."""
     labels: LabelFacts | None = None
     swaps: SwapFacts | None = None
     present: PresentFacts | None = None

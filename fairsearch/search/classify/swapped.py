@@ -70,8 +70,8 @@ class SwappedTexts:
 def _guesses(problem: Problem, copies: Swapped) -> np.ndarray | None:
     """A row's own guess, which has not seen its label, moved as far as the swap moves the guess that ships."""
     split = problem.splits["validation"]
-    if problem.proxy is None or split.chances is None:
+    if problem.guesser is None or split.chances is None:
         return None
-    moves = (copies.vectors - split.vectors[copies.rows]) @ problem.proxy.weights
+    moves = (copies.vectors - split.vectors[copies.rows]) @ problem.guesser.weights
     odds = split.chances[copies.rows] * np.exp(moves - moves.max(1, keepdims=True), dtype=float)[:, None]
     return (odds / np.maximum(odds.sum(2, keepdims=True), 1e-300)).astype(np.float32)

@@ -12,7 +12,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from fairsearch.metrics.rows import Rows
-from fairsearch.training.proxy import Proxy
+from fairsearch.training.guesser import Guesser
 
 _FOLDS = 5
 _MOST_ROWS, _ROWS_FOR_PENALTY = 20_000, 1500
@@ -23,9 +23,9 @@ _CLASS_SCALE = 0.3
 
 @dataclass(frozen=True)
 class Fitted:
-    proxy: Proxy
+    guesser: Guesser
     chances: np.ndarray
-    """[rows, C, G]. Those of a row that taught the proxy come from a fit without that row's fold."""
+    """[rows, C, G]. Those of a row that taught the guesser come from a fit without that row's fold."""
 
 
 def fit_guess(vectors: np.ndarray, rows: Rows, seed: int = 0) -> Fitted:
@@ -63,16 +63,16 @@ def _fit(vectors: np.ndarray, rows: Rows, seed: int) -> Fitted:
     fits, logits = held_out(slice(None), inverse_penalty)
     _, sharpness, bias = _calibrate(logits, groups)
 
-    def as_proxy(fit: np.ndarray) -> Proxy:
+    def as_guesser(fit: np.ndarray) -> Guesser:
         weights = sharpness * fit[: len(mean)] / length
         offsets = sharpness * (_CLASS_SCALE * fit[len(mean) : -1] + fit[-1]) + bias - mean @ weights
-        return Proxy(weights.astype(np.float32), offsets.astype(np.float32))
+        return Guesser(weights.astype(np.float32), offsets.astype(np.float32))
 
-    proxy = as_proxy(np.mean(fits, axis=0))
-    chances = proxy.chances(vectors)
+    guesser = as_guesser(np.mean(fits, axis=0))
+    chances = guesser.chances(vectors)
     for k, fit in enumerate(fits):
-        chances[taught[folds == k]] = as_proxy(fit).chances(vectors[taught[folds == k]])
-    return Fitted(proxy, chances)
+        chances[taught[folds == k]] = as_guesser(fit).chances(vectors[taught[folds == k]])
+    return Fitted(guesser, chances)
 
 
 def _regress(features: np.ndarray, groups: np.ndarray, n_groups: int, inverse_penalty: float) -> np.ndarray:

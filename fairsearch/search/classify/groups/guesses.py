@@ -16,11 +16,11 @@ from fairsearch.metrics.membership import UNKNOWN
 from fairsearch.metrics.rows import Rows
 from fairsearch.search.classify.entries import ClassifyLedger
 from fairsearch.search.classify.groups.fitting import Fitted, fit_guess
-from fairsearch.search.classify.records import HELD_OUT, LabelFacts, ProxyFacts
+from fairsearch.search.classify.records import HELD_OUT, GuessFacts, LabelFacts
 from fairsearch.storage import fingerprint
 from fairsearch.training.demonic import guess_accuracy, majority_rate
+from fairsearch.training.guesser import Guesser
 from fairsearch.training.problem import Split
-from fairsearch.training.proxy import Proxy
 
 log = logging.getLogger(__name__)
 
@@ -53,7 +53,7 @@ class Guesses:
 
     def for_training(
         self, vectors: np.ndarray, ledger: ClassifyLedger, encode: Callable[[Examples], np.ndarray]
-    ) -> tuple[Split, Proxy, ProxyFacts]:
+    ) -> tuple[Split, Guesser, GuessFacts]:
         """All rows with their chances. A search keeps the guess that it began with, so that its work stands."""
         earlier = ledger.header.facts.proxy if ledger.begun else None
         answered = self.answers.rows if earlier is None else np.array(earlier.answered, int)
@@ -65,7 +65,7 @@ class Guesses:
         own, guesses = (
             rows.attribute.coarse(each.likeliest[self.seen]) for each in (rows.membership, self.taught.guess)
         )
-        facts = ProxyFacts(
+        facts = GuessFacts(
             taught=int((own != UNKNOWN).sum()),
             answered=answered.tolist(),
             accuracy=guess_accuracy(guesses, own, same_names=True) if (own != UNKNOWN).any() else None,
@@ -76,7 +76,7 @@ class Guesses:
                 "From %s sensitive labels, a row's group is guessed %.1f%% right; the majority rate is %.1f%%.",
                 *(f"{facts.taught:,}", facts.accuracy, facts.majority),
             )
-        return self.taught, fitted.proxy, facts
+        return self.taught, fitted.guesser, facts
 
     def samples(self) -> dict[str, Guessed]:
         """What corrects the gaps of each held-out split. Its guesses have learnt from every answer."""
@@ -101,9 +101,9 @@ class Guesses:
         if self.other is None or rows.membership.labelled[self.seen].sum() >= LEAST_LABELS:
             fitted = fit_guess(vectors[self.seen], rows[self.seen])
             return Fitted(
-                fitted.proxy, np.concatenate([fitted.chances, fitted.proxy.chances(vectors[self.seen.stop :])])
+                fitted.guesser, np.concatenate([fitted.chances, fitted.guesser.chances(vectors[self.seen.stop :])])
             )
         membership = self.other.membership
-        proxy = fit_guess(self.encode(self.other), Rows.of(np.zeros(len(membership), int), membership, 1)).proxy
-        proxy = replace(proxy, offsets=proxy.offsets.repeat(rows.n_parts, 0))
-        return Fitted(proxy, proxy.chances(vectors))
+        guesser = fit_guess(self.encode(self.other), Rows.of(np.zeros(len(membership), int), membership, 1)).guesser
+        guesser = replace(guesser, offsets=guesser.offsets.repeat(rows.n_parts, 0))
+        return Fitted(guesser, guesser.chances(vectors))

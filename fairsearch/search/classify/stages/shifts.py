@@ -74,10 +74,10 @@ class Shift(PackJob):
         logits = unshifted["validation"]
         base, path, trainings = self.base.predictor(), fit_shifts(logits, problem, _GAP_WEIGHTS), []
         weights = {id: self.base.files[id] for id in lost}
-        assert problem.proxy is not None
+        assert problem.guesser is not None
         for index, aim in enumerate(params["adjust"] for params in self.params):
             shifts = self._aimed(path, unshifted, problem) if aim == _AIMED else path[_GAP_WEIGHTS.index(aim)]
-            predictor = Shifted(base, shifts, problem.proxy)
+            predictor = Shifted(base, shifts, problem.guesser)
             weights[self.pack.members[index]] = save(predictor.save())
             outputs, seconds = outputs_of(predictor, data), (time.monotonic() - started) / len(self.params)
             trainings.append(self.record(index, outputs, worker, seconds=seconds, needs_groups=self.base.needs_groups))

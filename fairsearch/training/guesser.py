@@ -1,4 +1,4 @@
-"""The proxy: a linear guess at the chance of each group, from a row's vector and a class."""
+"""A linear guess at the probability of each group, from a row's vector and a class."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -7,14 +7,14 @@ import numpy as np
 
 
 @dataclass(frozen=True)
-class Proxy:
+class Guesser:
     weights: np.ndarray
     """[D, G]"""
     offsets: np.ndarray
     """[C, G]"""
 
     @classmethod
-    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> "Proxy":
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> "Guesser":
         return cls(arrays["proxy/weights"], arrays["proxy/offsets"])
 
     def to_arrays(self) -> dict[str, np.ndarray]:

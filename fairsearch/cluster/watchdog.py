@@ -1,7 +1,7 @@
 """Runs a command in a session of its own, and ends all of that session when the caller is done or dead.
 
 Ray's agents outlive a driver that is killed, and a node that is stopped while it starts. So a small process, the
-keeper, waits beside them. This file is also its script, so it imports nothing of fairsearch.
+watchdog, waits beside them. This file is also its script, so it imports nothing of fairsearch.
 """
 
 import os
@@ -20,12 +20,12 @@ _MOST_SECONDS = 5
 
 
 @contextmanager
-def kept(command: list[str], scratch: Path, env: Mapping[str, str], stdin: int) -> Iterator[None]:
+def watched(command: list[str], scratch: Path, env: Mapping[str, str], stdin: int) -> Iterator[None]:
     """The command reads `stdin` and writes to `scratch / LOG`. The folder goes when the command does."""
-    keeper = [sys.executable, "-P", __file__, str(scratch), str(stdin), *command]
+    watchdog = [sys.executable, "-P", __file__, str(scratch), str(stdin), *command]
     with (scratch / LOG).open("wb") as log:
         process = subprocess.Popen(
-            keeper, stdin=subprocess.PIPE, stdout=log, stderr=log, env=env, pass_fds=[stdin], start_new_session=True
+            watchdog, stdin=subprocess.PIPE, stdout=log, stderr=log, env=env, pass_fds=[stdin], start_new_session=True
         )
     try:
         yield
@@ -34,7 +34,7 @@ def kept(command: list[str], scratch: Path, env: Mapping[str, str], stdin: int) 
 
 
 def _end_session() -> bool:
-    """Kill the other processes of the keeper's session, and say whether there were any."""
+    """Kill the other processes of the watchdog's session, and say whether there were any."""
     found = False
     for process in psutil.process_iter():
         with suppress(psutil.Error, OSError):
