@@ -27,6 +27,8 @@ def load(folder):
     options.intra_op_num_threads = 1
     session = onnxruntime.InferenceSession(f"{folder}/model.onnx", options)
     tokenizer = tokenizers.Tokenizer.from_file(f"{folder}/tokenizer.json")
+    if hasattr(tokenizer, "compile"):
+        tokenizer = tokenizer.compile()
     def predict(text):
         found = tokenizer.encode(text)
         return session.run(None, {"input_ids": [found.ids], "attention_mask": [found.attention_mask]})[0][0]
