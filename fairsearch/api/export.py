@@ -12,10 +12,10 @@ from fairsearch.config.data import IN_MEMORY
 from fairsearch.config.document import Document, to_yaml
 from fairsearch.config.selection import MeasureChoice
 from fairsearch.errors import FairsearchError, InputError, UnfinishedError, suggest
-from fairsearch.search.classify.cautions import cannot_measure
 from fairsearch.search.classify.entries import ClassifyConfiguration, ClassifyResults
-from fairsearch.search.classify.judging import first_to_pass, refusal, unmeasurable, verdicts_of
 from fairsearch.search.classify.lineage import Origin
+from fairsearch.search.classify.selection.cautions import cannot_measure
+from fairsearch.search.classify.selection.judging import first_to_pass, refusal, unmeasurable, verdicts_of
 from fairsearch.search.classify.selection.margin import aims, short_of
 from fairsearch.search.classify.selection.verdicts import check_on_test
 from fairsearch.search.results import Configuration, Results, meets, none_meets

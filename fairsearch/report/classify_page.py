@@ -16,8 +16,8 @@ from fairsearch.report.repair import changes_grid
 from fairsearch.report.terms import MEANINGS, RATE_NAMES, fairness_in_words
 from fairsearch.report.view import describe, place
 from fairsearch.search.classify.entries import ClassifyConfiguration, ClassifyResults
-from fairsearch.search.classify.judging import counts_of
 from fairsearch.search.classify.lineage import Origin
+from fairsearch.search.classify.selection.judging import counts_of
 from fairsearch.search.classify.selection.ranking import point
 
 _MOST_MARKS = 4000

@@ -15,7 +15,6 @@ from fairsearch.predictors import Network
 from fairsearch.progress import Progress
 from fairsearch.search.classify.entries import ClassifyConfiguration, ClassifyResults
 from fairsearch.search.classify.jobs import place
-from fairsearch.search.classify.judging import evidence_of
 from fairsearch.search.classify.lineage import encoder_of
 from fairsearch.search.classify.records import (
     HELD_OUT,
@@ -26,6 +25,7 @@ from fairsearch.search.classify.records import (
 )
 from fairsearch.search.classify.selection.finalists import assessment_key, finalists, with_estimates
 from fairsearch.search.classify.selection.harms import Named, worse_served
+from fairsearch.search.classify.selection.judging import evidence_of
 from fairsearch.search.classify.stored import Stored
 from fairsearch.search.records import Interval
 from fairsearch.search.rule import flips_of

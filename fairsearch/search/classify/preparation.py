@@ -23,15 +23,15 @@ from fairsearch.metrics.membership import UNKNOWN, Membership
 from fairsearch.metrics.rows import Rows
 from fairsearch.notices import keeping_warnings
 from fairsearch.progress import Progress
-from fairsearch.search.classify.cautions import cannot_measure
 from fairsearch.search.classify.encoding import Encoding
 from fairsearch.search.classify.entries import ClassifyLedger, ClassifyResults
 from fairsearch.search.classify.groups.demonic import DemonicSources, other_domain
 from fairsearch.search.classify.groups.guesses import Guesses
-from fairsearch.search.classify.judging import rule_of, unmeasurable
 from fairsearch.search.classify.lineage import encoder_of
 from fairsearch.search.classify.present import present_predictions
 from fairsearch.search.classify.records import HELD_OUT, ClassifyFacts, PresentFacts
+from fairsearch.search.classify.selection.cautions import cannot_measure
+from fairsearch.search.classify.selection.judging import rule_of, unmeasurable
 from fairsearch.search.classify.swapped import SwappedTexts
 from fairsearch.search.ledger import Ledger
 from fairsearch.tables.synthetic import SCHEME

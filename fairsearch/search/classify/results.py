@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from fairsearch.search.classify.cautions import cautions, left_undone
 from fairsearch.search.classify.entries import ClassifyLedger, ClassifyResults
-from fairsearch.search.classify.judging import first_to_pass, verdicts_of
 from fairsearch.search.classify.records import AssessmentNote, ExplanationNote
+from fairsearch.search.classify.selection.cautions import cautions, left_undone
 from fairsearch.search.classify.selection.finalists import assessment_key, with_estimates
+from fairsearch.search.classify.selection.judging import first_to_pass, verdicts_of
 from fairsearch.search.classify.selection.ranking import places, rank
 from fairsearch.search.classify.selection.verdicts import Verdicts
 from fairsearch.search.results import add_ledger_notes, merge

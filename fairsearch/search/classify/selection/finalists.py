@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 
 from fairsearch.search.classify.entries import ClassifyConfiguration, ClassifyResults
-from fairsearch.search.classify.judging import evidence_of
 from fairsearch.search.classify.lineage import Origin, origin_of, parts_of
 from fairsearch.search.classify.records import HELD_OUT, FinalistAssessment
+from fairsearch.search.classify.selection.judging import evidence_of
 from fairsearch.search.records import Params
 from fairsearch.storage import fingerprint
 

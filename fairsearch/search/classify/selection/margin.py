@@ -10,7 +10,7 @@ import numpy as np
 
 from fairsearch.metrics.constraint import Constraint
 from fairsearch.search.classify.entries import ClassifyConfiguration, ClassifyResults
-from fairsearch.search.classify.judging import counts_of
+from fairsearch.search.classify.selection.judging import counts_of
 from fairsearch.search.records import Scores
 from fairsearch.search.rule import Rule
 

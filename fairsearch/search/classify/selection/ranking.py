@@ -13,7 +13,6 @@ from fairsearch.metrics.counts import number
 from fairsearch.metrics.dto import dto, pareto
 from fairsearch.metrics.measures import SCORES
 from fairsearch.search.classify.entries import ClassifyConfiguration, ClassifyLedger, ClassifyResults, Confirmed
-from fairsearch.search.classify.judging import evidence_of, is_fair_already, rule_of, unmeasurable
 from fairsearch.search.classify.lineage import (
     FRESH_SEEDS,
     Origin,
@@ -24,6 +23,7 @@ from fairsearch.search.classify.lineage import (
     parts_of,
 )
 from fairsearch.search.classify.records import HELD_OUT, ClassifyTraining
+from fairsearch.search.classify.selection.judging import evidence_of, is_fair_already, rule_of, unmeasurable
 from fairsearch.search.classify.selection.margin import aims, short_of
 from fairsearch.search.records import Scores
 from fairsearch.search.results import ConfigurationStatus

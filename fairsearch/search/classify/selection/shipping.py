@@ -9,10 +9,10 @@ from fairsearch.errors import FairsearchError, InputError, listed
 from fairsearch.metrics.verdict import Evidence
 from fairsearch.progress import Progress
 from fairsearch.search.classify.entries import ClassifyConfiguration, ClassifyResults
-from fairsearch.search.classify.judging import evidence_of
 from fairsearch.search.classify.lineage import encoder_of
 from fairsearch.search.classify.preparation import prepare_again
 from fairsearch.search.classify.records import HELD_OUT, ClassifyTraining
+from fairsearch.search.classify.selection.judging import evidence_of
 from fairsearch.search.classify.selection.ranking import distance
 from fairsearch.search.classify.selection.verdicts import Verdicts, check_on_test
 from fairsearch.search.classify.stored import Stored

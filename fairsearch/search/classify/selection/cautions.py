@@ -8,9 +8,9 @@ import numpy as np
 from fairsearch.errors import listed
 from fairsearch.metrics.rates import recalls, true_positive_rates
 from fairsearch.search.classify.entries import ClassifyResults
-from fairsearch.search.classify.judging import counts_of, refusal, unmeasurable
 from fairsearch.search.classify.lineage import Origin
 from fairsearch.search.classify.records import HELD_OUT
+from fairsearch.search.classify.selection.judging import counts_of, refusal, unmeasurable
 from fairsearch.search.classify.selection.ranking import point
 from fairsearch.search.results import Caution
 
