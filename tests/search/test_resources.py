@@ -61,6 +61,14 @@ def test_a_training_too_large_to_time_is_planned_and_one_too_large_to_run_is_ref
         fairsearch.plan(search_file, **options)
 
 
+def test_a_finished_search_asks_nothing_of_the_cluster(search_file):
+    quick, idle = {"model.epochs": 3, "search.seeds": 1}, Spy()
+    idle.hardware = lambda: pytest.fail("this would start Ray")
+    finished = search(search_file, quick)
+    assert ranking(search(search_file, quick, pool=idle)) == ranking(finished)
+    assert idle.jobs == []
+
+
 def test_paused_packs_are_spared_by_the_cap(tmp_path):
     store = ArrayFolder(tmp_path)
     for age, name in enumerate("abcd"):

@@ -138,9 +138,12 @@ class ClassifyTask:
             )
 
     def next_round(self, *, out_of_time: bool) -> Round | None:
+        return self.stages.next_round(self.ledger, self._packer, out_of_time=out_of_time)
+
+    def _packer(self) -> Packer:
+        """Asking for the hardware starts Ray, which a search with nothing left to do must not."""
         width = max(each.splits["train"].vectors.shape[1] for each in self.context.problems.values())
-        packer = Packer.for_search(self.file, self.preparation.facts, self.cluster, self.pool.hardware(), width=width)
-        return self.stages.next_round(self.ledger, packer, out_of_time=out_of_time)
+        return Packer.for_search(self.file, self.preparation.facts, self.cluster, self.pool.hardware(), width=width)
 
     def job(self, pack: Pack, states: Mapping[str, bytes]) -> Job:
         return self.stages.of(self.ledger.configurations[pack.members[0]]).job(pack, states, self.context)

@@ -37,7 +37,7 @@ def make_plan(
     )
     width = max(widths)
     packer = Packer.for_search(file, facts, cluster, hardware, width=width)
-    following = stages.next_round(ledger, packer, out_of_time=False) or Round({}, [])
+    following = stages.next_round(ledger, lambda: packer, out_of_time=False) or Round({}, [])
     packs = ledger.pending(retry=True) + following.packs
     configurations = ledger.configurations | following.configurations
     packs = [pack for pack in packs if origin_of(configurations[pack.members[0]]) == Origin.FROZEN]

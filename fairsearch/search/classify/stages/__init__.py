@@ -1,6 +1,6 @@
 """A search's stages: the strategy's rounds, what builds on their leaders, the confirmation, and the distilling."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from fairsearch.search.classify.entries import ClassifyLedger
 from fairsearch.search.classify.lineage import Origin, origin_of
@@ -36,14 +36,16 @@ class Stages:
     def expected_cost(self) -> float:
         return sum(stage.expected_cost() for stage in self.by_origin.values())
 
-    def next_round(self, ledger: ClassifyLedger, packer: Packer, *, out_of_time: bool) -> Round | None:
+    def next_round(self, ledger: ClassifyLedger, packer: Callable[[], Packer], *, out_of_time: bool) -> Round | None:
         """What the ledger lacks of the first proposal that it does not meet, parts before what is made of them."""
         known = ledger.known()
         for wanted in self._proposals(ledger, out_of_time):
             if missing := {key: params for key, params in wanted.items() if key not in known}:
                 first = min(map(origin_of, missing.values()))
                 now = {key: params for key, params in missing.items() if origin_of(params) == first}
-                return Round({key[0]: params for key, params in now.items()}, self.by_origin[first].packs(now, packer))
+                return Round(
+                    {key[0]: params for key, params in now.items()}, self.by_origin[first].packs(now, packer())
+                )
         return None
 
     def _proposals(self, ledger: ClassifyLedger, out_of_time: bool) -> Iterator[Wanted]:
