@@ -3,7 +3,6 @@
 import logging
 import re
 import shutil
-import signal
 import subprocess
 import sys
 
@@ -89,7 +88,7 @@ def test_ui_opens_each_search_on_its_ranking_and_trade_off_and_ends_with_its_ter
         assert_shows(page, rules, ("f1", "precision", "recall"))
 
         processes = family(ui)
-        ui.send_signal(signal.SIGHUP)
+        ui.kill()  # Without warning, as a closed terminal does. Its SIGHUP would be ignored under `nohup`.
         wait_for(lambda: not listens(port) and not survivors(processes), 30)
     assert sorted(path.name for path in tmp_path.iterdir()) == ["runs", "toy.csv", "toy.yaml"]
 
