@@ -91,4 +91,8 @@ class Repair:
             independence="marginal" if by_selection else "conditional",
             fairness="demographic_parity  # it needs no true label" if by_selection else next(iter(target.fairness)),
         )
-        return FirstSearch(text, ["The search starts from the classifier, and trains its top 2 layers.", *of_swaps])
+        finding = (
+            "The search starts from the classifier, and trains its top 2 layers. It keeps the classifier's answers "
+            "only on texts like this table's, so put in some of those that it reads in production."
+        )
+        return FirstSearch(text, [finding, *of_swaps])
