@@ -1,5 +1,6 @@
 """A repaired classifier in its own architecture, as `transformers` saves and loads it."""
 
+import shutil
 from pathlib import Path
 
 import torch
@@ -37,3 +38,5 @@ def write_classifier(model: Model, folder: Path) -> None:
     with quietly():
         classifier.save_pretrained(folder)
         tokenizer.save_pretrained(folder)
+    for file in folder.glob("*.safetensors"):  # They are written for their owner's eyes alone.
+        shutil.copymode(folder / "config.json", file)
