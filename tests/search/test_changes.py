@@ -116,7 +116,7 @@ def test_every_other_key_is_refused_by_name_or_known_by_its_content(ledger):
             assert difference.startswith(f"{key} was ")
         by_content = set(keys_of(file)) - fixed.keys() - set(OBEYED[file.task])
         assert {key for key in by_content if not key.startswith(("data.", "demonic."))} <= {
-            *("model", "corpus", "encoder.model", "encoder.revision")
+            *("model", "corpus", "encoder.model", "encoder.revision", "swaps")
         }
 
 

@@ -142,7 +142,7 @@ def test_a_worker_needs_the_module_but_not_its_entry_point(site, tmp_path):
     sent = pickle.dumps(spy.jobs)
     (site / "outside-1.dist-info/entry_points.txt").unlink()
     forget()
-    train, _, examine = (job(spy.worker) for job in pickle.loads(sent))
+    train, _, examine, _ = (job(spy.worker) for job in pickle.loads(sent))
     assert ("shrink" in METHODS, train.trainings[0].status, len(examine.leakage)) == (False, "done", 2)
 
 

@@ -122,14 +122,16 @@ print(json.dumps([found["prediction"].tolist(), sys.modules["fairsearch"].__file
 def test_a_stored_model_still_gives_its_scores(name, form):
     folder = ROOT / "tests/stored" / name / "model"
     assert described(folder)["format"] == form
-    assert audited(folder) == pytest.approx(described(folder)["scores"]["test"])
+    found, stored = audited(folder), described(folder)["scores"]["test"]
+    assert {name: found[name] for name in stored} == pytest.approx(stored)
 
 
 @pytest.mark.parametrize("kind", ["number", "tags"])
 def test_a_stored_model_of_another_kind_still_gives_its_scores(kind):
     folder, rows = ROOT / "tests/stored/kinds" / kind, pd.read_csv(ROOT / "tests/stored/kinds/people.csv")
     found = fairsearch.audit(rows.query("split == 'test'"), model=folder).scores
-    assert found == pytest.approx(described(folder)["scores"]["test"], abs=1e-3)
+    stored = described(folder)["scores"]["test"]
+    assert {name: found[name] for name in stored} == pytest.approx(stored, abs=1e-3)
 
 
 @pytest.mark.parametrize("form", ["csv", "jsonl"])
