@@ -3,7 +3,7 @@
 python -m benchmarks.kinds DATA_FOLDER [--tasks age,anxiety,concepts] [--folds 3]
 
 Inside each outer fold, `init`, `tune`, `export` and `predict` run untouched on ready vectors. `audit` then measures
-the pooled predictions. docs/results.md names the data.
+the pooled predictions. docs/reference/results.md names the data.
 """
 
 import argparse

@@ -2,7 +2,7 @@
 
     python -m benchmarks.repair FOLDER
 
-FOLDER holds `eec.csv`, `tweets.csv` and `happy_concepts.csv`; see docs/own-model.md. The repair gets some of the
+FOLDER holds `eec.csv`, `tweets.csv` and `happy_concepts.csv`; see docs/guides/repair.md. The repair gets some of the
 sentence frames with half of the names, and some tweets, and no label. The other names are taken out of the swaps too.
 """
 

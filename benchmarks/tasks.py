@@ -1,4 +1,4 @@
-"""The five tasks on public data that the benchmarks of quality share. docs/results.md names the sources."""
+"""The five tasks on public data that the benchmarks of quality share. docs/reference/results.md names the sources."""
 
 from dataclasses import dataclass
 from functools import cached_property

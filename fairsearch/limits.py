@@ -1,4 +1,4 @@
-"""Sizes beyond which input is refused before memory is spent on it. docs/limits.md lists them."""
+"""Sizes beyond which input is refused before memory is spent on it. docs/reference/limits.md lists them."""
 
 CONFIGURATIONS = 100_000
 SEEDS = 100

@@ -1,4 +1,4 @@
-"""The base classes for your own methods, strategies, scorers and measures. See docs/plugins.md."""
+"""The base classes for your own methods, strategies, scorers and measures. See docs/guides/plugins.md."""
 
 from fairsearch.metrics.measures import Measure
 from fairsearch.policies.scorers.scorer import Match, Scorer, ScorerSettings, Supplies

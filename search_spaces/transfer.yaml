@@ -7,7 +7,7 @@ demonic:
   sources:
     own: {rows: 300}
     templates: {builtin: gender}
-    # The paper's two sources; docs/experiments.md says where to get them. Add their names to space.demonic.
+    # The paper's two sources; docs/guides/experiments.md says where to get them. Add their names to space.demonic.
     # eec: {data: {path: eec.csv, text: Sentence, sensitive: Gender}}
     # personas: {data: {path: marked_personas.csv, text: text, sensitive: gender}}
 space:

@@ -5,7 +5,7 @@ answers questions about the device, moves tensors, and runs any call that involv
 one sees torch's operators, those of a backward pass too: it enforces CUDA's rules, and marks and counts new memory.
 `_Graph` records operators with the addresses of their tensors, and so replays no Python, as a CUDA graph does.
 
-docs/performance.md says what it cannot show.
+docs/reference/performance.md says what it cannot show.
 """
 
 import os

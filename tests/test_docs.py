@@ -23,7 +23,8 @@ from fairsearch.swaps.copies import Swaps
 from fairsearch.tables.synthetic import generate
 from fairsearch.training.methods import METHODS
 
-PAGES = {path.name: path.read_text() for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]}
+PATHS = {path.name: path for path in [ROOT / "README.md", *ROOT.glob("docs/*/*.md")]}
+PAGES = {name: path.read_text() for name, path in PATHS.items()}
 
 
 def keys(*sections):
@@ -75,7 +76,7 @@ def test_commands_parse_search_files_check_and_links_lead_somewhere(page, tmp_pa
         values = {"name": "example"} | parse_value(block, page)
         Document(page, values).check(ScorersFile if values.get("task") == "policies" else classify.ClassifyFile)
     for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", PAGES[page]):
-        path = (ROOT if page == "README.md" else ROOT / "docs") / (target or page)
+        path = PATHS[page].parent / (target or page)
         assert path.exists(), target
         if anchor:
             assert anchor in [
@@ -93,7 +94,7 @@ def test_the_walk_through_and_the_python_example_run(cli, tmp_path, encoder_fold
         tmp_path / "bios.csv", index=False
     )
     rows.tail(300).to_csv(tmp_path / "new.csv", index=False)
-    ran = [cli(*arguments) for arguments in commands("own-data.md") if arguments[0] != "ui"]
+    ran = [cli(*arguments) for arguments in commands("train.md") if arguments[0] != "ui"]
     assert "fairness (tpr_gap)" in ran[-1].stdout
     code = "\n".join(blocks("python.md", "python"))
     done = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True)

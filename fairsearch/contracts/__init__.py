@@ -1,6 +1,6 @@
 """What every method, strategy and scorer must do, as pytest suites that a plug-in can run on its own classes.
 
-Subclass a suite under a name that starts with `Test`, and set its `name`. See docs/plugins.md.
+Subclass a suite under a name that starts with `Test`, and set its `name`. See docs/guides/plugins.md.
 """
 
 import sys

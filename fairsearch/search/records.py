@@ -1,4 +1,4 @@
-"""What the ledger holds for every task. docs/ledger.md describes the files."""
+"""What the ledger holds for every task. docs/reference/stored-formats.md describes the files."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field

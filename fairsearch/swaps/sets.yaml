@@ -1,4 +1,4 @@
-# The built-in sets, in the format of a user's file; docs/swaps.md describes it.
+# The built-in sets, in the format of a user's file; docs/guides/swaps.md describes it.
 # A bar separates words that mean the same. A star marks one that is swapped only where it describes a person.
 # No slur is listed, since a slur has no counterpart.
 
