@@ -95,7 +95,7 @@ def test_the_walk_through_and_the_python_example_run(cli, tmp_path, encoder_fold
     )
     rows.tail(300).to_csv(tmp_path / "new.csv", index=False)
     ran = [cli(*arguments) for arguments in commands("train.md") if arguments[0] != "ui"]
-    assert "fairness (tpr_gap)" in ran[-1].stdout
+    assert "The recall gap is" in ran[-1].stdout
     code = "\n".join(blocks("python.md", "python"))
     done = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True)
     assert (done.returncode, "'fairness':" in done.stdout) == (0, True), done.stderr

@@ -11,7 +11,7 @@ from rich.text import Text
 
 from fairsearch.errors import InputError
 from fairsearch.report.escaping import one_line
-from fairsearch.report.grid import plain_text
+from fairsearch.report.grid import plain_text, warning_styled
 from fairsearch.storage import write_atomically
 
 stderr = Console(stderr=True, highlight=False)
@@ -26,7 +26,7 @@ class _Notices(logging.Handler):
         if (message := one_line(record.getMessage())) not in self.said:
             self.said.add(message)
             warning = record.levelno >= logging.WARNING
-            stderr.print(Text.assemble(("warning: ", "yellow"), message) if warning else Text(message), soft_wrap=True)
+            stderr.print(warning_styled(message) if warning else Text(message), soft_wrap=True)
 
 
 def show_notices() -> None:

@@ -17,6 +17,7 @@ from fairsearch.errors import counted
 from fairsearch.report.formats import conclusion
 from fairsearch.report.grid import duration
 from fairsearch.report.page import view_of
+from fairsearch.report.view import tally, title
 from fairsearch.search.classify.entries import ClassifyResults
 from fairsearch.search.results import Results
 from fairsearch.search.task import Standings, Watcher
@@ -67,9 +68,7 @@ class Display(Watcher):
 
     def finished(self, results: Results) -> None:
         self._clear()
-        view = view_of(results)
-        table: list[RenderableType] = [view.outcome(results).to_rich(), ""] if results.best else []
-        show(Group("", Text(view.headline(results), style="bold"), "", *table, *conclusion(results), ""))
+        show(Group("", Text(f"{title(results)}: {tally(results)}", style="bold"), *conclusion(results), ""))
         show("Next:\n" + "".join(f"  {command}\n" for command in next_commands(results)))
 
     def _update(self, step: str, view: RenderableType, line: str) -> None:

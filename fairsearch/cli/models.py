@@ -17,7 +17,7 @@ from fairsearch.cli.options import Kind, Output, checked_suffix, format_for, pro
 from fairsearch.errors import FairsearchError, InputError, suggest
 from fairsearch.progress import Progress, silent
 
-_AUDIT_FORMATS = ("table", "json", "html")
+_AUDIT_FORMATS = ("summary", "table", "json", "html")
 
 
 def predict(
@@ -130,7 +130,7 @@ def audit(
         list[str] | None, typer.Option(metavar="PREDICTED=LABEL,...", help="For predictions in another coding.")
     ] = None,
     format: Annotated[
-        str | None, typer.Option(metavar="table|json|html", help="By default from -o, else table.")
+        str | None, typer.Option(metavar="summary|table|json|html", help="By default from -o, else summary.")
     ] = None,
     output: Output = None,
 ) -> None:
@@ -139,12 +139,14 @@ def audit(
     Example: fairsearch audit labelled.csv --label profession --sensitive gender --require 'fairness>=90'
     """
     from fairsearch.cli.console import show, show_notices
-    from fairsearch.metrics.swap_audit import SwapAudit
-    from fairsearch.report.audit import terminal_audit, terminal_swap_audit, what_was_read
+    from fairsearch.metrics.audit import Audit
+    from fairsearch.report.audit import what_was_read
+    from fairsearch.report.audit_terminal import terminal_audit
 
     show_notices()
     protect([table, *filter(None, [duties]), *(swaps or ())], output)
-    if (format := format_for(format, output, _AUDIT_FORMATS)) not in _AUDIT_FORMATS:
+    # A file is for keeping, so it gets every figure.
+    if (format := format_for(format, output, _AUDIT_FORMATS[bool(output) :])) not in _AUDIT_FORMATS:
         raise InputError(f"There is no format {format!r}. {suggest(format, _AUDIT_FORMATS)}")
     with _progress(shown=bool(model or text)) as progress:
         found = fairsearch.audit(
@@ -178,7 +180,7 @@ def audit(
             map=_pairs(map or []),
             progress=progress,
         )
-    for line in (read := [] if isinstance(found, SwapAudit) else list(what_was_read(found))):
+    for line in (read := list(what_was_read(found)) if isinstance(found, Audit) else []):
         logging.getLogger(__name__).info("%s", line)
     if format == "json":
         show(json.dumps(found.to_json(), indent=2) + "\n", output)
@@ -186,11 +188,10 @@ def audit(
         from fairsearch.report.audit_page import audit_page
 
         show(audit_page(found, Path(table).name), output)
-    elif isinstance(found, SwapAudit):
-        show(terminal_swap_audit(found), output)
     else:
         beside_stderr = output is None and os.path.sameopenfile(1, 2)
-        show(terminal_audit(found, said=[*found.logged, *read] if beside_stderr else ()), output)
+        said = [*found.logged, *read] if isinstance(found, Audit) and beside_stderr else []
+        show(terminal_audit(found, brief=format == "summary", said=said), output)
     if found.unmet:
         raise FairsearchError(f"Not met: {'; '.join(found.unmet)}.")
 

@@ -34,7 +34,7 @@ def _small_cells(audit: Audit) -> Iterator[str]:
     if target.performance:
         small = np.argwhere((sizes < min_cell) & (audit.sizes.sum(0) > 0))
         names = [f"{audit.classes[c]} / {audit.groups[g]} ({sizes[g, c]})" for g, c in small]
-        gaps, noun = "True-positive gaps" if true_positive_rates in target.rates else "Gaps", "cell"
+        gaps, noun = "Recall gaps" if true_positive_rates in target.rates else "Gaps", "cell"
     else:
         names = [f"{name} ({size})" for name, size in zip(audit.groups, sizes.sum(1), strict=True) if size < min_cell]
         gaps, noun = "Gaps and the lowest ratio", "group"

@@ -1,63 +1,16 @@
-"""An audit in sentences and tables, and on the terminal."""
+"""An audit in sentences and tables."""
 
-from collections.abc import Collection, Iterator
-
-import numpy as np
-from rich.console import Group, RenderableType
-from rich.text import Text
+from collections.abc import Iterator
 
 from fairsearch import limits
 from fairsearch.errors import counted, listed
 from fairsearch.metrics.audit import LEFT_OUT, Audit
 from fairsearch.metrics.constraint import Constraint
-from fairsearch.metrics.gaps import Gap, spreads
-from fairsearch.metrics.swap_audit import SwapAudit
-from fairsearch.metrics.verdict import Verdict
-from fairsearch.report import swaps
-from fairsearch.report.duties import asked_by, terminal_duties
-from fairsearch.report.escaping import one_line
-from fairsearch.report.explanation import terminal_explanation
+from fairsearch.report.gaps import gap_in_words, served_worst, true_gap
 from fairsearch.report.grid import BLANK, Grid, points, span
-from fairsearch.report.terms import MEANINGS, RATE_NAMES, measure_in_words
+from fairsearch.report.terms import GAP_NAMES, MEANINGS, RATE_NAMES, measure_in_words
 
-_STYLES = {"pass": "bold green", "fail": "bold red", "unknown": "bold yellow"}
 _MOST_CELLS = 1000
-
-
-def terminal_audit(audit: Audit, *, said: Collection[str] = ()) -> RenderableType:
-    """Without the warnings and the lines that were `said` already."""
-    parts = _verdict(audit.verdict)
-    parts += [Text(one_line(line), "dim") for line in what_was_read(audit) if line not in said]
-    parts += [Text(one_line(line), "bold") for line in headlines(audit)]
-    parts += [Text(one_line(sentence)) for sentence in (*widest_gaps(audit), *remarks(audit))]
-    for grid in (comparison(audit), differences(audit), overall(audit)):
-        parts += ["", grid.to_rich()] if grid.rows else []
-    parts += [Text(one_line(sentence)) for sentence in got_worse(audit)]
-    tabled = parts_of(audit, slices=False)
-    for title, part in tabled.items():
-        parts += ["", *[Text(one_line(title), "bold")] * (len(tabled) > 1), by_group(part).to_rich()]
-        parts += [Text(one_line(line)) for line in asked_by(audit, part)]
-    if (cells := by_cell(audit)).rows:
-        parts += ["", cells.to_rich()]
-    for title, part in tabled.items():
-        if part.explanation:
-            heading = "Where the gap comes from" + f": {title}" * (len(tabled) > 1)
-            parts += ["", Text(one_line(heading), "bold"), *terminal_explanation(part.explanation)]
-    parts += swaps.terminal_swaps(audit.swaps) if audit.swaps else []
-    parts += terminal_duties(audit)
-    unsaid = (warning for warning in audit.warnings if warning not in said)
-    return Group(*parts, *(Text.assemble(("warning: ", "yellow"), one_line(warning)) for warning in unsaid))
-
-
-def terminal_swap_audit(audit: SwapAudit) -> RenderableType:
-    return Group(*_verdict(audit.verdict), Text(swaps.headline(audit), "bold"), *swaps.terminal_swaps(audit))
-
-
-def _verdict(verdict: Verdict) -> list[RenderableType]:
-    if not (outcome := verdict.outcome):
-        return []
-    reasons = [f"{finding.outcome}: {finding}." for finding in verdict.findings] or verdict.blind_spots
-    return [Text(f"verdict: {outcome}", _STYLES[outcome]), *(Text(f"  {one_line(each)}") for each in reasons), ""]
 
 
 def what_was_read(audit: Audit) -> Iterator[str]:
@@ -114,58 +67,35 @@ def judged(*audits: Audit) -> list[str]:
 
 
 def headlines(audit: Audit) -> Iterator[str]:
+    """The performance, each score that was required, and who is served worst."""
     if (
         shown := [audit.name] * bool(audit.models)
         + [_attribute(audit)] * bool(audit.attributes)
         + ["all rows"] * bool(audit.by)
     ):
-        yield f"{', '.join(shown)}:"
-    scores, of_class = audit.scores, f" of {audit.positive!r}" if audit.positive else ""
-    titles = {
-        "performance": f"performance ({audit.measures.performance})",
-        "fairness": f"{'' if audit.labelled is None else 'estimated '}fairness ({audit.measures.fairness}{of_class})",
-    }
-    others = [score for score in audit.intervals if score not in ("fairness", audit.measures.fairness)]
-    for score in dict.fromkeys([*["performance"] * ("performance" in others), *judged(audit), *others]):
-        yield f"{titles.get(score, score)} {points(scores[score])}, 95% interval {span(audit.intervals[score])}"
-
-
-def widest_gaps(audit: Audit) -> Iterator[str]:
-    """The class and the two groups that do most to lower each score that is judged."""
-    for score in judged(audit):
-        if not isinstance(gap := audit.measures.named(score), Gap):
-            continue
-        compared = gap.compared(audit.counts, audit.measures.min_cell)
-        widths = np.nan_to_num(spreads(compared)).round(6)
-        # Of two classes, the selection rates are equally far apart in both.
-        label = max(range(len(widths)), key=lambda label: (widths[label], label == audit.selected))
-        if widths[label]:
-            rate, values = max(
-                zip(gap.rates, compared[..., label], strict=True), key=lambda of: np.nanmax(of[1]) - np.nanmin(of[1])
-            )
-            high, low = (
-                f"{values[group]:.1f} for {audit.groups[group]!r} ({rate.rows(audit.counts)[group, label]:,.0f} rows)"
-                for group in (np.nanargmax(values), np.nanargmin(values))
-            )
-            yield (
-                f"The widest gap behind {audit.measures.name_of(score)} is in the {audit.measures.target.part} "
-                f"{audit.classes[label]!r}: the {RATE_NAMES[rate.name]} is {high} and {low}."
+        yield f"For {', '.join(shown)}:"
+    scores, measures, gaps = audit.scores, audit.measures, judged(audit)
+    of_class = f" for the {measures.target.part} {audit.positive!r}" if audit.positive else ""
+    for score in [*["performance"] * ("performance" in audit.intervals), *gaps]:
+        measure = measures.name_of(score)
+        name, size = gap_in_words(measure, scores[score], score)
+        if score == "performance":
+            yield f"The {name} is {size} (95% interval {span(audit.intervals[score])})."
+        else:
+            measured = f"The {'' if audit.labelled is None else 'estimated '}{name}{of_class} is {size}."
+            yield " ".join([measured, *true_gap(measure, scores[score], audit.intervals[score])])
+            yield from served_worst(
+                audit.counts, measures, audit.groups, audit.classes, score=score, favoured=audit.selected
             )
 
 
 def remarks(audit: Audit) -> Iterator[str]:
     """How to read the figures."""
-    is_shown = "fairness" in judged(audit)
-    if is_shown and audit.fairness_at_best is not None:
-        corrected = f" With that pull taken out, fairness is {points(audit.fairness_corrected)}."
+    if "fairness" in judged(audit) and audit.fairness_at_best is not None:
         yield (
-            f"Chance alone makes groups differ: on rows like these, a perfectly fair model would measure about "
-            f"{audit.fairness_at_best:.1f}.{'' if audit.measures.gap.is_ratio else corrected}"
+            f"Luck alone makes groups differ: on rows like these, a perfectly fair model would measure a fairness of "
+            f"about {audit.fairness_at_best:.1f}."
         )
-    elif any((audit.intervals[score][0] or 0) > (audit.scores[score] or 0) for score in judged(audit)):
-        yield "Luck alone makes groups differ. The interval allows for that, so it lies above what was measured."
-    if is_shown and audit.noise_floor is not None:
-        yield f"Shuffled groups give a gap of up to {audit.noise_floor:.1f} on these rows."
     if ranking := audit.ranking:
         bound = "above its median," if ranking.is_median else "at least"
         yield f"A row is given {ranking.positive!r} if {audit.name!r} is {bound} {ranking.threshold:g}."
@@ -216,11 +146,18 @@ def differences(audit: Audit) -> Grid:
 
 
 def overall(audit: Audit) -> Grid:
-    names = [name for name in audit.scores if name not in ("performance", "fairness")]
     rows = [
-        [name, points(audit.scores[name])] for name in names if name != "impact_ratio" or audit.selected is not None
+        [
+            name,
+            points(score),
+            span(audit.intervals.get(name)),
+            points(100 - score if score is not None and name in GAP_NAMES else None),
+        ]
+        for name, score in audit.scores.items()
+        if name not in ("performance", "fairness") and (name != "impact_ratio" or audit.selected is not None)
     ]
-    return Grid(["measure", "points"], rows, ["points"], "A gap is given as 100 minus it.")
+    numeric = ["score", "95% interval", "gap"]
+    return Grid(["measure", *numeric], rows, numeric, "In points. For fairness, the score is 100 minus the gap.")
 
 
 def by_group(audit: Audit) -> Grid:

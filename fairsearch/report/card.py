@@ -8,6 +8,7 @@ from fairsearch.errors import listed
 from fairsearch.metrics.counts import ROWS, number
 from fairsearch.metrics.targets import target_of
 from fairsearch.report.escaping import markdown
+from fairsearch.report.gaps import gap_in_words, true_gap
 from fairsearch.report.grid import Grid, points, setting, span
 from fairsearch.report.repair import changes_in_words
 from fairsearch.report.terms import MEANINGS, RATE_NAMES
@@ -159,11 +160,13 @@ def _verdict(model: dict[str, Any]) -> str:
     lines = [f"**{outcome}** {rows}. {markdown(reason)}" for rows, (outcome, reason) in verdicts.items() if outcome]
     lines = lines or [markdown(model["reason"])]
     if model["fairness_corrected"] is not None:
-        lines.append(
-            f"On test, its true fairness is probably near {model['fairness_corrected']:.1f}, and with 95% confidence "
-            f"{span(model['test_intervals']['fairness'])}. A perfectly fair model would measure about "
-            f"{model['fairness_at_best']:.0f} on those rows."
-        )
+        measured = model["select"]["fairness"], model["scores"]["test"]["fairness"]
+        name, size = gap_in_words(*measured)
+        sentences = [
+            f"On the test rows, its {name} is {size}.",
+            *true_gap(*measured, model["test_intervals"]["fairness"]),
+        ]
+        lines.append(markdown(" ".join(sentences)))
     if (swaps := model["swaps"]) and (consistency := model["scores"]["test"].get("consistency")) is not None:
         lines.append(
             f"Its consistency on test is {consistency:.1f}, and with 95% confidence "

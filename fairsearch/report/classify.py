@@ -1,16 +1,11 @@
-"""The words and tables for a search for classifiers."""
-
-from collections.abc import Iterator
-from dataclasses import replace
+"""The tables of a search for classifiers."""
 
 from fairsearch.errors import listed
 from fairsearch.report.grid import BLANK, Grid, points, setting, span, spread
-from fairsearch.report.repair import changes_in_words
+from fairsearch.report.recommendation import recommendation as recommendation
 from fairsearch.report.terms import measure_in_words
-from fairsearch.report.view import describe, place, tally
+from fairsearch.report.view import describe, place, tally, title
 from fairsearch.search.classify.entries import ClassifyConfiguration, ClassifyResults
-from fairsearch.search.classify.lineage import Origin
-from fairsearch.search.classify.records import MOST_TESTED
 
 _NEEDS = {None: "no", "training": "training", "prediction": "training, prediction"}
 _BOTH = ("performance", "fairness")
@@ -29,119 +24,7 @@ def headline(results: ClassifyResults) -> str:
     names = measure_name(results), fairness_name(results)
     best = ", ".join(f"{name} {value:.1f}" for name, value in zip(names, (utopia or {}).values(), strict=False))
     point = f"; utopia point: {best}" if utopia else ""
-    return f"{results.name}{' (synthetic data)' if results.header.facts.synthetic else ''}: {tally(results)}{point}"
-
-
-def verdict_lines(results: ClassifyResults) -> list[str]:
-    verdicts = {"the test rows, which chose nothing": results.test_verdict, "validation": results.verdicts.validation}
-    return [f"Verdict on {rows}: {each.outcome}. {each.reason}" for rows, each in verdicts.items() if each.outcome]
-
-
-def recommendation(results: ClassifyResults) -> list[str]:
-    best, baseline, measure = results.best, results.baseline, measure_name(results)
-    verdicts = verdict_lines(results)
-    if best is None:
-        return [*verdicts, "No configuration can be recommended."]
-    verb = "Do not take" if results.verdict.outcome == "fail" else "Take"
-    sentences = [*verdicts, f"{verb} {best.id}: {_in_words(results, best)}.", *_on_test(results, best)]
-    is_repair = results.header.settings.is_repair
-    if baseline is best and is_repair:
-        sentences.append("No repair was measurably better, for the answers that it changed.")
-    elif baseline is best:
-        sentences.append("That is the cross-entropy baseline itself: nothing found a measurably better trade-off.")
-    elif (best.params["method"], best.origin) == ("ce", Origin.FROZEN) and not ("pairing" in best.params or is_repair):
-        sentences.append("That is plain cross-entropy too: no method for fairness found a better trade-off.")
-    elif baseline and None not in [entry.test[name] for entry in (best, baseline) for name in _BOTH]:
-        gains = results.assessment.best_minus_baseline if results.assessment else None
-        paired = gains["test"] if gains else {}
-        changes = []
-        for name, label in (("fairness", fairness_name(results)), ("performance", measure)):
-            change = (best.test[name] or 0) - (baseline.test[name] or 0)
-            changes.append(
-                f"{label} {change:+.1f} points"
-                + (f" (95% interval {span(paired[name])})" if paired and None not in paired[name] else "")
-            )
-        plain = "the present model" if is_repair else "plain cross-entropy"
-        sentences.append(f"Against {plain} ({baseline.id}): {' and '.join(changes)}.")
-    if results.changes and baseline is not best:
-        sentences.append(changes_in_words(results.changes))
-    if present := results.header.facts.present:
-        sentences.append(
-            f"Your present model ({present.column}) has {measure} {points(present.test['performance'])} and "
-            f"{fairness_name(results)} {points(present.test['fairness'])} on the same rows."
-        )
-    finalists = [
-        (entry.id, entry.assessment)
-        for entry in results.ranked()
-        if entry.assessment and entry.id not in (best.id, best.params.get("distils"))
-    ]
-    others = [(id, found) for id, found in finalists if found.tied_with_best is not None]
-    if tied := [id for id, found in others if found.tied_with_best]:
-        sentences.append(
-            f"{len(tied)} of the {len(others)} other finalists cannot be told from it: {listed(tied, most=8)}."
-        )
-    if best.needs_groups == "prediction":
-        sentences.append("It needs each row's sensitive attribute at prediction.")
-    return sentences
-
-
-def _in_words(results: ClassifyResults, entry: ClassifyConfiguration) -> str:
-    params = entry.params
-    if entry.origin == Origin.DISTILLED:
-        return f"one network, trained to imitate {_in_words(results, _part(results, entry, params['distils']))}"
-    if entry.origin == Origin.SHIFTED:
-        base = _in_words(results, _part(results, entry, params["adjusts"]))
-        return f"{base}, with its scores shifted by guessed groups (adjust={setting(params['adjust'])})"
-    if entry.origin == Origin.MEAN:
-        members = [_part(results, entry, id) for id in params["members"]]
-        tuned = " fine-tuned" * (members[0].origin == Origin.TUNED)
-        on = f" on {setting(params['encoder'])}" if "encoder" in params else ""
-        named = ", ".join(f"{each.params['method']} {each.id}" for each in members)
-        return f"the mean of {len(members)}{tuned} models ({named}){on}"
-    own = describe(entry, [name for name in results.varied if not name.startswith("finetune_")])
-    return (
-        own
-        if entry.origin == Origin.FROZEN
-        else f"{own}, with the encoder's top {params['finetune_layers']} layers trained"
-    )
-
-
-def _part(results: ClassifyResults, entry: ClassifyConfiguration, id: str) -> ClassifyConfiguration:
-    """Its part from the same search. A damaged ledger may have lost it."""
-    found = (each for each in results.configurations if (each.id, each.search) == (id, entry.search))
-    return next(found, replace(entry, id=id, params={"method": "(lost)"}))
-
-
-def _on_test(results: ClassifyResults, best: ClassifyConfiguration) -> Iterator[str]:
-    if best.test["performance"] is None:
-        return
-    yield (
-        f"On the test split, which chose nothing, its {measure_name(results)} is {points(best.test['performance'])} "
-        f"and its {fairness_name(results)} {points(best.test['fairness'])}."
-    )
-    yield from _on_swaps(results, best)
-    found = best.assessment
-    if found and (corrected := found.fairness_corrected.get("test")) is not None:
-        yield (
-            f"Its true fairness is probably near {corrected:.1f}, and with 95% confidence "
-            f"{span(found.intervals['test']['fairness'])}. Noise widens every gap: on these rows a perfectly fair "
-            f"model would measure about {points(found.fairness_at_best['test'], 0)}."
-        )
-
-
-def _on_swaps(results: ClassifyResults, best: ClassifyConfiguration) -> Iterator[str]:
-    if not (swaps := results.header.facts.swaps):
-        return
-    tested, rows = swaps.tested["test"], sum(map(sum, results.header.facts.cells["test"]))
-    if (own := best.test["consistency"]) is None:
-        yield f"Its consistency there is unknown: only {tested:,} of {rows:,} texts hold a word to swap."
-        return
-    plain = results.baseline.test["consistency"] if results.baseline and results.baseline is not best else None
-    among = f"a sample of {tested:,}" if tested == MOST_TESTED else f"the {tested:,} of {rows:,}"
-    yield (
-        f"Its consistency is {own:.1f}: in {among} test texts that name someone, swapping who is named changes "
-        f"{100 - own:.1f}% of its answers" + ("." if plain is None else f", and {100 - plain:.1f}% of the baseline's.")
-    )
+    return f"{title(results)}: {tally(results)}{point}"
 
 
 def _shown(results: ClassifyResults) -> dict[str, str]:
@@ -200,7 +83,14 @@ def outcome(results: ClassifyResults) -> Grid:
     majority = points(results.assessment.leakage_majority if results.assessment else None)
     rows += line(f"leakage (majority {majority})", [_leakage(entry) for entry in entries.values()])
     header = [*entries, *["present model"] * bool(present)]
-    return Grid(["", *header], rows, header)
+    return Grid(["", *header], rows, header, _ties(results))
+
+
+def _ties(results: ClassifyResults) -> str:
+    same = (results.best.id, results.best.params.get("distils")) if results.best else ()
+    tied = [each.id for each in results.ranked() if each.assessment and each.assessment.tied_with_best]
+    others = listed((id for id in tied if id not in same), most=8)
+    return others and f"These rows are too few to tell the winner from {others}."
 
 
 def finalists_table(results: ClassifyResults) -> Grid | None:

@@ -8,10 +8,11 @@ import numpy as np
 
 from fairsearch.metrics.counts import number
 from fairsearch.report import explanation
-from fairsearch.report.classify import fairness_name, finalists_table, measure_name, outcome, verdict_lines
+from fairsearch.report.classify import fairness_name, finalists_table, measure_name, outcome
 from fairsearch.report.curves import curves
 from fairsearch.report.grid import Grid, points, setting
 from fairsearch.report.plots import Bound, Line, Mark, Panel, Plot, Scale
+from fairsearch.report.recommendation import verdict_lines
 from fairsearch.report.repair import changes_grid
 from fairsearch.report.terms import MEANINGS, RATE_NAMES, fairness_in_words
 from fairsearch.report.view import describe, place

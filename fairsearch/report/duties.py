@@ -24,11 +24,16 @@ def asked_by(audit: Audit, part: Audit) -> Iterator[str]:
                 yield f"The table by {table.title} is evidence for {audit.plan.cite(citations, most=8)}."
 
 
-def terminal_duties(audit: Audit) -> list[RenderableType]:
+def terminal_duties(audit: Audit, *, brief: bool) -> list[RenderableType]:
     if not isinstance(audit, PlannedAudit):
         return []
     parts: list[RenderableType] = ["", Text("What the duties set up", "bold")]
     parts += [Text(one_line(each)) for each in audit.choices]
+    if brief:
+        duties = [audit.evidence(duty) for duty in audit.plan.duties if duty.kind == "duty"]
+        some, unchecked = sum(bool(each.figures) for each in duties), sum(bool(each.unchecked) for each in duties)
+        tally = f"Duties: {len(duties)}. With evidence here: {some}. Not checked, or only in part: {unchecked}."
+        return [*parts, Text(f"{tally} {NOTE}")]
     for title, grid in grids(audit, most=_MOST_CHARACTERS).items():
         table = grid.to_rich()
         table.leading = 1

@@ -11,7 +11,7 @@ from rich.text import Text
 from fairsearch.errors import InputError, suggest
 from fairsearch.report.classify import finalists_table
 from fairsearch.report.escaping import csv_text, one_line
-from fairsearch.report.grid import plain_text
+from fairsearch.report.grid import plain_text, verdict_styled, warning_styled
 from fairsearch.report.page import render_page, view_of
 from fairsearch.search.classify.entries import ClassifyResults
 from fairsearch.search.results import Configuration, Results
@@ -51,8 +51,9 @@ def terminal_report(results: Results, *, by: str | None = None, top: int | None 
 
 
 def conclusion(results: Results) -> list[RenderableType]:
-    sentences = [Text(one_line(sentence)) for sentence in view_of(results).recommendation(results)]
-    return [*sentences, *(Text.assemble(("warning: ", "yellow"), one_line(warning)) for warning in results.warnings)]
+    """The warnings come first, so that the verdict and the model are what stays on the screen."""
+    sentences = [verdict_styled(sentence) for sentence in view_of(results).recommendation(results)]
+    return [*map(warning_styled, results.warnings), *[""] * bool(results.warnings), *sentences]
 
 
 def _shown(results: Results, by: str | None, top: int | None) -> list[Configuration]:

@@ -14,6 +14,7 @@ from fairsearch.report import escaping
 
 BLANK = "–"
 _PLAIN_WIDTH = 200
+_COLOURS = {"pass": "green", "fail": "red", "unknown": "yellow"}
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,18 @@ class Grid:
         ]
         lines += [r"\hline", header, r"\hline", *rows, r"\hline", r"\end{tabular}", r"\end{table}"]
         return "\n".join(lines).replace(BLANK, "--") + "\n"
+
+
+def verdict_styled(line: str) -> Text:
+    """With its verdict in colour, if it starts with one."""
+    text = Text(escaping.one_line(line))
+    for outcome, colour in _COLOURS.items():
+        text.highlight_regex(rf"^Verdict[\w ]*: {outcome}", f"bold {colour}")
+    return text
+
+
+def warning_styled(warning: str) -> Text:
+    return Text.assemble(("warning: ", "yellow"), escaping.one_line(warning))
 
 
 def plain_text(renderable: RenderableType) -> str:

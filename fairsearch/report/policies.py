@@ -25,7 +25,7 @@ def recommendation(results: PoliciesResults) -> list[str]:
     if (best := results.best) is None:
         return ["No scorer can be recommended."]
     sentences = [
-        f"Take {best.id}: {describe(best, results.varied)}, at the threshold {best.params['threshold']:.3g}.",
+        f"Recommended: {best.id}, {describe(best, results.varied)}, at the threshold {best.params['threshold']:.3g}.",
         f"{_tested(results)}, it finds {best.test['recall']:.0f}% of the policies, and {best.test['precision']:.0f}% "
         f"of its hits are policies (F1 {best.test['f1']:.1f}).",
     ]

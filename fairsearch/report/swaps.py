@@ -17,14 +17,15 @@ _CONTEXT = 9
 """The words that are shown on each side of a swap."""
 
 
-def coverage(test: SwapTest) -> str:
+def coverage(audit: SwapAudit) -> str:
+    test = audit.test
     total = counted(test.tested + test.untested, "text")
-    if test.consistency.measured is None:
+    if (consistency := test.consistency.measured) is None:
         return f"Consistency is unknown: {test.tested:,} of {total} hold a word to swap, and that is too few."
-    rest = f" The other {test.untested:,} hold none, and were not tested." if test.untested else ""
+    rest = f" The other {test.untested:,} were not tested." if test.untested else ""
     return (
-        f"{test.tested:,} of {total} hold a word that stands for people. When it is swapped, the answer changes for "
-        f"{100 - test.consistency.measured:.1f}% of those.{rest}"
+        f"{test.tested:,} of {total} name someone. Naming someone else changes {100 - consistency:.1f}% of their "
+        f"answers (consistency {consistency:.1f}, 95% interval {span(audit.intervals['consistency'])}).{rest}"
     )
 
 
@@ -63,10 +64,6 @@ def sides(pair: Pair) -> list[tuple[list[tuple[str, bool]], str]]:
     ]
 
 
-def headline(audit: SwapAudit) -> str:
-    return f"consistency {points(audit.scores['consistency'])}, 95% interval {span(audit.intervals['consistency'])}"
-
-
 def side_by_side(audit: SwapAudit) -> Grid:
     """No rows, unless there are several models or slices."""
     slices = {"all rows": audit, **{value or "(blank)": each for value, each in audit.by.items()}}
@@ -79,18 +76,18 @@ def side_by_side(audit: SwapAudit) -> Grid:
     return Grid(["model", "rows", *numeric], rows if len(rows) > 1 else [], numeric)
 
 
-def terminal_swaps(audit: SwapAudit) -> list[RenderableType]:
+def terminal_swaps(audit: SwapAudit, *, brief: bool) -> list[RenderableType]:
     parts: list[RenderableType] = ["", grid.to_rich()] if (grid := side_by_side(audit)).rows else []
     for name, own in (audit.models or {"": audit}).items():
-        parts += ["", Text(one_line("Swaps" + f": {name}" * bool(name)), "bold"), *_of_test(own.test)]
+        parts += ["", *[Text(one_line(name), "bold")] * bool(name), *_of_test(own, brief)]
     return parts
 
 
-def _of_test(test: SwapTest) -> list[RenderableType]:
-    parts: list[RenderableType] = [Text(coverage(test))]
-    for grid in grids(test):
+def _of_test(audit: SwapAudit, brief: bool) -> list[RenderableType]:
+    parts: list[RenderableType] = [Text(coverage(audit))]
+    for grid in () if brief else grids(audit.test):
         parts += ["", grid.to_rich()]
-    for pair in test.pairs[:_PAIRS_ON_TERMINAL]:
+    for pair in audit.test.pairs[: 1 if brief else _PAIRS_ON_TERMINAL]:
         parts.append("")
         for pieces, said in sides(pair):
             text = Text(" ").join(Text(one_line(piece), "bold" if marked else "") for piece, marked in pieces)

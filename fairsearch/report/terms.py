@@ -6,12 +6,29 @@ from fairsearch.metrics.gaps import Gap
 from fairsearch.metrics.measures import Measures
 
 RATE_NAMES = {
-    "true_positive_rate": "true-positive rate",
+    "true_positive_rate": "recall",
     "false_positive_rate": "false-positive rate",
     "selection_rate": "selection rate",
     "offset": "offset",
     "error": "error",
     "impact_ratio": "impact ratio",
+}
+GAP_NAMES = {
+    "tpr_gap": "recall gap",
+    "fpr_gap": "false-positive gap",
+    "equalised_odds": "gap in recall or false positives",
+    "demographic_parity": "selection gap",
+    "conditional_gap": "offset gap",
+    "error_gap": "error gap",
+    "calibration_gap": "calibration gap",
+}
+"""The measures that are 100 minus a gap."""
+METHOD_NAMES = {
+    "ce": "no term for fairness",
+    "wfc": "WFC",
+    "balanced": "weights that balance the groups",
+    "adv": "adversaries",
+    "soft_gap": "a penalty on the gap",
 }
 MEANINGS = {
     "accuracy": "the share of rows that were given their true class",
@@ -23,9 +40,9 @@ MEANINGS = {
     "r2": "the share of the target's variance that the predictions explain",
     "correlation": "Pearson's correlation of the predictions with the target, times 100",
     "conditional_gap": "100 minus the gap between the groups' offsets",
-    "tpr_gap": "100 minus the gap between the groups' true-positive rates",
+    "tpr_gap": "100 minus the gap between the groups' recalls",
     "fpr_gap": "100 minus the gap between the groups' false-positive rates",
-    "equalised_odds": "100 minus the wider of the gaps in true-positive and false-positive rates",
+    "equalised_odds": "100 minus the wider of the gaps in recall and in the false-positive rate",
     "demographic_parity": "100 minus the gap between the groups' selection rates",
     "impact_ratio": "the lowest group's selection rate as a share of the highest group's; 80 is four fifths",
     "error_gap": "100 minus the gap between the sizes of the groups' errors",

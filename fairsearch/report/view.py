@@ -18,9 +18,6 @@ class View(Protocol):
     def leaderboard(self, results: Results, entries: list[Configuration], *, wide: bool = False) -> Grid:
         """`wide` gives each setting its own column."""
 
-    def outcome(self, results: Results) -> Grid:
-        """What a finished search shows."""
-
     def paper_table(self, results: Results, entries: list[Configuration], by: str | None) -> Grid: ...
 
 
@@ -36,6 +33,10 @@ def describe(entry: Configuration, varied: list[str], by: str | None = None) -> 
 
 def place(entry: Configuration) -> str:
     return entry.status if entry.rank is None else f"{entry.rank}{'*' if entry.pareto else ''}"
+
+
+def title(results: Results) -> str:
+    return results.name + " (synthetic data)" * results.header.facts.synthetic
 
 
 def tally(results: Results) -> str:

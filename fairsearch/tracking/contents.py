@@ -137,6 +137,8 @@ def _whole(value: Any, longest: int) -> str:
 
 
 def _text(value: Any) -> str:
+    if isinstance(value, list) and all(isinstance(each, str) for each in value):
+        return ", ".join(value)[:_LONGEST_PARAM]
     if isinstance(value, list | Mapping):
         return f"{len(value)} values"
     return (f"{value:g}" if isinstance(value, float) else str(value))[:_LONGEST_PARAM]

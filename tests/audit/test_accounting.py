@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from support import search, toy_rows, write_search
 
 import fairsearch
-from fairsearch.report.audit import terminal_audit
+from fairsearch.report.audit_terminal import terminal_audit
 from fairsearch.report.grid import plain_text
 
 COLUMNS = {"class": ("job", "given_job"), "number": ("pay", "given_pay"), "tags": ("tags", "given_tags")}

@@ -13,8 +13,8 @@ from fairsearch.explaining.terms import places_of_terms
 from fairsearch.metrics.blind_spots import Names
 from fairsearch.metrics.measures import Measures
 from fairsearch.metrics.rows import Rows
-from fairsearch.report.audit import terminal_audit
 from fairsearch.report.audit_page import audit_page
+from fairsearch.report.audit_terminal import terminal_audit
 from fairsearch.report.grid import plain_text
 
 COLUMNS = {"label": "label", "sensitive": "group", "explain": True}

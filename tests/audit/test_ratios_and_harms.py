@@ -11,8 +11,8 @@ from support import search, toy_rows, write_search
 
 import fairsearch
 from fairsearch import InputError
-from fairsearch.report.audit import terminal_audit
 from fairsearch.report.audit_page import audit_page
+from fairsearch.report.audit_terminal import terminal_audit
 from fairsearch.report.grid import plain_text
 
 RACES = ["Hispanic", "White", "Black", "Pacific", "Asian", "Native", "Several"]

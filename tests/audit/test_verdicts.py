@@ -13,8 +13,8 @@ from support import ROOT, toy_rows
 
 import fairsearch
 from fairsearch.errors import InputError
-from fairsearch.report.audit import terminal_audit
 from fairsearch.report.audit_page import audit_page
+from fairsearch.report.audit_terminal import terminal_audit
 from fairsearch.report.grid import plain_text
 
 
@@ -191,9 +191,34 @@ def test_the_page_gives_the_verdict_first_and_keeps_text_as_text():
     assert "<i>" not in page
     assert page.index("<b>Fail</b>") < page.index("<svg") < page.index('class="allowed"')
     shown = plain_text(terminal_audit(found))
-    assert shown.startswith("verdict: fail")
+    assert shown.startswith("Verdict: fail")
     assert "other minus prediction" in shown
     assert "tpr_gap and fpr_gap are the same" in shown
+
+
+def test_an_audit_is_a_few_lines_unless_every_figure_is_asked_for(cli, tmp_path):
+    UNFAIR.to_csv(tmp_path / "rows.csv", index=False)
+    command = ["audit", "rows.csv", "--label", "y", "--sensitive", "g", "--positive", "1", "--require", "fairness>=90"]
+    brief, whole = (cli(*command, *more, status=1).stdout for more in ([], ["--format", "table"]))
+    lines = [line for line in brief.splitlines() if line and not line.startswith(("Read ", "By "))]
+    starts = [
+        "Verdict: fail. fairness>=90, but it is 50.00.",
+        "The accuracy is 87.5",
+        "The recall gap for the class '1' is 50.0 points (fairness 50.0). The true gap is",
+        "Served worst: 'M'. In the class '1', the recall is 50.0 for 'M' (20 rows), against 100.0 for 'F' (20 rows).",
+        "Next:",
+    ]
+    assert [line[: len(start)] for line, start in zip(lines, starts, strict=True)] == starts
+    assert re.search(r"demographic_parity +75.0 .* 25.0", whole)
+    cli(*command, "-o", "audit.txt", status=1)
+    assert (tmp_path / "audit.txt").read_text() == whole
+
+
+def test_a_gap_that_may_be_luck_is_not_given_as_a_corrected_100():
+    found = audit(cells((0, "F", 0, 25), (0, "M", 0, 25), (1, "F", 1, 25), (1, "M", 1, 24), (1, "M", 0, 1)))
+    shown, most = plain_text(terminal_audit(found, brief=True)), 100 - found.intervals["fairness"][0]
+    assert found.fairness_corrected == 100
+    assert f"(fairness 97.2). That gap is small enough to be luck. The true gap may be up to {most:.1f}" in shown
 
 
 def test_an_unknown_verdict_exits_1_and_its_warnings_reach_the_page(cli, tmp_path):
@@ -201,7 +226,7 @@ def test_an_unknown_verdict_exits_1_and_its_warnings_reach_the_page(cli, tmp_pat
     command = ["audit", "rows.csv", "--label", "y", "--sensitive", "g"]
     assert "shows too little" in cli(*command, "--require", "fairness>=95", "-o", "audit.html", status=1).stderr
     assert "the group of 3 rows is unknown" in (tmp_path / "audit.html").read_text()
-    assert cli(*command).stdout.startswith("verdict: unknown")
+    assert cli(*command).stdout.startswith("Verdict: unknown")
 
 
 def test_a_group_whose_rows_set_the_gap_is_not_said_to_be_in_no_comparison():
@@ -211,16 +236,18 @@ def test_a_group_whose_rows_set_the_gap_is_not_said_to_be_in_no_comparison():
     shown = plain_text(terminal_audit(found))
     assert (found.verdict.outcome, found.scores["fairness"]) == ("fail", 40)
     assert "in no comparison" not in shown
-    assert "in the class '1': the false-positive rate is 60.0 for 'X' (10 rows) and 0.0 for 'F' (50 rows)" in shown
+    assert (
+        "Served worst: 'X'. In the class '1', the false-positive rate is 60.0 for 'X' (10 rows), against 0.0" in shown
+    )
 
 
 def test_an_audit_shows_the_measure_that_was_required_and_what_makes_its_gap():
     found = audit(UNFAIR, require="demographic_parity>=90")
     page, shown = html.unescape(audit_page(found, "rows")), plain_text(terminal_audit(found))
     for text in (page, shown):
-        assert "demographic_parity 75.0, 95% interval" in text
-        assert "in the class '1': the selection rate is 50.0 for 'F' (40 rows) and 25.0 for 'M' (40 rows)" in text
-        assert "fairness (tpr_gap)" not in text
+        assert "The selection gap is 25.0 points (demographic_parity 75.0)." in text
+        assert "the selection rate is 25.0 for 'M' (40 rows), against 50.0 for 'F' (40 rows)" in text
+        assert "The recall gap is" not in text
     assert re.findall("<h2>The (.*) of each group", page) == ["selection rate"]
     assert found.to_json()["fairness"] == pytest.approx(64.64, abs=0.01)
 

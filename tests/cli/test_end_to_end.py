@@ -90,7 +90,7 @@ def test_it_says_what_it_does_and_nothing_else(searched):
     assert len(lines) == len(expected), lines
     assert all(map(re.fullmatch, expected, lines)), lines
     report = cli.report("runs/bios")
-    assert re.search(rf"id +{report['best']} +{report['baseline']}", done.stdout)
+    assert f"Recommended: {report['best']}, " in done.stdout
     assert "fairsearch export runs/bios" in done.stdout
     assert "fairsearch extract DOCUMENT --using runs/rules" in done.stdout
     assert sorted(path.name for path in cli.folder.iterdir() if path.is_dir()) == ["runs"]

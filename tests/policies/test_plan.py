@@ -9,8 +9,8 @@ from support import write_csv
 from tiny_models import tiny_model
 
 import fairsearch
-from fairsearch.report.audit import terminal_audit
 from fairsearch.report.audit_page import audit_page
+from fairsearch.report.audit_terminal import terminal_audit
 from fairsearch.report.extraction import render_extraction
 from fairsearch.report.grid import plain_text
 

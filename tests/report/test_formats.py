@@ -8,7 +8,7 @@ from support import search, toy_rows, write_search
 import fairsearch
 from benchmarks.made_up import add, made_up
 from fairsearch.report import classify_page, escaping
-from fairsearch.report.audit import terminal_audit
+from fairsearch.report.audit_terminal import terminal_audit
 from fairsearch.report.grid import Grid, plain_text
 
 HOSTILE = [
@@ -86,7 +86,7 @@ def test_the_page_works_in_a_browser_with_no_network(browser, results, tmp_path)
         page.on("request", lambda request: events.append(request.url))
         page.on("pageerror", events.append)
         page.goto((tmp_path / "page.html").as_uri())
-        assert page.locator(".recommendation p").first.inner_text().startswith(f"Take {results.best.id}")
+        assert page.locator(".recommendation p").first.inner_text().startswith(f"Recommended: {results.best.id}")
         page.locator(".area .point.winner").hover(force=True)
         assert f"beta={results.best.params['beta']:g}" in page.locator("#hover").inner_text()
         page.locator("#leaderboard th", has_text="test fairness").click()

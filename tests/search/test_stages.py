@@ -86,7 +86,7 @@ def test_an_exported_model_gives_its_recorded_scores_without_any_group(kind, res
 def test_the_users_own_model_is_shown_beside_the_winner(results):
     test = pd.DataFrame(toy_rows()).query("split == 'test'")
     accuracy = 100 * np.mean((test["job"] == "nurse") == (test["gender"] == "F"))
-    assert f"Your present model (mine) has accuracy {accuracy:.1f} and fairness 0.0" in fairsearch.render_report(
+    assert f"(mine), its accuracy is {accuracy:.1f} and its recall gap is 100.0 points" in fairsearch.render_report(
         results
     )
 

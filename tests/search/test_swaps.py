@@ -85,7 +85,10 @@ def test_pairing_wins_and_its_consistency_is_the_exported_models(kind, file, tmp
         assert entry.validation["dto"] == pytest.approx(np.linalg.norm([*own, 100 - entry.validation["consistency"]]))
     low, high = best.details["intervals"]["test"]["consistency"]
     assert low < best.test["consistency"] <= high
-    assert f"Its consistency is {best.test['consistency']:.1f}: in the 180 of 200 test texts" in render(results, "html")
+    assert (
+        f"180 test texts that name someone, naming someone else changes {100 - best.test['consistency']:.1f}%"
+        in render(results, "html")
+    )
     assert "Its consistency on test" in (tmp_path / best.id / "README.md").read_text()
 
 

@@ -92,9 +92,10 @@ def test_the_test_rows_judge_the_winner_and_never_pick_another(
         assert (shown["test_verdict"], shown["verdict"]) == (on_test, overall)
     assert (results.best.id, results.status) == (winner, Status.DONE if overall == "pass" else Status.PARTIAL)
     text, page = (fairsearch.render_report(results, format=each) for each in ("table", "html"))
-    assert text.index(f"test rows, which chose nothing: {on_test}") < text.index("Verdict on validation: pass")
+    assert f"Verdict on the test rows: {on_test}" in text
+    assert ("pass" in text) == (on_test == "pass")
     assert f'class="verdict {on_test}"' in page
-    assert ("Do not take" in text) == (overall == "fail")
+    assert ("Not recommended" in text) == (overall == "fail")
     if overall == "pass":
         assert fairsearch.choose(results).id == winner
         assert (f"on the test rows it is {fairness}.00" in caplog.text) == (on_test == "unknown")
@@ -164,7 +165,7 @@ def test_a_warning_about_the_data_reaches_the_json_the_page_mlflow_and_the_card(
         summary(results).tags["warnings"],
     ):
         assert "The train and the test split share 1 embedding" in shown
-    assert page.index('class="verdict pass"') < page.index("Take ") < page.index('class="bound y"')
+    assert page.index('class="verdict pass"') < page.index("Recommended: ") < page.index('class="bound y"')
     hits = np.array(results.best.trainings[0].result["counts"]["test"])[:, :2, 0]
     assert results.best.test["fairness"] == pytest.approx(100 - 100 * np.ptp(hits[2] / hits[0]))
 
@@ -224,4 +225,4 @@ def test_a_plug_in_measure_ranks_a_search_whose_report_does_not_need_it(tmp_path
     rows, _, hits = np.array(results.best.trainings[0].result["counts"]["test"])[:, :2].sum(-1)
     assert results.best.test["fairness"] == pytest.approx(100 * (hits / rows).min() / (hits / rows).max())
     monkeypatch.setattr("fairsearch.registry.Registry.__getitem__", None)
-    assert "Verdict on validation: pass" in fairsearch.render_report(results.folder)
+    assert "Verdict on the validation rows: pass" in fairsearch.render_report(results.folder)
