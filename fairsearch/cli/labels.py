@@ -11,11 +11,11 @@ from fairsearch.errors import InputError
 
 
 def label(
-    search: Annotated[str, typer.Argument(metavar="SEARCH", help="A search with select.groups: estimated.")],
-    output: Annotated[Path, typer.Option("-o", "--output", metavar="FILE", help="A new CSV file.")],
-    rows: Annotated[int, typer.Option(metavar="N", min=1, help="How many rows you can find out about.")] = 200,
+    search: Annotated[str, typer.Argument(metavar="SEARCH", help="The folder of a search that guesses groups.")],
+    output: Annotated[Path, typer.Option("-o", "--output", metavar="FILE", help="The CSV file to write.")],
+    rows: Annotated[int, typer.Option(metavar="N", min=1, help="How many rows you are able to label.")] = 200,
 ) -> None:
-    """Write a sheet of the rows whose sensitive attribute is most worth finding out.
+    """Choose the rows whose group is most worth finding out.
 
     Example: fairsearch label runs/bios --rows 200 -o sheet.csv
     """

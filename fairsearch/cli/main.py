@@ -15,7 +15,7 @@ from fairsearch.errors import FairsearchError, Status
 from fairsearch.version import VERSION
 
 app = typer.Typer(
-    help="Search for fair text classifiers, and find fairness policies in legal text.",
+    help="Train, audit and repair text classifiers so that they treat people alike, and find what a law asks of them.",
     epilog="Example: fairsearch tune quick.yaml",
     no_args_is_help=True,
     add_completion=False,

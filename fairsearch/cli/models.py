@@ -24,16 +24,14 @@ def predict(
     model: Annotated[Path, typer.Argument(metavar="MODEL", help="A folder from `fairsearch export --model`.")],
     table: Annotated[
         str,
-        typer.Argument(
-            metavar="TABLE", help="Rows with the column that the model was trained on; or a pattern, in quotes."
-        ),
+        typer.Argument(metavar="TABLE", help="A table with the texts to read, or a pattern of file names in quotes."),
     ],
     output: Output = None,
     column: Annotated[
-        str | None, typer.Option(metavar="COL", help="The texts or embeddings, if they have another name.")
+        str | None, typer.Option(metavar="COL", help="The column to read, if its name is not the one in training.")
     ] = None,
 ) -> None:
-    """Label rows: the table as CSV, with a prediction and probabilities added.
+    """Add an exported model's predictions to a table, as CSV.
 
     Example: fairsearch predict model new.csv -o labelled.csv
     """
@@ -55,29 +53,34 @@ def audit(
     table: Annotated[str, typer.Argument(metavar="TABLE", help="Rows with a prediction, a group and perhaps a label.")],
     label: Annotated[
         str | None,
-        typer.Option(metavar="COL", help="The true class, number or tags. Without it, only selection rates."),
+        typer.Option(metavar="COL", help="The true answers. Without them, only selection rates are compared."),
     ] = None,
     kind: Kind = None,
     separator: Annotated[
-        str | None, typer.Option(metavar="TEXT", help="Between tags; by default | or ; or a comma.")
+        str | None, typer.Option(metavar="TEXT", help="What separates tags; by default | or ; or a comma.")
     ] = None,
     sensitive: Annotated[
         list[str] | None,
-        typer.Option(metavar="COL", help="Repeat it for an intersection. age:30,45 makes bins; age:continuous none."),
+        typer.Option(
+            metavar="COL",
+            help="The column to be fair about, such as gender. Repeat it to combine columns. "
+            "age:30,45 cuts a number into three groups, and age:continuous leaves it uncut.",
+        ),
     ] = None,
     prediction: Annotated[
         list[str] | None,
         typer.Option(metavar="COL", help="The predicted class, by default `prediction`. Repeat it to compare models."),
     ] = None,
     score: Annotated[
-        list[str] | None, typer.Option(metavar="COL", help="Scores in place of predicted classes; adds auc.")
+        list[str] | None, typer.Option(metavar="COL", help="The model's scores, if it does not give classes.")
     ] = None,
     threshold: Annotated[
-        list[str] | None, typer.Option(metavar="T|median", help="A score from T on is positive; 0.5 for probabilities.")
+        list[str] | None,
+        typer.Option(metavar="T|median", help="The lowest score that is a yes; 0.5 for probabilities."),
     ] = None,
     model: Annotated[
         list[str] | None,
-        typer.Option(metavar="NAME", help="Predict with this export or Hugging Face classifier. Repeat it to compare."),
+        typer.Option(metavar="NAME", help="Run this exported model or Hugging Face classifier. Repeat it to compare."),
     ] = None,
     column: Annotated[
         str | None, typer.Option(metavar="COL", help="The texts or embeddings that --model and --explain read.")
@@ -85,14 +88,17 @@ def audit(
     swaps: Annotated[
         list[str] | None,
         typer.Option(
-            metavar="SET", help="Test --model with words for people swapped: gender, all, ... or a YAML file."
+            metavar="SET",
+            help="Test whether --model changes its answer with who is named: gender, names, all, ... or a YAML file.",
         ),
     ] = None,
     explain: Annotated[bool, typer.Option("--explain", help="Find the words that go with the gap.")] = False,
     text: Annotated[
-        str | None, typer.Option(metavar="COL", help="Guess the groups that are missing from these texts.")
+        str | None, typer.Option(metavar="COL", help="Where a row's group is missing, guess it from these texts.")
     ] = None,
-    embedding: Annotated[str | None, typer.Option(metavar="COL", help="The same from vectors.")] = None,
+    embedding: Annotated[
+        str | None, typer.Option(metavar="COL", help="Like --text, but guess from these vectors.")
+    ] = None,
     positive: Annotated[str | None, typer.Option(metavar="CLASS", help="Measure the gaps of this class alone.")] = None,
     performance: Annotated[
         str | None, typer.Option(metavar="MEASURE", help="What `performance` stands for; by default accuracy.")
@@ -102,39 +108,44 @@ def audit(
     ] = None,
     min_cell: Annotated[
         str | None,
-        typer.Option(metavar="N|2%", help="Smaller class-by-group cells count in no gap; by default 10."),
+        typer.Option(metavar="N|2%", help="Leave out of the gap a rate that rests on fewer rows; by default 10."),
     ] = None,
     require: Annotated[
-        list[str] | None, typer.Option(metavar="'fairness>=90'", help="Exit with 1 unless the rows show this.")
+        list[str] | None,
+        typer.Option(metavar="'fairness>=90'", help="Give a verdict, and exit with 1 unless it is a pass."),
     ] = None,
     confidence: Annotated[
-        float | None, typer.Option(metavar="0.95", help="A requirement must hold throughout this interval.")
+        float | None, typer.Option(metavar="0.95", help="The rows must prove each requirement with this confidence.")
     ] = None,
     weight: Annotated[str | None, typer.Option(metavar="COL", help="How much each row counts.")] = None,
     unit: Annotated[
-        str | None, typer.Option(metavar="COL", help="Rows with one value belong together, as an author's.")
+        str | None, typer.Option(metavar="COL", help="A column, such as the author, whose rows are not independent.")
     ] = None,
     each: Annotated[bool, typer.Option("--each", help="Also audit each sensitive column alone.")] = False,
     duties: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="extract's JSON: measure what the law asks, and cite it.")
+        Path | None, typer.Option(metavar="FILE", help="Measure what a law asks for: the JSON from extract.")
     ] = None,
-    by: Annotated[str | None, typer.Option(metavar="COL", help="Also audit the rows of each value apart.")] = None,
+    by: Annotated[
+        str | None, typer.Option(metavar="COL", help="Also audit each value of this column separately.")
+    ] = None,
     missing: Annotated[
-        list[str] | None, typer.Option(metavar="[COL=]VALUE", help="Leave this value out, on purpose.")
+        list[str] | None,
+        typer.Option(metavar="[COL=]VALUE", help="This sensitive value is no group: leave its rows out."),
     ] = None,
     groups: Annotated[
         list[str] | None,
-        typer.Option(metavar="[COL=]A,B", help="These values are the groups; others are left out on purpose."),
+        typer.Option(metavar="[COL=]A,B", help="Compare only these groups, and leave the other rows out."),
     ] = None,
     map: Annotated[
-        list[str] | None, typer.Option(metavar="PREDICTED=LABEL,...", help="For predictions in another coding.")
+        list[str] | None,
+        typer.Option(metavar="PREDICTED=LABEL,...", help="Translate predictions that name the classes differently."),
     ] = None,
     format: Annotated[
         str | None, typer.Option(metavar="summary|table|json|html", help="By default from -o, else summary.")
     ] = None,
     output: Output = None,
 ) -> None:
-    """Measure the fairness of anyone's predictions.
+    """Measure whether any model serves some groups worse than others.
 
     Example: fairsearch audit labelled.csv --label profession --sensitive gender --require 'fairness>=90'
     """

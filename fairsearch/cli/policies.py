@@ -17,44 +17,49 @@ def extract(
         typer.Argument(metavar="DOCUMENT...", help="Text, Markdown, HTML, XML, PDF or DOCX files, or folders."),
     ],
     using: Annotated[
-        str | None, typer.Option(metavar="SEARCH", help="Use this search's winner and its threshold.")
+        str | None, typer.Option(metavar="SEARCH", help="Use the scorer and threshold that this search chose.")
     ] = None,
     scorer: Annotated[
         str | None,
         typer.Option(
             metavar="NAME",
-            help="duties (the default), blend, transformer, keyword, wordnet, glove, sense2vec or doc2vec.",
+            help="How sentences are scored: duties (the default), blend, "
+            "transformer, keyword, wordnet, glove, sense2vec or doc2vec.",
         ),
     ] = None,
     like: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Example sentences, one a line, in place of the seeds.")
+        Path | None, typer.Option(metavar="FILE", help="Find sentences like these examples, one on each line.")
     ] = None,
     overrides: Annotated[
         list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a setting of the scorer.")
     ] = None,
-    threshold: Annotated[float | None, typer.Option(metavar="X", help="The lowest score that is a hit.")] = None,
-    top: Annotated[int | None, typer.Option(metavar="N", min=1, help="List only the best N hits.")] = None,
+    threshold: Annotated[
+        float | None, typer.Option(metavar="X", help="List the sentences that score at least this.")
+    ] = None,
+    top: Annotated[int | None, typer.Option(metavar="N", min=1, help="List only the best N.")] = None,
     for_labelling: Annotated[
-        bool, typer.Option("--for-labelling", help="CSV of the hits and a sample of the rest, to be labelled.")
+        bool, typer.Option("--for-labelling", help="Write a CSV sheet in which a person can check the result.")
     ] = False,
     format: Annotated[
         str | None, typer.Option(metavar="table|csv|json|html", help="By default from -o, else table.")
     ] = None,
     output: Output = None,
-    summary: Annotated[
-        bool, typer.Option("--summary", help="The protected attributes by activity, with citations.")
-    ] = False,
+    summary: Annotated[bool, typer.Option("--summary", help="Show only who is protected in which activity.")] = False,
     reviewed: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="A filled labelling sheet, whose verdicts overrule the scorer.")
+        Path | None,
+        typer.Option(metavar="FILE", help="A filled-in sheet from --for-labelling, which has the last word."),
     ] = None,
     vocabulary: Annotated[
         Path | None, typer.Option(metavar="FILE", help="YAML with more words for attributes and activities.")
     ] = None,
     party: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Leave out the duties that bind only others, such as: employer.")
+        str | None,
+        typer.Option(metavar="NAME", help="Your role, such as employer. Duties that bind only others are left out."),
     ] = None,
 ) -> None:
-    """List the duties not to discriminate in documents: who is bound, on which grounds, and where it says so.
+    """List a law's duties not to discriminate.
+
+    Each comes with whom it binds, whom it protects, and where the law says so.
 
     Example: fairsearch extract statutes/ handbook.pdf --top 20 -o policies.html
     """

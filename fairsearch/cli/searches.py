@@ -27,24 +27,30 @@ def init(
     label: Annotated[str | None, typer.Option(metavar="COL", help="The column to predict.")] = None,
     sensitive: Annotated[
         list[str] | None,
-        typer.Option(metavar="COL", help="Repeat it for an intersection. age:continuous takes a number without bins."),
+        typer.Option(
+            metavar="COL",
+            help="The column to be fair about, such as gender. Repeat it to combine columns. "
+            "Write age:continuous to take a number without cutting it into groups.",
+        ),
     ] = None,
     kind: Kind = None,
     duties: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="The JSON from extract: what it protects is sensitive.")
+        Path | None, typer.Option(metavar="FILE", help="Take the sensitive columns from a law: the JSON from extract.")
     ] = None,
     swaps: Annotated[
         list[str] | None,
         typer.Option(
-            metavar="SET", help="Words to swap: a built-in set, a YAML file, or none. By default, those found."
+            metavar="SET",
+            help="Words for people that must not change an answer: gender, names, all, ..., a YAML file, or none. "
+            "By default, the sets that occur in the texts.",
         ),
     ] = None,
     repair: Annotated[
-        str | None, typer.Option(metavar="MODEL", help="Start from this Hugging Face classifier; --label is optional.")
+        str | None, typer.Option(metavar="MODEL", help="Make this Hugging Face classifier fairer. It needs no --label.")
     ] = None,
     force: Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")] = False,
 ) -> None:
-    """Write a commented search file for a table.
+    """Guess a table's columns, and write a search file for `tune`.
 
     Example: fairsearch init bios.csv --label profession
     """
@@ -72,21 +78,29 @@ def init(
 
 def tune(
     files: Annotated[
-        list[str], typer.Argument(metavar="FILE...", help="Search files; shipped ones are found by name.")
+        list[str],
+        typer.Argument(metavar="FILE...", help="Search files from `init`, or shipped ones such as quick.yaml."),
     ],
     cluster: Annotated[
-        str | None, typer.Option(metavar="FILE", help="A cluster file; without it, this machine's cores.")
+        str | None,
+        typer.Option(metavar="FILE", help="A file that describes the cluster. By default, this machine's cores."),
     ] = None,
     runs: Runs = Path("runs"),
     overrides: Annotated[
         list[str] | None,
-        typer.Option("--set", metavar="KEY=VALUE", help="Change a key; cluster.KEY is the cluster file's."),
+        typer.Option(
+            "--set",
+            metavar="KEY=VALUE",
+            help="Change a key of the search file, or with cluster.KEY of the cluster file.",
+        ),
     ] = None,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Check the input, and print the plan and its time.")
     ] = False,
 ) -> None:
-    """Run searches on one cluster. Run again, it resumes.
+    """Train many models and recommend one.
+
+    You can stop it at any time. The same command resumes the search.
 
     Example: fairsearch tune grid.yaml --cluster clusters/gpu.yaml --set search.seeds=3
     """
@@ -120,17 +134,19 @@ def _show_plan(file: str, cluster: str | None, runs: Path, overrides: Sequence[s
 
 
 def report(
-    searches: Annotated[
-        list[str], typer.Argument(metavar="SEARCH...", help=f"{_SEARCH} Several share one utopia point.")
-    ],
+    searches: Annotated[list[str], typer.Argument(metavar="SEARCH...", help=f"{_SEARCH} Several are ranked together.")],
     format: Annotated[
         str | None, typer.Option(metavar="table|json|csv|markdown|latex|html", help="By default from -o, else table.")
     ] = None,
     output: Output = None,
-    by: Annotated[str | None, typer.Option(metavar="KEY", help="Only the best for each value of this setting.")] = None,
-    top: Annotated[int | None, typer.Option(metavar="N", min=1, help="How many to show; 20 in a table.")] = None,
+    by: Annotated[
+        str | None, typer.Option(metavar="KEY", help="Show the best for each value of a setting, such as method.")
+    ] = None,
+    top: Annotated[
+        int | None, typer.Option(metavar="N", min=1, help="How many to show; by default 20 in a table.")
+    ] = None,
 ) -> None:
-    """Rank the configurations of searches.
+    """Rank the models of a search.
 
     Example: fairsearch report runs/quick --format html -o report.html
     """
@@ -154,15 +170,17 @@ def export(
     search: Annotated[str, typer.Argument(metavar="SEARCH", help=_SEARCH)],
     format: Annotated[
         str | None,
-        typer.Option(metavar="yaml|json", help="A search file that retrains it (the default), or its scores."),
+        typer.Option(
+            metavar="yaml|json", help="Print a search file that trains it again (the default), or its scores."
+        ),
     ] = None,
     id: Annotated[
-        str | None, typer.Option("--id", metavar="ID", help="This configuration instead of the best.")
+        str | None, typer.Option("--id", metavar="ID", help="Take this model instead of the recommended one.")
     ] = None,
     where: Annotated[
         list[str] | None,
         typer.Option(
-            metavar="'fairness>=90'", help="A requirement: validation chooses by it, and the test rows judge."
+            metavar="'fairness>=90'", help="Take the best model that meets this, unless the test rows refute it."
         ),
     ] = None,
     model: Annotated[Path | None, typer.Option(metavar="DIR", help="Also write the trained classifier here.")] = None,
@@ -176,15 +194,16 @@ def export(
         str | None, typer.Option(metavar="NAME", help="Also log the classifier to its MLflow run, and register it.")
     ] = None,
     seed: Annotated[
-        int | None, typer.Option(metavar="N", min=0, help="The seed whose model ships; by default the median one.")
+        int | None, typer.Option(metavar="N", min=0, help="Take the model of this seed; by default the median one.")
     ] = None,
     confidence: Annotated[
-        float | None, typer.Option(metavar="0.95", help="The test rows must show each requirement this surely.")
+        float | None,
+        typer.Option(metavar="0.95", help="The test rows must prove each requirement with this confidence."),
     ] = None,
     partial: Annotated[bool, typer.Option("--partial", help="Allow a search that is not finished.")] = False,
     output: Output = None,
 ) -> None:
-    """Print the best configuration, and perhaps write its model.
+    """Write a search's recommended model, and print its settings.
 
     Example: fairsearch export runs/quick --where 'fairness>=90' --model model
     """
@@ -221,7 +240,9 @@ def ui(
         int | None, typer.Option(metavar="N", min=1, max=65535, help="By default the first free one from 5000.")
     ] = None,
 ) -> None:
-    """Serve the MLflow UI on loopback, until Ctrl-C.
+    """Compare the models of a search in MLflow.
+
+    It serves this machine only, until you press Ctrl-C.
 
     Example: fairsearch ui runs/quick --port 5000
     """
