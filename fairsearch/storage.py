@@ -6,12 +6,15 @@ import os
 import secrets
 import shutil
 import tempfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sized
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from fairsearch.errors import FairsearchError
+
+if TYPE_CHECKING:
+    import numpy as np
 
 
 def cache_folder(name: str) -> Path:
@@ -78,8 +81,18 @@ def fingerprint(value: object, *, length: int = 16) -> str:
 
 def digests(inputs: Iterable[Any]) -> list[bytes]:
     """Of each text or vector."""
-    contents = (item.encode(errors="replace") if isinstance(item, str) else item.tobytes() for item in inputs)
-    return [hashlib.sha256(content).digest()[:16] for content in contents]
+    return list(map(_digest, inputs))
+
+
+def digest_array(inputs: Iterable[Any]) -> "np.ndarray":
+    """The same, in a quarter of the memory."""
+    import numpy as np  # Every command imports this module.
+
+    return np.fromiter(map(_digest, inputs), "S16", len(inputs) if isinstance(inputs, Sized) else -1)
+
+
+def _digest(item: Any) -> bytes:
+    return hashlib.sha256(item.encode(errors="replace") if isinstance(item, str) else item.tobytes()).digest()[:16]
 
 
 def fingerprint_files(files: Iterable[Path]) -> str:

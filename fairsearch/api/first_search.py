@@ -17,6 +17,7 @@ from fairsearch.policies.duties.plan import Plan
 from fairsearch.report.escaping import one_line
 from fairsearch.report.grid import duration
 from fairsearch.search.classify.planning.timing import finetuning_seconds
+from fairsearch.spool import Texts
 from fairsearch.swaps.sets import Sources
 
 _TEMPLATE = """\
@@ -69,7 +70,7 @@ _PENALISED = f"""\
 """
 _LOPSIDED = 3
 """The largest class has this many times the rows of the smallest."""
-_MOST_ROWS_FOR_FOLDS, _FEW_ROWS = 100_000, 2000
+_FEW_ROWS = 2000
 _AFFORDABLE_SECONDS = 20 * 60
 
 
@@ -94,7 +95,7 @@ def first_search(
     )
     if other_gaps:
         fairness += f"  # or {', '.join(other_gaps)}; `positive: CLASS` looks at one class alone"
-    folds = None if rows > _MOST_ROWS_FOR_FOLDS else 5 if rows < _FEW_ROWS else 3
+    folds = 5 if rows < _FEW_ROWS else 3
     # The best penalty falls with the rows that each output has to learn from.
     decay = min(2.0, 7500 / rows / (len(classes) if own.truth.ndim == 1 else own.truth.shape[1]))
 
@@ -102,9 +103,9 @@ def first_search(
         return ", ".join(f"{float(f'{decay * value:.1g}'):g}" for value in values)
 
     sets, of_swaps = first_swaps(dataset, swaps, folder)
-    if plan and swaps is None and isinstance(dataset.inputs, list):
+    if plan and swaps is None and isinstance(dataset.inputs, Texts):
         of_swaps += swap_reasons(plan, json.loads(sets or "[]"))
-    encoder, findings = _encoder(dataset, folds, paired=bool(sets)) if isinstance(dataset.inputs, list) else ("", [])
+    encoder, findings = _encoder(dataset, folds, paired=bool(sets)) if isinstance(dataset.inputs, Texts) else ("", [])
     select = {
         "performance": "balanced_accuracy  # the classes are lopsided" if lopsided else next(iter(target.performance)),
         "fairness": fairness,
@@ -130,7 +131,7 @@ def first_search(
         network=f"[{decays(0.005, 0.04)}]",
         middle=decays(0.01),
         critic=decays(0.1),
-        folds=f"{folds}  # every row outside the test split both trains and validates" if folds else "null",
+        folds=f"{folds}  # every row outside the test split both trains and validates",
         class_weights="balanced" if lopsided else "none",
         groups=guessed if few_labels else "labels",
     )

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from fairsearch.data.dataset import Dataset
 from fairsearch.errors import InputError
+from fairsearch.spool import Texts
 from fairsearch.swaps.copies import Swaps
 from fairsearch.swaps.sets import ALL, BUILT_IN, Sources, as_list
 
@@ -20,9 +21,9 @@ _LEAST_ENGLISH = 0.2
 def first_swaps(dataset: Dataset, asked: Sources | None, folder: Path) -> tuple[str, list[str]]:
     """The value of `swaps` in a search file in `folder`, blank for none, and what to tell the user."""
     sources = as_list(asked or ())
-    if not isinstance(dataset.inputs, list) and set(sources) - {NONE}:
+    if not isinstance(dataset.inputs, Texts) and set(sources) - {NONE}:
         raise InputError("Swapping words needs a column of texts, not ready embeddings.")
-    if not isinstance(dataset.inputs, list) or sources == [NONE] or (asked is not None and not sources):
+    if not isinstance(dataset.inputs, Texts) or sources == [NONE] or (asked is not None and not sources):
         return "", []
     rows = dataset.rows_of("test").start
     texts = list(dict.fromkeys(dataset.inputs[: rows : -(-rows // _MOST_READ)]))

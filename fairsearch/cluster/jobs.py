@@ -1,7 +1,7 @@
 """What a job is, and what it may ask of whoever runs it. Nothing here needs Ray."""
 
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Generic, Protocol, TypeVar
@@ -22,6 +22,8 @@ class Worker:
     device: str = "cpu"
     threads: int = 1
     node: str = "local"
+    gpu_bytes: int = 0
+    """Its share of the GPU's memory, if that is known."""
     _kept: tuple[object, Any] | None = field(default=None, repr=False)
 
     def keep(self, key: object, make: Callable[[], T]) -> T:
@@ -97,17 +99,26 @@ class Pool(Protocol):
         """Wait a moment for jobs to end; gives each ticket with its job's value or `Failure`."""
 
 
-def run_all(pool: Pool, jobs: Sequence[Job]) -> Iterator[tuple[int, Any]]:
-    """Each job's index and value, as they end. For jobs that must all succeed."""
-    running = {pool.submit(job): (index, 0) for index, job in enumerate(jobs)}
-    failure = None
-    while running:  # Also after a failure, so that the next caller gets no value of ours.
+def run_all(pool: Pool, jobs: Iterable[Job]) -> Iterator[tuple[int, Any]]:
+    """Each job's index and value, as they end. For jobs that must all succeed.
+
+    Only a few more are taken from `jobs` than there are workers, so they may be made as they are needed.
+    """
+    waiting, failure = enumerate(jobs), None
+    running: dict[int, tuple[int, Job, int]] = {}
+    while True:
+        while not failure and (not running or len(running) <= 2 * pool.hardware().workers):
+            if (following := next(waiting, None)) is None:
+                break
+            running[pool.submit(following[1])] = *following, 0
+        if not running:  # Also after a failure, so that the next caller gets no value of ours.
+            break
         for ticket, value in pool.collect():
-            index, deaths = running.pop(ticket)
+            index, job, deaths = running.pop(ticket)
             if not isinstance(value, Failure):
                 yield index, value
             elif value.died and deaths < RETRIES:
-                running[pool.submit(jobs[index])] = index, deaths + 1
+                running[pool.submit(job)] = index, job, deaths + 1
             else:
                 failure = failure or value
     if failure:

@@ -18,9 +18,10 @@ import cloudpickle
 import numpy as np
 
 from fairsearch.errors import FairsearchError
+from fairsearch.spool import slices, unload
 from fairsearch.storage import build_once, cache_folder, fingerprint, fingerprint_files
 
-_LARGE_BYTES = 1 << 16
+_LARGE_BYTES, _PIECE_BYTES = 1 << 16, 1 << 25
 
 REMOTE: dict[str, Callable[[], list[np.ndarray]]] = {}
 """On a joined cluster's worker, what fetches the parts of the value with each key."""
@@ -44,7 +45,10 @@ class Stored:
 
         def write(folder: Path) -> None:
             for number, part in enumerate([cloudpickle.dumps(value, 5, stays_in_pickle), *large]):
-                (folder / str(number)).write_bytes(part)
+                with (folder / str(number)).open("wb") as file:
+                    for piece in slices(len(part), _PIECE_BYTES):
+                        file.write(part[piece])
+                        unload(part)
 
         stored = cls(scratch / f"{secrets.token_hex(8)}.shared")
         try:

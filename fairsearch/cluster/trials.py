@@ -151,7 +151,7 @@ class _Courier(tune.Callback):
         for stored in [] if _now.workers.own else map(sharing.Stored, _now.scratch.glob("*.shared")):
             with suppress(FileNotFoundError):  # The driver has just let go of it.
                 _now.shared[stored.key] = known.get(stored.key) or ray.put(stored.parts())
-        worker = Worker(hardware.device, hardware.threads)
+        worker = Worker(hardware.device, hardware.threads, gpu_bytes=hardware.gpu_bytes)
         trial.temporary_state.ray_actor.receive.remote(_now.jobs[trial.trial_id][2], worker, _now.shared)
 
     def on_trial_result(self, iteration: int, trials: list[Trial], trial: Trial, result: Any, **info: Any) -> None:

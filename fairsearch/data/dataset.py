@@ -11,12 +11,13 @@ from fairsearch.config.data import DataSection, Inputs, OtherDomain
 from fairsearch.data.attributes import Grouping, read_grouping
 from fairsearch.data.groups import read_groups
 from fairsearch.data.labels import Answers, LabelColumn, label_column
-from fairsearch.data.splits import SPLITS, TEST, carve, find_units, given_splits, warn_of_overlap
+from fairsearch.data.splits import SPLITS, TEST, carve, find_units, first_rows, given_splits, warn_of_overlap
 from fairsearch.errors import InputError
 from fairsearch.metrics.attributes import Continuous
 from fairsearch.metrics.membership import Membership
 from fairsearch.metrics.rows import Rows
-from fairsearch.storage import digests
+from fairsearch.spool import Texts, Vectors
+from fairsearch.storage import digest_array
 from fairsearch.tables.rows import TableRows
 from fairsearch.tables.values import key_of
 
@@ -25,21 +26,20 @@ from fairsearch.tables.values import key_of
 class Examples:
     """Another domain's rows, which have only a group."""
 
-    inputs: list[str] | np.ndarray
-    """Texts, or their vectors."""
+    inputs: Texts | Vectors
     membership: Membership
     group_names: list[str]
 
     @cached_property
     def fingerprint(self) -> str:
-        return _fingerprint(digests(self.inputs), [self.membership.likeliest])
+        return _fingerprint(digest_array(self.inputs), [self.membership.likeliest])
 
 
 @dataclass(frozen=True, kw_only=True)
 class Dataset:
     """Its rows are in the order train, validation, test."""
 
-    inputs: list[str] | np.ndarray
+    inputs: Texts | Vectors
     rows: Rows
     class_names: list[str]
     group_names: list[str]
@@ -75,10 +75,9 @@ def load_dataset(
     labelled = column.labelled(kept, splits)
     kept, splits = kept[labelled], splits[labelled]
     answers, grouping = column.read(kept), read_grouping(rows, data.sensitive, kept, needs_groups=needs_groups)
-    contents = digests(inputs[row] for row in kept)
-    authors = rows.texts(data.group) if data.group else [""] * len(rows)
-    authors = [key_of(authors[row]) for row in kept]
-    units = find_units(contents, authors)
+    contents = digest_array(inputs := inputs[kept])
+    authors = [first_rows(list(map(key_of, np.array(rows.texts(data.group), object)[kept])))] if data.group else []
+    units = find_units(contents, *authors)
     cells = (grouping.membership.likeliest + 1) * len(answers.names) + answers.strata
     splits = carve(splits, units, cells, holdout=data.holdout, seed=data.seed)
     for index, name in enumerate(SPLITS):
@@ -87,12 +86,13 @@ def load_dataset(
             raise InputError(
                 f"{rows.name} leaves no rows for the {name} split: it has too few distinct rows{together}."
             )
-    if isinstance(inputs, list):
-        loosely = digests([" ".join(inputs[row].casefold().split()) for row in kept])
+    if isinstance(inputs, Texts):
+        loosely = digest_array(" ".join(text.casefold().split()) for text in inputs)
         warn_of_overlap(loosely, splits, "text", " (case and spacing aside)")
     else:
         warn_of_overlap(contents, splits, "embedding")
-    warn_of_overlap(authors, splits, f"{data.group!r} value")
+    for each in authors:
+        warn_of_overlap(each, splits, f"{data.group!r} value")
     answers, grouping = column.settled(answers, kept, splits), grouping.settled(splits != TEST)
     if (weight != 1).any():
         answers = answers.restated(weight[kept] * (splits != TEST))[0]
@@ -100,14 +100,14 @@ def load_dataset(
     counted = rows_from(answers, grouping, weight[kept], unit)
     numbers = [counted.membership.likeliest, counted.strata, splits, *_exactly(counted, grouping)]
     return Dataset(
-        inputs=_take(inputs, kept[order]) if isinstance(inputs, list) else rows.rearranged(inputs, kept[order]),
+        inputs=inputs[order],
         rows=counted[order],
         class_names=answers.names,
         group_names=grouping.names,
         splits=splits[order],
         together=units[order],
         source_rows=kept[order],
-        fingerprint=_fingerprint([contents[row] for row in order], [each[order] for each in numbers]),
+        fingerprint=_fingerprint(contents[order], [each[order] for each in numbers]),
     )
 
 
@@ -124,9 +124,9 @@ def _exactly(rows: Rows, grouping: Grouping) -> list[np.ndarray]:
     return [(1e6 * np.nan_to_num(each)).round() for each in numbers + [rows.weight] * bool((rows.weight != 1).any())]
 
 
-def _fingerprint(contents: list[bytes], numbers: list[np.ndarray]) -> str:
+def _fingerprint(contents: np.ndarray, numbers: list[np.ndarray]) -> str:
     """Of the content, so that moving or resaving the file does not change it."""
-    content = hashlib.sha256(b"".join(contents))
+    content = hashlib.sha256(contents.data)
     for array in numbers:
         content.update(array.astype("<i8").tobytes())
     return content.hexdigest()[:16]
@@ -138,24 +138,16 @@ def load_other_domain(data: OtherDomain) -> Examples:
     inputs, kept = _read_inputs(rows, data, {})
     groups, names = read_groups(rows, data.sensitive)
     kept = kept[groups[kept] >= 0]
-    return Examples(inputs=_take(inputs, kept), membership=Membership.of(groups[kept], len(names)), group_names=names)
+    return Examples(inputs=inputs[kept], membership=Membership.of(groups[kept], len(names)), group_names=names)
 
 
 def _input_columns(data: Inputs) -> list[str | None]:
     return [data.text, data.embedding, *(attribute.column for attribute in data.sensitive)]
 
 
-def _read_inputs(
-    rows: TableRows, data: Inputs, required: dict[str, list[str]]
-) -> tuple[list[str] | np.ndarray, np.ndarray]:
+def _read_inputs(rows: TableRows, data: Inputs, required: dict[str, list[str]]) -> tuple[Texts | Vectors, np.ndarray]:
     """Every row's text or vector, and the rows that have one and the other `required` values."""
     if data.text is None:
-        return rows.vectors(data.embedding or ""), rows.filled(required)
-    texts = rows.texts(data.text)
+        return rows.spooled_vectors(data.embedding or ""), rows.filled(required)
+    texts = rows.spooled_texts(data.text)
     return texts, rows.filled({data.text: texts} | required)
-
-
-def _take(inputs: list[str] | np.ndarray, rows: np.ndarray) -> list[str] | np.ndarray:
-    if np.array_equal(rows, np.arange(len(inputs))):
-        return inputs
-    return inputs[rows] if isinstance(inputs, np.ndarray) else [inputs[row] for row in rows]

@@ -39,7 +39,7 @@ class OwnAnswers(LabelColumn):
 
     def __init__(self, original: Original, data: DataSection, rows: TableRows) -> None:
         self.rows, self.name, self.required, self.original = rows, data.label, {}, original
-        self.texts = rows.texts(data.text or "")
+        self.texts = rows.spooled_texts(data.text or "")
         self.column = label_column(rows, data.target) if data.label else None
 
     def labelled(self, kept: np.ndarray, splits: np.ndarray) -> np.ndarray:
@@ -54,7 +54,7 @@ class OwnAnswers(LabelColumn):
         cells = column.cells(self.name) if column else [""] * len(self.rows)
         missing = {"", UNLABELLED, *MARKS} - set(map(key_of, names or [UNLABELLED]))
         known = np.array([key_of(cells[row]) not in missing for row in kept])
-        scores = self.original.scores([self.texts[row] for row in kept])
+        scores = self.original.scores(self.texts[kept])
         self.share_labelled = float(known.mean())
         self._warn_of_stand_ins(int((~known).sum()), len(kept))
         if head.kind == "number":

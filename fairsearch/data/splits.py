@@ -1,7 +1,7 @@
 """Which rows train, which validate and which test."""
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Collection, Hashable, Sequence
 from contextlib import suppress
 from itertools import combinations
@@ -13,6 +13,7 @@ from scipy.sparse.csgraph import connected_components
 from fairsearch.config.data import Splitting
 from fairsearch.errors import InputError, counted
 from fairsearch.notices import warn
+from fairsearch.spool import row_numbers, slices
 from fairsearch.tables.rows import TableRows
 from fairsearch.tables.table import plain_name
 from fairsearch.tables.values import key_of
@@ -29,6 +30,7 @@ _UNIT = re.compile(
     "|applicant|student|employee|worker|person|member|account|household|family|thread|conversation|session|document"
     "|template|unit|screen)(id|name|no|number|key|code)?"
 )
+_ROWS_AT_A_TIME = 1 << 18
 _LEAST_UNITS = 8
 _LEAST_TOGETHER = 1.25
 """The size of the average row's unit."""
@@ -60,13 +62,28 @@ def likely_unit(rows: TableRows, used: Collection[str | None]) -> str | None:
     return None
 
 
-def find_units(*columns: Sequence[Hashable]) -> np.ndarray:
-    """Number the sets of rows that must stay together, because they share a value in one of the columns."""
-    size, earlier = len(columns[0]), []
-    for column in columns:
+def first_rows(values: Sequence[Hashable] | np.ndarray) -> np.ndarray:
+    """For each row, the first with the same value. An empty one is no value, and so its row's alone."""
+    if not isinstance(values, np.ndarray):
         first: dict[Hashable, int] = {}
-        earlier += [first.setdefault(value, row) if value else row for row, value in enumerate(column)]
-    links = coo_array((np.ones(len(earlier)), (np.tile(np.arange(size), len(columns)), earlier)), shape=(size, size))
+        return np.fromiter(
+            (first.setdefault(value, row) if value else row for row, value in enumerate(values)), np.int32
+        )
+    order, rows = np.argsort(values, kind="stable").astype(np.int32), row_numbers(len(values))
+    starts = np.zeros_like(rows)
+    for at in slices(len(values) - 1, _ROWS_AT_A_TIME):
+        starts[1:][at] = (values[order[1:][at]] != values[order[:-1][at]]) * rows[1:][at]
+    rows[order] = order[np.maximum.accumulate(starts)]
+    return rows
+
+
+def find_units(*columns: Sequence[Hashable] | np.ndarray) -> np.ndarray:
+    """Number the sets of rows that must stay together, because they share a value in one of the columns."""
+    size = len(columns[0])
+    links = coo_array((size, size), dtype=bool)
+    for first in map(first_rows, columns):
+        later = np.flatnonzero(first != row_numbers(size)).astype(np.int32)
+        links += coo_array((np.ones(len(later), bool), (later, first[later])), shape=(size, size))
     return connected_components(links, directed=False)[1]
 
 
@@ -76,22 +93,40 @@ def deal(units: np.ndarray, strata: np.ndarray, shares: Sequence[float], seed: i
     Units are dealt from the largest down, in random order among equals, each to the part that is furthest
     behind in the unit's strata.
     """
-    contents: dict[int, Counter[int]] = defaultdict(Counter)
-    for unit, stratum in zip(units.tolist(), strata.tolist(), strict=True):
-        contents[unit][stratum] += 1
-    totals = Counter(strata.tolist())
+    first, parts = first_rows(units), np.zeros(len(units), np.int8)
+    sizes = np.bincount(first, minlength=len(units)).astype(np.int32)
+    shuffled = np.random.default_rng(seed).permutation(np.flatnonzero(sizes).astype(np.int32))
+    totals = dict(zip(*(each.tolist() for each in np.unique(strata, return_counts=True)), strict=True))
     dealt: list[Counter[int]] = [Counter() for _ in shares]
-    parts = {}
-    shuffled = np.random.default_rng(seed).permutation(list(contents)).tolist()
-    for unit in sorted(shuffled, key=lambda unit: -contents[unit].total()):
+    together, larger = np.flatnonzero(sizes[first] > 1), shuffled[sizes[shuffled] > 1]
+    together, larger = (
+        together[np.argsort(first[together], kind="stable")],
+        larger[np.argsort(-sizes[larger], kind="stable")],
+    )
+    for unit, start in zip(larger, np.searchsorted(first[together], larger), strict=True):
+        contents = Counter(strata[together[start : start + sizes[unit]]].tolist())
         fullness = [
-            sum(size * (have[stratum] + size / 2) / totals[stratum] ** 2 for stratum, size in contents[unit].items())
-            / share
+            sum(size * (have[stratum] + size / 2) / totals[stratum] ** 2 for stratum, size in contents.items()) / share
             for have, share in zip(dealt, shares, strict=True)
         ]
-        parts[unit] = fullness.index(min(fullness))
-        dealt[parts[unit]].update(contents[unit])
-    return np.array([parts[unit] for unit in units.tolist()])
+        parts[unit] = part = fullness.index(min(fullness))
+        dealt[part].update(contents)
+    alone = shuffled[sizes[shuffled] == 1]
+    alone = alone[np.argsort(strata[alone], kind="stable")]
+    for stratum, rows in zip(totals, np.split(alone, np.searchsorted(strata[alone], list(totals)[1:])), strict=True):
+        parts[rows] = _turns(len(rows), [have[stratum] for have in dealt], totals[stratum], shares)
+    return parts[first]
+
+
+def _turns(count: int, dealt: Sequence[int], total: int, shares: Sequence[float]) -> np.ndarray:
+    """The parts to which `deal` gives the next `count` single rows of a stratum, worked out many at a time."""
+    have, turns = np.array(dealt), np.zeros(count, np.int8)
+    for at in slices(count, _ROWS_AT_A_TIME // len(shares)):
+        if size := len(turns[at]):
+            fullness = (have[:, None] + np.arange(size) + 0.5) / total**2 / np.array(shares)[:, None]
+            turns[at] = np.argsort(fullness, axis=None, kind="stable")[:size] // size
+            have += np.bincount(turns[at], minlength=len(shares))
+    return turns
 
 
 def carve(splits: np.ndarray, units: np.ndarray, strata: np.ndarray, *, holdout: float, seed: int) -> np.ndarray:
@@ -100,19 +135,19 @@ def carve(splits: np.ndarray, units: np.ndarray, strata: np.ndarray, *, holdout:
     train, splits = splits == TRAIN, splits.copy()
     if absent and train.any():
         shares = [1 - holdout * len(absent), *[holdout] * len(absent)]
-        splits[train] = np.array([TRAIN, *absent])[deal(units[train], strata[train], shares, seed)]
+        splits[train] = np.array([TRAIN, *absent], splits.dtype)[deal(units[train], strata[train], shares, seed)]
     return splits
 
 
-def warn_of_overlap(values: Sequence[Hashable], splits: np.ndarray, noun: str, remark: str = "") -> None:
+def warn_of_overlap(values: Sequence[Hashable] | np.ndarray, splits: np.ndarray, noun: str, remark: str = "") -> None:
     """Of the values that two splits share. An empty one is no value."""
-    seen: list[Counter[Hashable]] = [Counter() for _ in SPLITS]
-    for value, split in zip(values, splits.tolist(), strict=True):
-        seen[split][value] += 1
+    first, seen = first_rows(values), np.zeros((len(SPLITS), len(splits)), bool)
+    seen[splits, first] = True
     for earlier, later in combinations(range(len(SPLITS)), 2):
-        if both := (seen[earlier].keys() & seen[later].keys()) - {""}:
+        if (both := seen[earlier] & seen[later]).any():
+            affected = both[first[splits == later]]
             warn(
-                f"The {SPLITS[earlier]} and the {SPLITS[later]} split share {counted(len(both), noun)}, which "
-                f"flatters the scores. That is {sum(seen[later][value] for value in both):,} of the "
-                f"{seen[later].total():,} {SPLITS[later]} rows{remark}."
+                f"The {SPLITS[earlier]} and the {SPLITS[later]} split share {counted(int(both.sum()), noun)}, which "
+                f"flatters the scores. That is {affected.sum():,} of the {len(affected):,} "
+                f"{SPLITS[later]} rows{remark}."
             )

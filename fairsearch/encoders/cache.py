@@ -2,7 +2,8 @@
 
 import hashlib
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -13,11 +14,14 @@ from fairsearch.compat import plain_files
 from fairsearch.encoders.encoder import Encoded
 from fairsearch.encoders.files import used_files
 from fairsearch.errors import FairsearchError
-from fairsearch.storage import cache_folder, digests, fingerprint, fingerprint_files, write_atomically
+from fairsearch.spool import Spool, Vectors
+from fairsearch.storage import cache_folder, digest_array, fingerprint, fingerprint_files, write_atomically
 
 log = logging.getLogger(__name__)
 
 SHARD = 512
+_FEW_SHARDS, _LARGEST_SHARD = 400, 16 * SHARD
+"""A large table has larger shards, since each is a job and a file."""
 
 
 def model_fingerprint(folder: Path, pooling: str = "mean") -> str:
@@ -26,7 +30,10 @@ def model_fingerprint(folder: Path, pooling: str = "mean") -> str:
 
 
 class Embeddings:
-    """The vectors of some texts: those that the cache has, and the shards that are still to be encoded."""
+    """The vectors of some texts: those that the cache has, and the shards that are still to be encoded.
+
+    It holds a few numbers for each text. The vectors go to disk as they are found.
+    """
 
     def __init__(
         self,
@@ -42,39 +49,81 @@ class Embeddings:
         settings = [model, pooling, max_length] + ([] if prefix is None else [prefix])
         settings += [] if precision == "float32" else [{"precision": precision}]
         self.folder = cache_folder("embeddings") / fingerprint(settings)
-        self.keys = digests(texts)
-        self.texts = dict(zip(self.keys, texts, strict=True))
-        self.found: dict[bytes, tuple[np.ndarray, bool]] = {}
+        self.texts = texts
+        self.keys, self.first, self.key_of_text = np.unique(digest_array(texts), return_index=True, return_inverse=True)
+        self.spool, self.spooled, self.width = Spool(), 0, 0
+        self.places, self.truncated = np.full(len(self.keys), -1, np.int32), np.zeros(len(self.keys), bool)
+        """By key. A place is the vector's row in the spool, and -1 while it is missing."""
         for path in sorted(self.folder.glob("*.safetensors")):
             self._load(path)
 
-    def missing_shards(self) -> list[list[str]]:
+    @property
+    def missing(self) -> np.ndarray:
+        """The first row of each text that has no vector yet."""
+        return self.first[self.places < 0]
+
+    def missing_shards(self) -> "Shards":
         """Sorted by length and cut at fixed places, so that an interrupted run goes on with the same shards."""
-        missing = sorted(
-            (text for key, text in self.texts.items() if key not in self.found), key=lambda t: (-len(t), t)
-        )
-        return [missing[start : start + SHARD] for start in range(0, len(missing), SHARD)]
+        rows = self.missing
+        lengths = np.fromiter(map(len, self.texts), np.int64)[rows] if len(rows) else rows
+        size = min(_LARGEST_SHARD, SHARD * (1 + len(self.keys) // (SHARD * _FEW_SHARDS)))
+        return Shards(self.texts, rows[np.argsort(-lengths, kind="stable")], size)
 
     def add(self, texts: Sequence[str], encoded: Encoded) -> None:
-        keys = digests(texts)
-        self.found.update(zip(keys, zip(encoded.vectors, encoded.truncated, strict=True), strict=True))
-        joined = b"".join(keys)
-        arrays = {"keys": np.frombuffer(joined, np.uint8).reshape(len(keys), -1), **encoded._asdict()}
+        keys = digest_array(texts)
+        self._take(*self._wanted(keys), encoded)
+        arrays = {"keys": keys.view(np.uint8).reshape(len(keys), -1), **encoded._asdict()}
+        name = hashlib.sha256(keys.tobytes()).hexdigest()[:24]
         try:
-            write_atomically(self.folder / f"{hashlib.sha256(joined).hexdigest()[:24]}.safetensors", save(arrays))
+            write_atomically(self.folder / f"{name}.safetensors", save(arrays))
         except FairsearchError as error:
             log.warning("Embeddings are not being cached in %s (%s).", self.folder, error.__cause__)
 
+    def on_disk(self) -> tuple[Vectors, np.ndarray]:
+        """Each text's vector, and whether the text was cut. None may be missing."""
+        assert not len(self.missing)
+        table = self.spool.mapped(np.float32).reshape(-1, self.width)
+        return Vectors(table, self.places[self.key_of_text]), self.truncated[self.key_of_text]
+
     def collect(self) -> Encoded:
-        vectors, truncated = zip(*(self.found[key] for key in self.keys), strict=True)
-        return Encoded(np.stack(vectors), np.array(truncated))
+        """The same in memory."""
+        vectors, truncated = self.on_disk()
+        return Encoded(np.asarray(vectors), truncated)
+
+    def _wanted(self, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Which of `keys` are missing, and where those are among ours."""
+        at = np.searchsorted(self.keys, keys).clip(max=len(self.keys) - 1)
+        rows = np.flatnonzero((self.keys[at] == keys) & (self.places[at] < 0))
+        return rows, at[rows]
+
+    def _take(self, rows: np.ndarray, at: np.ndarray, encoded: Encoded) -> None:
+        self.spool.add(encoded.vectors[rows].astype(np.float32, copy=False))
+        self.places[at], self.truncated[at] = self.spooled + np.arange(len(rows)), encoded.truncated[rows]
+        self.spooled, self.width = self.spooled + len(rows), encoded.vectors.shape[1]
 
     def _load(self, path: Path) -> None:
         try:
             with safe_open(path, "numpy") as shard:
-                keys = [key.tobytes() for key in shard.get_tensor("keys")]
-                if rows := [row for row, key in enumerate(keys) if key in self.texts and key not in self.found]:
-                    vectors, truncated = shard.get_tensor("vectors"), shard.get_tensor("truncated")
-                    self.found.update((keys[row], (vectors[row], truncated[row])) for row in rows)
+                rows, at = self._wanted(shard.get_tensor("keys").view(self.keys.dtype).ravel())
+                if len(rows):
+                    self._take(rows, at, Encoded(shard.get_tensor("vectors"), shard.get_tensor("truncated")))
         except (SafetensorError, OSError):
             log.info("A damaged file in the embedding cache was skipped: %s", path)
+
+
+@dataclass(frozen=True)
+class Shards:
+    """Lists of texts, each of which is read only when it is asked for."""
+
+    texts: Sequence[str]
+    rows: np.ndarray
+    size: int
+
+    def __len__(self) -> int:
+        return -(-len(self.rows) // self.size)
+
+    def __getitem__(self, index: int) -> list[str]:
+        return [self.texts[row] for row in self.rows[index * self.size :][: self.size].tolist()]
+
+    def __iter__(self) -> Iterator[list[str]]:
+        return map(self.__getitem__, range(len(self)))

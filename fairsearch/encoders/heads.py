@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from fairsearch.errors import InputError
+from fairsearch.spool import Matrix
 
 _UNNAMED = re.compile(r"LABEL_\d+")
 """What transformers calls an output that its maker did not name."""
@@ -40,5 +41,5 @@ class Head:
     def is_named(self) -> bool:
         return not all(map(_UNNAMED.fullmatch, self.names))
 
-    def scores(self, vectors: np.ndarray) -> np.ndarray:
+    def scores(self, vectors: Matrix) -> np.ndarray:
         return vectors @ self.weights[:-1] + self.weights[-1]

@@ -33,7 +33,7 @@ class Original:
         """They decide the splits, so they are needed before a cluster starts. The search finds the vectors cached."""
         embeddings = Embeddings(texts, model=model_fingerprint(self.folder), **self.options)
         if shards := embeddings.missing_shards():
-            log.info("Running the classifier on %s texts; later runs use the cache.", f"{sum(map(len, shards)):,}")
+            log.info("Running the classifier on %s texts; later runs use the cache.", f"{len(shards.rows):,}")
         for shard in shards:
             embeddings.add(shard, self.encoder.encode(shard))
-        return self.head.scores(embeddings.collect().vectors)
+        return self.head.scores(embeddings.on_disk()[0])

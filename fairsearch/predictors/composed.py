@@ -8,6 +8,7 @@ import numpy as np
 
 from fairsearch.predictors.inputs import Inputs
 from fairsearch.predictors.predictor import Arrays, Predictor
+from fairsearch.training.feed import chunks
 from fairsearch.training.guesser import Guesser
 from fairsearch.training.shifts import shifted
 
@@ -54,5 +55,6 @@ class Shifted(Predictor):
 
     def scores(self, inputs: Inputs) -> np.ndarray:
         scores = self.base.scores(inputs)
-        guesses = self.guess.chances(inputs.vectors.cpu().numpy()) if inputs.guesses is None else inputs.guesses
+        if (guesses := inputs.guesses) is None:
+            guesses = np.concatenate([self.guess.chances(chunk.cpu().numpy()) for chunk in chunks(inputs.vectors)])
         return shifted(scores, guesses, self.shifts)

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from fairsearch.encoders.encoder import Encoder
 from fairsearch.encoders.top_layers import TopLayers
+from fairsearch.training.feed import Source
 from fairsearch.training.problem import to_tensor
 from fairsearch.training.tuning import vectors_of
 
@@ -17,7 +18,7 @@ from fairsearch.training.tuning import vectors_of
 class Inputs:
     """Either `encoded`, or `texts` with their `encoder`. The parts of a predictor share what is computed from them."""
 
-    encoded: Tensor | None = None
+    encoded: Source | None = None
     texts: Sequence[str] = ()
     encoder: Encoder | None = None
     groups: Tensor | None = None
@@ -32,7 +33,7 @@ class Inputs:
     """The encoder over the texts, by its number of top layers."""
 
     @cached_property
-    def vectors(self) -> Tensor:
+    def vectors(self) -> Source:
         """The frozen encoder's."""
         if self.encoded is not None:
             return self.encoded

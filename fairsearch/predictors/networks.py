@@ -13,7 +13,9 @@ from fairsearch.encoders.top_layers import TopLayers
 from fairsearch.predictors.inputs import Inputs
 from fairsearch.predictors.predictor import Arrays, Predictor
 from fairsearch.registry import Registry
+from fairsearch.spool import slices
 from fairsearch.training.evaluation import logits_of
+from fairsearch.training.feed import Source
 from fairsearch.training.methods.gate import GatedClassifier
 from fairsearch.training.problem import to_tensor
 from fairsearch.training.stack import Classifier
@@ -21,6 +23,9 @@ from fairsearch.training.tuning import Tuning, distil, vectors_of
 
 # A model names its classifier apart from its method, so that most plug-in methods are not needed to predict.
 CLASSIFIERS = Registry("classifier", Classifier, {"standard": Classifier, "gated": GatedClassifier})
+
+_BLOCK = 1 << 15
+"""Rows that all folds score before the next are read, so that a table on disk is read once."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,18 +49,20 @@ class Network(Predictor):
         weights = np.atleast_2d(self.weights)
         return self.kind(self.shapes, to_tensor(weights if fold is None else weights[[fold]], device))
 
-    def run(self, vectors: Tensor, groups: Tensor | None = None, fold: int | None = None) -> np.ndarray:
+    def run(self, vectors: Source, groups: Tensor | None = None, fold: int | None = None) -> np.ndarray:
         return logits_of(self.classifier(fold, vectors.device), vectors, groups).cpu().numpy()
 
     def scores(self, inputs: Inputs) -> np.ndarray:
         vectors, groups = inputs.vectors, inputs.groups
         if inputs.folds is None:
             return self.run(vectors, groups)
-        chosen = (to_tensor(rows, vectors.device) for rows in inputs.folds)
-        by_fold = [
-            self.run(vectors[at], None if groups is None else groups[at], k) for k, at in enumerate(chosen) if len(at)
-        ]
-        return in_order(by_fold, inputs.folds)
+        scores = np.empty((len(vectors), self.shapes[-1][1]), self.weights.dtype)
+        for block in slices(len(vectors), _BLOCK):
+            for fold, own in enumerate(inputs.folds):
+                if len(rows := own[slice(*np.searchsorted(own, [block.start, block.stop]))]):
+                    at = to_tensor(rows, vectors.device)
+                    scores[rows] = self.run(vectors[at], None if groups is None else groups[at], fold)
+        return scores
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,21 +1,19 @@
 """The rows of several tables as one, with the place of each for messages."""
 
 from bisect import bisect_right
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import accumulate
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from fairsearch.errors import InputError, listed
 from fairsearch.notices import warn
+from fairsearch.spool import Texts, Vectors
 from fairsearch.tables.codes import UNLABELLED, with_names
 from fairsearch.tables.numbers import read_numbers
 from fairsearch.tables.reading import read_tables
 from fairsearch.tables.table import Table, values_of
-
-_COLUMNS_AT_A_TIME = 32
 
 
 def is_vector_file(column: str) -> bool:
@@ -35,7 +33,6 @@ class TableRows:
         if whole := next((key for key, table in read if table.split and key != "path"), None):
             raise InputError(f"data.{whole} has several splits. Give one of them, or all of them as data.path.")
         self.source_keys = [table.split or key for key, table in read for _ in range(len(table))]
-        self.are_files = all(isinstance(source, str | Path) for source in sources.values())
         self.starts = [0, *accumulate(map(len, self.tables))]
         self.name = listed([table.name for table in self.tables], most=3)
 
@@ -94,24 +91,14 @@ class TableRows:
 
     def vectors(self, column: str) -> np.ndarray:
         """A column of vectors, or a .npy or .npz file with one vector for each row."""
-        if is_vector_file(column):
-            return self._vector_file(column)
-        parts = [table.vectors(column) for table in self.tables]
-        if len({part.shape[1] for part in parts}) > 1:
-            widths = (f"{part.shape[1]} in {table.name}" for part, table in zip(parts, self.tables, strict=True))
-            raise InputError(f"The embeddings differ in width: {listed(widths)}.")
-        return parts[0] if len(parts) == 1 else np.concatenate(parts)
+        return np.concatenate(list(self._vector_pieces(column)))
 
-    def rearranged(self, vectors: np.ndarray, order: np.ndarray) -> np.ndarray:
-        """`vectors[order]`, for what `vectors` has returned. Those read from files are moved in place, and so spent."""
-        if np.array_equal(order, np.arange(len(vectors))):
-            return vectors
-        if not (self.are_files and vectors.flags.writeable and vectors.flags.c_contiguous):
-            return vectors[order]
-        for start in range(0, vectors.shape[1], _COLUMNS_AT_A_TIME):
-            strip = vectors[:, start : start + _COLUMNS_AT_A_TIME]
-            strip[: len(order)] = strip[order]
-        return vectors[: len(order)]
+    def spooled_vectors(self, column: str) -> Vectors:
+        """The same on disk."""
+        return Vectors.of(self._vector_pieces(column))
+
+    def spooled_texts(self, column: str) -> Texts:
+        return Texts.of(text for table in self.tables for piece in table.pieces(column) for text in piece.texts(column))
 
     def filled(self, columns: Mapping[str, Sequence[str]]) -> np.ndarray:
         """The rows that have a value in each of `columns`; the others are reported."""
@@ -129,11 +116,26 @@ class TableRows:
             raise InputError(f"{self.name}: no row has all of {listed(columns)}.")
         return np.flatnonzero(keep)
 
-    def _vector_file(self, path: str) -> np.ndarray:
+    def _vector_pieces(self, column: str) -> Iterator[np.ndarray]:
+        tables, column = self._vector_file(column) if is_vector_file(column) else (self.tables, column)
+        width = None
+        for table in tables:
+            for piece in table.pieces(column):
+                own = (vectors := piece.vectors(column)).shape[1]
+                if own == (width := width or own):
+                    yield vectors
+                elif table is tables[0]:
+                    raise InputError(f"{piece.where(0)}: the embedding {column!r} has {own} numbers, not {width}.")
+                else:
+                    raise InputError(
+                        f"The embeddings differ in width: {width} in {tables[0].name}, {own} in {table.name}."
+                    )
+
+    def _vector_file(self, path: str) -> tuple[list[Table], str]:
         table = read_tables(path)[0]
         wide = [title for title, array in zip(table.header, table.columns, strict=True) if np.ndim(array) == 2]
         if len(wide) != 1:
             raise InputError(f"{path} should hold one array of rows by numbers, but has {len(wide)}.")
         if len(table) != len(self):
             raise InputError(f"{path} has {len(table):,} vectors, but {self.name} has {len(self):,} rows.")
-        return table.vectors(wide[0])
+        return [table], wide[0]

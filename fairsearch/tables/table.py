@@ -19,7 +19,7 @@ Column: TypeAlias = list[Any] | np.ndarray | pa.ChunkedArray
 LITTER = "\ufeff\0\x1a"
 """No part of a table: the byte-order marks of files that were joined, padding, and DOS's end of file."""
 
-_SAMPLE, _DEEPEST = 200, 8
+_SAMPLE, _DEEPEST, _PIECE = 200, 8, 8192
 _AROUND_NUMBERS = re.compile(r"np\.\w+|dtype=[\w.]+|array|tensor|[\[\](){},;]")
 """What Python, NumPy and torch print around a vector's numbers."""
 
@@ -103,6 +103,14 @@ class Table:
         """Empty unless the file names the column's codes."""
         matches = self._matches(name)
         return self.code_names.get(self.header[matches[0]], []) if matches else []
+
+    def pieces(self, name: str) -> Iterator["Table"]:
+        """A column as small tables, in order."""
+        column = self.column(name)
+        for start in range(0, len(self), _PIECE):
+            rows = slice(start, start + _PIECE)
+            lines = None if self.lines is None else self.lines[rows]
+            yield Table(self.name, [name], [column[rows]], lines, self.rows_before + start)
 
     def texts(self, name: str) -> list[str]:
         """A column of single values, as text. A list of one value is that value."""

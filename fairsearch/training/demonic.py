@@ -1,15 +1,17 @@
 """Small classifiers of the sensitive attribute: the demonic model, trained once and then frozen, and probes."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from fairsearch.metrics.attributes import Groups
 from fairsearch.metrics.measures import Measures
 from fairsearch.metrics.membership import UNKNOWN, Membership
 from fairsearch.metrics.rows import Rows
+from fairsearch.spool import Matrix, Vectors, chunks_of
 from fairsearch.training.evaluation import logits_of
 from fairsearch.training.graphs import Epochs
 from fairsearch.training.methods.ce import CrossEntropy
@@ -29,7 +31,7 @@ def choose_rows(groups: np.ndarray, n_rows: int, seed: int) -> np.ndarray:
 
 
 def fit_probe(
-    vectors: np.ndarray, membership: Membership, attribute: Groups, *, hidden: int, layers: int, steps: int, seed: int
+    vectors: Matrix, membership: Membership, attribute: Groups, *, hidden: int, layers: int, steps: int, seed: int
 ) -> Classifier:
     """Train on the CPU for a fixed number of steps, so that no other row's label is read."""
     target, truth = attribute.demonic_task(membership)
@@ -44,7 +46,7 @@ def fit_probe(
 
 
 def train_demonic(
-    vectors: np.ndarray, membership: Membership, *, hidden: int, seed: int, attribute: Groups = _GROUPS
+    vectors: Matrix, membership: Membership, *, hidden: int, seed: int, attribute: Groups = _GROUPS
 ) -> Classifier:
     steps = min(max(200, len(vectors) // 8), 4000)
     return fit_probe(vectors, membership, attribute, hidden=hidden, layers=HIDDEN_LAYERS, steps=steps, seed=seed)
@@ -63,15 +65,16 @@ def with_demonic(
 
 
 def _run(model: Classifier, split: Split, signals: Collection[str]) -> GroupSource:
-    inputs, attribute = to_tensor(split.vectors), split.rows.attribute
-    groups, hard_label = attribute.guesses(logits_of(model, inputs).numpy())
-    found = {"hard_label": hard_label} if "hard_label" in signals else {}
+    vectors, attribute = split.vectors, split.rows.attribute
+
+    def chunks() -> Iterator[Tensor]:
+        return (part for chunk in chunks_of(vectors) for part in to_tensor(chunk).split(_CHUNK))
+
+    groups, hard_label = attribute.guesses(torch.cat([logits_of(model, chunk) for chunk in chunks()]).numpy())
+    found: dict[str, Matrix] = {"hard_label": hard_label} if "hard_label" in signals else {}
     for name in set(signals) - found.keys():
         depth = layer_index(name, HIDDEN_LAYERS) + 1
-        signal = torch.empty(len(inputs), model.shapes[depth - 1][1])
-        for part, chunk in zip(signal.split(_CHUNK), inputs.split(_CHUNK), strict=True):
-            part.copy_(model.forward(chunk, depth)[-1][0])
-        found[name] = signal.numpy()
+        found[name] = Vectors.of(model.forward(chunk, depth)[-1][0].numpy() for chunk in chunks())
     return GroupSource(Membership.of(groups, len(attribute.axis or ()) or model.shapes[-1][1]), found)
 
 

@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from fairsearch.training.feed import Source, chunk_rows
 from fairsearch.training.method import Method
 from fairsearch.training.stack import Classifier
 
@@ -13,27 +14,28 @@ from fairsearch.training.stack import Classifier
 _CHUNK_VALUES = {"cpu": 250_000, "cuda": 16_000_000}
 
 
-def run_chunks(classifier: Classifier, inputs: Tensor, groups: Tensor | None = None) -> Iterator[tuple[Tensor, Tensor]]:
+def run_chunks(classifier: Classifier, inputs: Source, groups: Tensor | None = None) -> Iterator[tuple[Tensor, Tensor]]:
     """`classifier.run` over any number of rows, in bounded memory."""
     width = len(classifier.weights) * max(outputs for _, outputs in classifier.shapes)
     size = max(128, _CHUNK_VALUES.get(inputs.device.type, _CHUNK_VALUES["cuda"]) // width)
+    size = min(size, chunk_rows(inputs))
     for start in range(0, len(inputs), size):
         yield classifier.run(inputs[start : start + size], None if groups is None else groups[start : start + size])
 
 
-def predict(classifier: Classifier, inputs: Tensor, groups: Tensor | None = None) -> Tensor:
+def predict(classifier: Classifier, inputs: Source, groups: Tensor | None = None) -> Tensor:
     """[P, rows]: each member's class for each row."""
     return torch.cat([logits.argmax(2) for _, logits in run_chunks(classifier, inputs, groups)], dim=1)
 
 
-def logits_of(classifier: Classifier, inputs: Tensor, groups: Tensor | None = None) -> Tensor:
+def logits_of(classifier: Classifier, inputs: Source, groups: Tensor | None = None) -> Tensor:
     """[rows, C]: the mean over the members, which here are the folds of one model."""
     return torch.cat([logits.mean(0) for _, logits in run_chunks(classifier, inputs, groups)])
 
 
 def outputs_on(method: Method, classifier: Classifier, split: str) -> Iterator[Tensor]:
     """[P, rows, O] for one chunk of a split's rows after another."""
-    inputs = method.data.tensor(method.data.problem.splits[split].vectors)
+    inputs = method.data.feed(method.data.problem.splits[split].vectors)
     return (outputs for _, outputs in run_chunks(classifier, inputs, method.groups_of(split)))
 
 

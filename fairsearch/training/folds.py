@@ -53,7 +53,7 @@ class Folds:
         first, problem = self.methods[0], self.data.problem
         if len(classifiers) == 1:
             return evaluate(first, classifiers[0], "test")
-        inputs, counts = self.data.tensor(problem.splits["test"].vectors), []
+        inputs, counts = self.data.feed(problem.splits["test"].vectors), []
         for weights in torch.stack([each.weights for each in classifiers], 1):
             logits = logits_of(first.classifier_class(classifiers[0].shapes, weights), inputs, first.groups_of("test"))
             counts.append(problem.counts_of_outputs("test", logits.cpu().numpy()))

@@ -8,6 +8,8 @@ from fairsearch.training.method import Method
 
 Replay = Callable[[], None]
 
+_DRAWN_ROWS = "rows", "critic_rows"
+
 
 def capture_cuda(run: Replay) -> Replay:
     """Record `run` without running it."""
@@ -57,6 +59,7 @@ class Epochs:
             return [tensor.clone() for tensor in state.values()]
 
         try:
+            self._load(0)
             replay = capture(self.eager)
             for replayed, eager in zip(after_one_epoch(replay), after_one_epoch(self.eager), strict=True):
                 if not torch.allclose(replayed, eager, rtol=1e-4, atol=1e-7, equal_nan=True):
@@ -71,3 +74,5 @@ class Epochs:
     def _load(self, epoch: int) -> None:
         for name, values in self.method.sample(epoch).items():
             self.draws[name].copy_(torch.from_numpy(values), non_blocking=True)
+            for feed in self.method.feeds if name in _DRAWN_ROWS else ():
+                feed.stage(self.draws[name], values)

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fairsearch.spool import Matrix
+
 
 @dataclass(frozen=True)
 class Guesser:
@@ -20,7 +22,7 @@ class Guesser:
     def to_arrays(self) -> dict[str, np.ndarray]:
         return {f"proxy/{name}": np.ascontiguousarray(values) for name, values in vars(self).items()}
 
-    def chances(self, vectors: np.ndarray) -> np.ndarray:
+    def chances(self, vectors: Matrix) -> np.ndarray:
         """[rows, C, G]: were each row of each class."""
         logits = (vectors @ self.weights)[:, None, :] + self.offsets
         chances = np.exp(logits - logits.max(2, keepdims=True))

@@ -33,6 +33,6 @@ def leakage(method: Method, classifier: Classifier) -> float | None:
 
 def _hidden(method: Method, classifier: Classifier, split: str, rows: np.ndarray) -> np.ndarray:
     chosen, groups = method.data.new(rows), method.groups_of(split)
-    inputs = method.data.tensor(method.data.problem.splits[split].vectors)[chosen]
+    inputs = method.data.feed(method.data.problem.splits[split].vectors)[chosen]
     chunks = run_chunks(classifier, inputs, None if groups is None else groups[chosen])
     return torch.cat([hidden[0] for hidden, _ in chunks]).cpu().numpy()

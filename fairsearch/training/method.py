@@ -13,6 +13,7 @@ from torch import Tensor
 from fairsearch.metrics.membership import Membership
 from fairsearch.metrics.targets.classes import cross_entropy
 from fairsearch.training.draws import Stream, batches, generator
+from fairsearch.training.feed import Feed
 from fairsearch.training.inputs import Dropout, InputMap
 from fairsearch.training.optimisers import Adam
 from fairsearch.training.pairing import Pairing
@@ -61,7 +62,10 @@ class Method:
     def __init__(self, members: Sequence[Any], data: Placed, seed: int) -> None:
         self.members, self.settings, self.data, self.seed = members, members[0], data, seed
         train = data.problem.splits["train"]
-        self.inputs, self.labels, self.truth = map(data.tensor, (train.vectors, train.labels, train.rows.truth))
+        self.labels, self.truth = data.tensor(train.labels), data.tensor(train.rows.truth)
+        self.vectors = data.feed(train.vectors)
+        self.feeds: list[Feed] = [self.vectors]
+        """All that is read by the drawn rows."""
         self.target, self.n_classes = data.problem.measures.target, data.problem.n_strata
         self.groups, self.n_groups = self.groups_of("train"), 0
         if self.needs_groups:
@@ -89,12 +93,17 @@ class Method:
         if data.problem.head is not None:
             self.classifier.weights.copy_((head := data.tensor(data.problem.head)).flatten())
             self.optimiser.spared.append(self.optimiser.gradients[-1][1])  # Some architectures have no bias.
-            self.truth, self.target = held_near(head, self.inputs, self.truth, self.target, self.each("hold"))
+            self.truth, self.target = held_near(head, self.vectors, self.truth, self.target, self.each("hold"))
         self.pairing = None
         if any(member.pairing for member in members):
             # Through a weak reference, since a cycle would keep a finished pack's memory.
             self.pairing = Pairing(weakref.proxy(self))
             self.optimiser.penalty = self.pairing.gradient
+
+    @property
+    def inputs(self) -> Tensor:
+        """All training vectors at once, which takes memory for a copy of them. `vectors` gives some at a time."""
+        return self.data.tensor(self.data.problem.splits["train"].vectors)
 
     def penalty(self, batch: Batch, hidden: Tensor, losses: Tensor) -> Tensor | float:
         """[P]: what is added to the mean of the rows' own `losses` [P, B]."""
@@ -153,7 +162,7 @@ class Method:
     def batch(self, rows: Tensor, vectors: Tensor | None = None, *, dropout: bool = True) -> Batch:
         """The training rows [B], or [P, B] if each member has its own. `vectors` replace the frozen ones."""
         if vectors is None:
-            vectors = self.inputs.index_select(0, rows.flatten()).unflatten(0, rows.shape)
+            vectors = self.vectors[rows]
         inputs = self.input_map(vectors)
         if self.dropout and dropout:
             inputs = inputs * self.dropout.masks_for(rows, self.optimiser.steps[0])

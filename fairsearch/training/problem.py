@@ -1,5 +1,6 @@
 """What a training learns from and is measured on."""
 
+import math
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -13,6 +14,8 @@ from fairsearch.metrics.consistency import Pairs, changed
 from fairsearch.metrics.measures import Measures
 from fairsearch.metrics.membership import Index, Membership
 from fairsearch.metrics.rows import Rows
+from fairsearch.spool import Matrix, Vectors
+from fairsearch.training.feed import Feed, moments
 from fairsearch.training.guesser import Guesser
 
 LABELS, GUESSED = "labels", "estimated"
@@ -28,7 +31,7 @@ class GroupSource:
     """What one source says of some rows' groups: their sensitive labels, a demonic model, or the fitted guess."""
 
     membership: Membership
-    signals: Mapping[str, np.ndarray] = field(default_factory=dict)
+    signals: Mapping[str, Matrix] = field(default_factory=dict)
     """By name, vectors of the training rows that stand for the group, for WFC's critic."""
 
     def __getitem__(self, rows: Index) -> "GroupSource":
@@ -58,7 +61,7 @@ class Swapped:
 
 @dataclass(frozen=True)
 class Split:
-    vectors: np.ndarray
+    vectors: Matrix
     rows: Rows
     """With the sensitive labels."""
     chances: np.ndarray | None = None
@@ -179,29 +182,48 @@ class Problem:
 class Placed:
     """A problem whose arrays move to a device once, when first used. On a CPU they are not copied."""
 
-    def __init__(self, problem: Problem, device: str = "cpu", dtype: torch.dtype = torch.float32) -> None:
-        self.problem = problem
+    def __init__(
+        self, problem: Problem, device: str = "cpu", dtype: torch.dtype = torch.float32, *, room: float = math.inf
+    ) -> None:
+        """Tables of vectors move to a GPU only while they fit in `room` bytes."""
+        self.problem, self.room = problem, room
         self.device = torch.device(device)
         self.dtype = dtype
         self.without_graphs: set[type] = set()
         """The methods that could not be recorded as a CUDA graph here, so that later packs do not try again."""
-        self._placed: dict[int, tuple[np.ndarray, torch.Tensor]] = {}
+        self._placed: dict[int, tuple[Matrix, torch.Tensor]] = {}
+        self._tables: dict[int, tuple[np.ndarray, torch.Tensor]] = {}
 
     @cached_property
     def folds(self) -> list["Placed"]:
         """A problem for each fold; without folds, this one alone."""
         if self.problem.folds is None:
             return [self]
-        return [Placed(self.problem.part(*rows), str(self.device), self.dtype) for rows in self.problem.fold_rows()]
+        parts = (self.problem.part(*rows) for rows in self.problem.fold_rows())
+        folds = [Placed(part, str(self.device), self.dtype, room=self.room) for part in parts]
+        for fold in folds:
+            fold._tables = self._tables
+        return folds
 
     @cached_property
     def moments(self) -> tuple[torch.Tensor, torch.Tensor]:
         """The training inputs' means and deviations. An input that hardly varies is not blown up."""
-        deviation, mean = torch.std_mean(self.tensor(self.problem.splits["train"].vectors), dim=0)
+        mean, deviation = moments(self.feed(self.problem.splits["train"].vectors))
         return mean, deviation.clamp(min=0.01 * deviation.mean() + 1e-12)
 
-    def tensor(self, array: np.ndarray) -> torch.Tensor:
-        """One of the problem's own arrays, which must not be written to."""
+    def feed(self, vectors: Matrix) -> Feed:
+        """Some of the problem's own vectors. All splits and folds read one copy of their table."""
+        table, rows = (vectors.table, vectors.rows) if isinstance(vectors, Vectors) else (vectors, None)
+        if id(table) not in self._tables:
+            taken = sum(array.nbytes for array, tensor in self._tables.values() if not tensor.is_cpu)
+            device = self.device if taken + table.nbytes <= self.room else "cpu"
+            self._tables[id(table)] = table, to_tensor(table, device, self.dtype)
+        placed = self._tables[id(table)][1]
+        picked = None if rows is None else to_tensor(rows) if placed.is_cpu else self.tensor(rows)
+        return Feed(placed, picked, self.device, self.dtype)
+
+    def tensor(self, array: Matrix) -> torch.Tensor:
+        """One of the problem's own arrays, whole. It must not be written to."""
         if id(array) not in self._placed:
             self._placed[id(array)] = array, to_tensor(array, self.device, self.dtype)
         return self._placed[id(array)][1]
@@ -211,12 +233,10 @@ class Placed:
         return to_tensor(np.array(values), self.device, self.dtype)
 
 
-def to_tensor(
-    array: np.ndarray, device: torch.device | str = "cpu", dtype: torch.dtype = torch.float32
-) -> torch.Tensor:
+def to_tensor(array: Matrix, device: torch.device | str = "cpu", dtype: torch.dtype = torch.float32) -> torch.Tensor:
     """`array` on a device, with `dtype` if it holds floats; shares its memory where it can."""
     with warnings.catch_warnings():
         # Arrays in Ray's object store are read-only, and nothing here writes to them.
         warnings.filterwarnings("ignore", "The given NumPy array is not writable")
-        tensor = torch.from_numpy(array)
+        tensor = torch.from_numpy(np.asarray(array))
     return tensor.to(device, dtype if tensor.is_floating_point() else None)

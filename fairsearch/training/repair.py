@@ -10,11 +10,12 @@ import torch
 from torch import Tensor
 
 from fairsearch.metrics.targets import Target
+from fairsearch.training.feed import Source, chunks
 
 
-def held_near(head: Tensor, inputs: Tensor, truth: Tensor, target: Target, hold: Tensor) -> tuple[Tensor, Any]:
+def held_near(head: Tensor, inputs: Source, truth: Tensor, target: Target, hold: Tensor) -> tuple[Tensor, Any]:
     """The truth and the target to train with. `head` is [D + 1, O], and `hold` [P]."""
-    scores = inputs @ head[:-1] + head[-1]
+    scores = torch.cat([chunk @ head[:-1] + head[-1] for chunk in chunks(inputs)])
     both = torch.cat([scores, truth.view(len(scores), -1).to(scores.dtype)], 1)
     return both, _Held(target, hold.view(-1, 1), head.shape[1])
 

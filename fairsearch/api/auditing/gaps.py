@@ -19,6 +19,7 @@ from fairsearch.metrics.measures import Measures
 from fairsearch.metrics.sample import Sample
 from fairsearch.notices import warn
 from fairsearch.progress import Progress
+from fairsearch.spool import Matrix
 from fairsearch.tables.rows import TableRows
 from fairsearch.tables.table import plain_name
 from fairsearch.tables.values import key_of
@@ -110,14 +111,14 @@ class GapAuditing:
         return replace(sample, guess=Split(self._vectors, sample.rows, fitted.chances).guess)
 
     @cached_property
-    def _vectors(self) -> np.ndarray:
+    def _vectors(self) -> Matrix:
         """What groups are guessed from. Texts are read by the default encoder."""
         from fairsearch.encoders.encoder import Encoder
         from fairsearch.encoders.hub import fetch_model
 
         rows, kept = self.table.rows, self.table.kept
         if not self.columns.text:
-            return rows.vectors(self.columns.embedding or "")[kept]
+            return rows.spooled_vectors(self.columns.embedding or "")[kept]
         texts, encoder = rows.texts(self.columns.text), Encoder(fetch_model(EncoderSection().model))
         return encoder.encode([texts[row] for row in kept], self.progress).vectors
 

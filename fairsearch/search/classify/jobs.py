@@ -20,6 +20,7 @@ from fairsearch.metrics.membership import UNKNOWN
 from fairsearch.predictors import Inputs, Network, Predictor
 from fairsearch.search.classify.records import HELD_OUT, ClassifyMeasured, ClassifyTraining, NeedsGroups
 from fairsearch.search.records import Pack, PackResult, Params
+from fairsearch.training.feed import room_for_vectors
 from fairsearch.training.member import Member
 from fairsearch.training.method import Method
 from fairsearch.training.methods import METHODS
@@ -57,7 +58,7 @@ def outputs_of(predictor: Predictor, data: Placed, gate: Method | None = None) -
         rows, is_seen = problem.splits[split], split == "validation"
         inputs = Inputs(
             name=split,
-            encoded=data.tensor(rows.vectors),
+            encoded=data.feed(rows.vectors),
             groups=gate.groups_of(split) if gate else None,
             folds=[held for _, held in problem.fold_rows()] if is_seen and problem.folds is not None else None,
             guesses=rows.chances if is_seen else None,
@@ -191,7 +192,9 @@ def needs_groups_of(method: type[Method], params: Params) -> NeedsGroups:
 
 
 def place(problem: Shared[Problem], worker: Worker) -> Placed:
-    return worker.keep(problem.key, lambda: Placed(problem.get(), worker.device))
+    return worker.keep(
+        problem.key, lambda: Placed(problem.get(), worker.device, room=room_for_vectors(worker.gpu_bytes))
+    )
 
 
 def gate_of(method: type[Method], params: Params, data: Placed) -> Method | None:

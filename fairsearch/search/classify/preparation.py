@@ -3,6 +3,7 @@
 import logging
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 
 import numpy as np
 
@@ -34,6 +35,7 @@ from fairsearch.search.classify.selection.cautions import cannot_measure
 from fairsearch.search.classify.selection.judging import rule_of, unmeasurable
 from fairsearch.search.classify.swapped import SwappedTexts
 from fairsearch.search.ledger import Ledger
+from fairsearch.spool import Texts, Vectors
 from fairsearch.tables.synthetic import SCHEME
 from fairsearch.training.problem import Problem, Split
 
@@ -101,7 +103,7 @@ class Preparation:
         """Encode, and fit the guess and the demonic models that the search does not have yet. All add to `facts`."""
         dataset, select, guesser = self.dataset, self.file.select, None
 
-        def encode(examples: Examples) -> np.ndarray:
+        def encode(examples: Examples) -> Vectors:
             vectors = self._vectors(examples, encoder, pool, progress)
             if vectors.shape[1] != (width := rows.vectors.shape[1]):
                 raise InputError(f"The demonic data's vectors are {vectors.shape[1]} wide, but the data's are {width}.")
@@ -131,17 +133,17 @@ class Preparation:
         self.facts = self.facts.model_copy(update=found_out | {"present": self._present_facts(problem)})
         return problem
 
-    def texts(self) -> list[str]:
+    def texts(self) -> Texts:
         """The rows outside the test split and what swaps make of them; then the same for the test rows."""
         texts = self.dataset.inputs
-        assert isinstance(texts, list)
+        assert isinstance(texts, Texts)
         seen, tested = (self.swapped.seen, self.swapped.tested) if self.swapped else ([], [])
-        return [*texts[: self.rows["test"].start], *seen, *texts[self.rows["test"]], *tested]
+        return Texts.of(chain(texts[: self.rows["test"].start], seen, texts[self.rows["test"]], tested))
 
     def release(self) -> None:
         """Let go of ready vectors, once the problem has been made. Texts stay, to fine-tune and to explain."""
         if self.file.data.text is None:
-            self.dataset = replace(self.dataset, inputs=[])
+            self.dataset = replace(self.dataset, inputs=Texts.of([]))
 
     def _folds(self) -> np.ndarray | None:
         if not (count := self.file.search.folds):
@@ -202,8 +204,8 @@ class Preparation:
     def _encoding(self, name: str) -> Encoding:
         return Encoding(self.file.encoder_called(name), "space.encoder" if name else "encoder.model")
 
-    def _vectors(self, examples: Dataset | Examples, name: str, pool: Pool, progress: Progress) -> np.ndarray:
-        if isinstance(examples.inputs, np.ndarray):
+    def _vectors(self, examples: Dataset | Examples, name: str, pool: Pool, progress: Progress) -> Vectors:
+        if isinstance(examples.inputs, Vectors):
             return examples.inputs
         encoding = self.encodings[name]
         vectors, truncated = encoding.encode(examples.inputs, pool, progress)

@@ -7,10 +7,10 @@ import numpy as np
 
 from fairsearch.config.classify import ClassifyFile
 from fairsearch.data.dataset import Dataset
-from fairsearch.encoders.encoder import Encoded
 from fairsearch.errors import InputError, listed
 from fairsearch.metrics.consistency import evidence_in
 from fairsearch.search.classify.records import HELD_OUT, MOST_TESTED, SwapFacts
+from fairsearch.spool import Texts, Vectors
 from fairsearch.swaps.copies import Swaps
 from fairsearch.swaps.excerpts import excerpts
 from fairsearch.training.problem import Problem, Swapped
@@ -25,7 +25,7 @@ class SwappedTexts:
     def __init__(self, file: ClassifyFile, dataset: Dataset, rows: Mapping[str, slice]) -> None:
         """`rows` are each split's."""
         texts = dataset.inputs
-        assert isinstance(texts, list)
+        assert isinstance(texts, Texts)
         swaps, least = Swaps.read(file.swaps), file.select.min_cell
         self.copies = {split: swaps.sample(texts[rows[split]], MOST_TESTED) for split in HELD_OUT}
         self.excerpts = excerpts(swaps, texts[rows["train"]], _MOST_EXCERPTS)
@@ -48,9 +48,9 @@ class SwappedTexts:
         sizes = {split: len(at) for split, at in tested.items()}
         self.facts = SwapFacts(sets=list(swaps.sets), fingerprint=swaps.fingerprint, tested=sizes, evidence=evidence)
 
-    def added_to(self, problem: Problem, encode: Callable[[list[str]], Encoded]) -> Problem:
+    def added_to(self, problem: Problem, encode: Callable[[list[str]], tuple[Vectors, np.ndarray]]) -> Problem:
         texts = list(dict.fromkeys(self.seen + self.tested))
-        vectors, places = encode(texts).vectors, {text: place for place, text in enumerate(texts)}
+        vectors, places = np.asarray(encode(texts)[0]), {text: place for place, text in enumerate(texts)}
 
         def swapped(rows: list[int], at: list[int] | list[list[int]]) -> Swapped:
             return Swapped(np.array(rows, int), vectors[np.array(at, int)], self.first + np.array(at, int))
@@ -72,6 +72,6 @@ def _guesses(problem: Problem, copies: Swapped) -> np.ndarray | None:
     split = problem.splits["validation"]
     if problem.guesser is None or split.chances is None:
         return None
-    moves = (copies.vectors - split.vectors[copies.rows]) @ problem.guesser.weights
+    moves = (copies.vectors - np.asarray(split.vectors[copies.rows])) @ problem.guesser.weights
     odds = split.chances[copies.rows] * np.exp(moves - moves.max(1, keepdims=True), dtype=float)[:, None]
     return (odds / np.maximum(odds.sum(2, keepdims=True), 1e-300)).astype(np.float32)

@@ -36,6 +36,7 @@ from fairsearch.search.classify.stages.stage import Context
 from fairsearch.search.identity import Identity, fixed_settings
 from fairsearch.search.records import Pack, Round
 from fairsearch.search.task import Plan, Task, versions
+from fairsearch.spool import Vectors
 from fairsearch.training.methods import METHODS
 
 log = logging.getLogger(__name__)
@@ -58,7 +59,7 @@ class ClassifyTask:
 
     def _check_memory(self) -> None:
         dataset = self.preparation.dataset
-        width = dataset.inputs.shape[1] if isinstance(dataset.inputs, np.ndarray) else _USUAL_WIDTH
+        width = dataset.inputs.shape[1] if isinstance(dataset.inputs, Vectors) else _USUAL_WIDTH
         footprint = Footprint(width=width, groups=len(dataset.group_names), folds=self.file.search.folds or 1)
         footprint.check(islice(self.stages.rounds.strategy.samples(), 200), machine.memory())
 

@@ -65,7 +65,8 @@ class Wasserstein(Method):
     def __init__(self, members: Sequence[WassersteinSettings], data: Placed, seed: int) -> None:
         super().__init__(members, data, seed)
         settings = members[0]
-        self.signals = data.tensor(data.problem.splits["train"].sources[settings.source].signals[settings.signal_name])
+        self.signals = data.feed(data.problem.splits["train"].sources[settings.source].signals[settings.signal_name])
+        self.feeds.append(self.signals)
         self.tap = layer_index(settings.layer, settings.hidden_layers)
         self.own_width = self.classifier.shapes[self.tap][1]
         widths = [self.own_width + self.signals.shape[1], *[settings.critic_hidden] * settings.critic_layers, 1]
@@ -79,7 +80,7 @@ class Wasserstein(Method):
             self.train_critic(self.batch(rows), shuffle)
         for rows, shuffle in zip(draws["rows"], draws["shuffles"], strict=True):
             batch = self.batch(rows)
-            self.classifier_step(batch, self.signals.index_select(0, rows), self.partners(batch, shuffle))
+            self.classifier_step(batch, self.signals[rows], self.partners(batch, shuffle))
 
     def tuning_step(self, batch: Batch) -> None:
         """The encoder's passes are dear, so each batch serves both the critic and the classifier."""
@@ -89,7 +90,7 @@ class Wasserstein(Method):
 
     def train_critic(self, batch: Batch, shuffle: Tensor) -> None:
         z_y = self.classifier.forward(batch.inputs.detach(), self.tap + 1)[-1]
-        self.critic_step(z_y, self.signals.index_select(0, batch.rows), self.partners(batch, shuffle))
+        self.critic_step(z_y, self.signals[batch.rows], self.partners(batch, shuffle))
         self.critic.weights.clamp_min_(-self.clamp).clamp_max_(self.clamp)
 
     def critic_step(self, z_y: Tensor, z_s: Tensor, partners: Tensor) -> None:

@@ -14,6 +14,7 @@ from fairsearch.metrics.membership import UNKNOWN
 from fairsearch.search.arrays import demonic_models_of
 from fairsearch.search.classify.entries import ClassifyLedger
 from fairsearch.search.classify.records import DemonicFacts
+from fairsearch.spool import Matrix
 from fairsearch.storage import fingerprint
 from fairsearch.tables.synthetic import SCHEME
 from fairsearch.training.demonic import choose_rows, guess_accuracy, majority_rate, train_demonic, with_demonic
@@ -25,7 +26,7 @@ log = logging.getLogger(__name__)
 
 DEFAULT_ROWS = 300
 
-Encode = Callable[[Examples], np.ndarray]
+Encode = Callable[[Examples], Matrix]
 
 
 class DemonicSources:

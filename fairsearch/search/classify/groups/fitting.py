@@ -12,6 +12,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from fairsearch.metrics.rows import Rows
+from fairsearch.spool import Matrix, chunks_of
 from fairsearch.training.guesser import Guesser
 
 _FOLDS = 5
@@ -28,7 +29,7 @@ class Fitted:
     """[rows, C, G]. Those of a row that taught the guesser come from a fit without that row's fold."""
 
 
-def fit_guess(vectors: np.ndarray, rows: Rows, seed: int = 0) -> Fitted:
+def fit_guess(vectors: Matrix, rows: Rows, seed: int = 0) -> Fitted:
     """A logistic regression with the penalty that predicts held-out labels best, calibrated on those labels.
 
     Groups that are known but not compared are one more group to it, so that their rows are not guessed into the others.
@@ -40,11 +41,11 @@ def fit_guess(vectors: np.ndarray, rows: Rows, seed: int = 0) -> Fitted:
         return _fit(vectors, rows, seed)
 
 
-def _fit(vectors: np.ndarray, rows: Rows, seed: int) -> Fitted:
+def _fit(vectors: Matrix, rows: Rows, seed: int) -> Fitted:
     taught = np.random.default_rng(seed).permutation(np.flatnonzero(rows.membership.labelled))[:_MOST_ROWS]
-    mean, length = vectors.mean(0), float(np.sqrt(vectors[:_MOST_ROWS].var(0).sum())) + 1e-12
+    mean, length = _mean(vectors), float(np.sqrt(np.asarray(vectors[:_MOST_ROWS]).var(0).sum())) + 1e-12
     in_class = np.eye(rows.n_parts, dtype=np.float32)[rows.strata[taught]]
-    features = np.hstack([(vectors[taught] - mean) / length, _CLASS_SCALE * in_class])
+    features = np.hstack([(np.asarray(vectors[taught]) - mean) / length, _CLASS_SCALE * in_class])
     groups = rows.membership.likeliest[taught] % (rows.n_groups + 1)
     n_groups, few = max(rows.n_groups, groups.max() + 1), slice(_ROWS_FOR_PENALTY)
     # A unit stays in one fold, or the guess would be checked on an author whom it knows.
@@ -73,6 +74,14 @@ def _fit(vectors: np.ndarray, rows: Rows, seed: int) -> Fitted:
     for k, fit in enumerate(fits):
         chances[taught[folds == k]] = as_guesser(fit).chances(vectors[taught[folds == k]])
     return Fitted(guesser, chances)
+
+
+def _mean(vectors: Matrix) -> np.ndarray:
+    """Added row after row, as NumPy does it for a whole array, so that it rounds alike."""
+    total = np.zeros((1, vectors.shape[1]), np.float32)
+    for chunk in chunks_of(vectors):
+        total = np.concatenate([total, chunk]).sum(0, keepdims=True)
+    return (total[0] / np.intp(len(vectors))).astype(total.dtype)
 
 
 def _regress(features: np.ndarray, groups: np.ndarray, n_groups: int, inverse_penalty: float) -> np.ndarray:

@@ -17,6 +17,7 @@ from fairsearch.metrics.rows import Rows
 from fairsearch.search.classify.entries import ClassifyLedger
 from fairsearch.search.classify.groups.fitting import Fitted, fit_guess
 from fairsearch.search.classify.records import HELD_OUT, GuessFacts, LabelFacts
+from fairsearch.spool import Matrix
 from fairsearch.storage import fingerprint
 from fairsearch.training.demonic import guess_accuracy, majority_rate
 from fairsearch.training.guesser import Guesser
@@ -52,7 +53,7 @@ class Guesses:
         return LabelFacts(rows=rows, fingerprint=fingerprint(answers))
 
     def for_training(
-        self, vectors: np.ndarray, ledger: ClassifyLedger, encode: Callable[[Examples], np.ndarray]
+        self, vectors: Matrix, ledger: ClassifyLedger, encode: Callable[[Examples], Matrix]
     ) -> tuple[Split, Guesser, GuessFacts]:
         """All rows with their chances. A search keeps the guess that it began with, so that its work stands."""
         earlier = ledger.header.facts.proxy if ledger.begun else None
@@ -97,7 +98,7 @@ class Guesses:
         rows, taken = self.dataset.rows, np.isin(self.answers.rows, answered)
         return rows.regrouped(rows.membership.with_rows(self.answers.rows[taken], self.answers.membership[taken]))
 
-    def _fit(self, vectors: np.ndarray, rows: Rows) -> Fitted:
+    def _fit(self, vectors: Matrix, rows: Rows) -> Fitted:
         if self.other is None or rows.membership.labelled[self.seen].sum() >= LEAST_LABELS:
             fitted = fit_guess(vectors[self.seen], rows[self.seen])
             return Fitted(

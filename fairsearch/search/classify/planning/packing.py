@@ -15,6 +15,7 @@ from fairsearch.config.space import BASELINE_METHOD, settings_of
 from fairsearch.search.classify.planning.memory import LINEAR_WIDTH, Footprint
 from fairsearch.search.classify.records import ClassifyFacts
 from fairsearch.search.records import Key, Pack, Params
+from fairsearch.training.feed import room_for_vectors
 
 log = logging.getLogger(__name__)
 
@@ -65,11 +66,13 @@ class Packer:
         signals = (
             len(file.demonic_names) * len(file.values_of("layer") | file.values_of("signal")) * file.demonic_hidden
         )
+        in_all = rows["train"] + rows["test"] + (0 if file.search.folds else rows["validation"])
+        vectors, labels = 4 * (width * in_all + signals * rows["train"]), 4 * (len(facts.groups) + 8) * in_all
         return cls(
             hardware=hardware,
             pack_size=cluster.pack_size,
             width=width,
-            data_bytes=4 * folds * (width * sum(rows.values()) + signals * rows["train"]),
+            data_bytes=int(min(vectors, room_for_vectors(hardware.gpu_bytes))) + folds * labels,
             folds=folds,
             groups=len(facts.groups),
             outputs=facts.outputs,

@@ -19,6 +19,7 @@ from fairsearch.search.classify.stages import Stages
 from fairsearch.search.classify.stages.rounds import frozen_trainings
 from fairsearch.search.records import Round
 from fairsearch.search.task import Plan
+from fairsearch.spool import Texts, Vectors
 
 _ASSUMED_WIDTH = 768
 _MOST_BYTES_TO_TIME = 2_000_000_000
@@ -121,15 +122,15 @@ def _longest_share(seconds: list[float], workers: int) -> float:
     return max(busy)
 
 
-def _encoding(inputs: list[str] | np.ndarray, encoding: Encoding, hardware: Hardware) -> tuple[int, float, str]:
+def _encoding(inputs: Texts | Vectors, encoding: Encoding, hardware: Hardware) -> tuple[int, float, str]:
     """The embeddings' width, the worker-seconds that encoding will take, and that in words."""
     encoder = encoding.settings
-    if isinstance(inputs, np.ndarray):
+    if isinstance(inputs, Vectors):
         return inputs.shape[1], 0.0, f"none; the embeddings are {inputs.shape[1]} wide"
     if (folder := cached_model(encoder.model, encoder.revision)) is None:
         return _ASSUMED_WIDTH, 0.0, f"{encoder.model}, still to be downloaded; the time leaves encoding out"
     config = json.loads((folder / "config.json").read_text())
     width = next((config[key] for key in ("hidden_size", "dim", "d_model", "n_embd") if key in config), _ASSUMED_WIDTH)
-    missing = [text for shard in encoding.embeddings(inputs).missing_shards() for text in shard]
+    missing = inputs[encoding.embeddings(inputs).missing_shards().rows]
     seconds = encoding_seconds(missing, encoding, device=hardware.device) if missing else 0.0
     return width, seconds, f"{encoder.model}, with {len(missing):,} texts not yet in the cache"

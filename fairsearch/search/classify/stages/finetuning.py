@@ -22,6 +22,8 @@ from fairsearch.search.classify.jobs import PackJob, copies_of, needs_groups_of,
 from fairsearch.search.classify.lineage import Origin, encoder_of, is_unmoved
 from fairsearch.search.classify.stages.stage import Context, Stage, Wanted, leaders_before, once_each
 from fairsearch.search.records import Pack, PackResult, Params
+from fairsearch.spool import Texts
+from fairsearch.training.feed import room_for_vectors
 from fairsearch.training.methods import METHODS
 from fairsearch.training.problem import Placed
 from fairsearch.training.tuning import Tuning, tune, vectors_of
@@ -75,7 +77,7 @@ class FineTuning(Stage):
 
 @dataclass(frozen=True, kw_only=True)
 class EncoderJob(PackJob):
-    texts: Shared[list[str]]
+    texts: Shared[Texts]
     """See `Preparation.texts`."""
     folder: Shared[Path]
     encoder: EncoderSection
@@ -115,7 +117,8 @@ class FineTune(EncoderJob):
 
     def __call__(self, worker: Worker) -> PackResult:
         started, (id,), (params,) = time.monotonic(), self.pack.members, self.params
-        data, kind = Placed(problem := self.problem.get(), worker.device), METHODS[self.reference]
+        room = room_for_vectors(worker.gpu_bytes)
+        data, kind = Placed(problem := self.problem.get(), worker.device, room=room), METHODS[self.reference]
         tuning = Tuning(layers=params["finetune_layers"], lr=params["finetune_lr"], epochs=params["finetune_epochs"])
         top = self.top_layers(tuning.layers, worker)
         rows = np.arange(len(problem.splits["validation"].vectors))

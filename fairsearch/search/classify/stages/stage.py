@@ -17,6 +17,7 @@ from fairsearch.search.classify.selection.finalists import KEPT_LEADERS
 from fairsearch.search.classify.selection.ranking import rank
 from fairsearch.search.classify.stored import Stored
 from fairsearch.search.records import Key, Pack, Params
+from fairsearch.spool import Texts
 from fairsearch.storage import fingerprint
 from fairsearch.training.problem import Problem
 
@@ -39,7 +40,7 @@ class Context:
 
     def __post_init__(self) -> None:
         inputs = self.preparation.dataset.inputs
-        self.sample = inputs[:: -(-len(inputs) // SAMPLE)] if isinstance(inputs, list) else []
+        self.sample = list(inputs[:: -(-len(inputs) // SAMPLE)]) if isinstance(inputs, Texts) else []
         """A few of the texts, which outlast the others' release."""
 
     @cached_property
@@ -51,7 +52,7 @@ class Context:
         return shared
 
     @cached_property
-    def texts(self) -> Shared[list[str]]:
+    def texts(self) -> Shared[Texts]:
         return self.pool.share(self.preparation.texts())
 
     def of_pack(self, pack: Pack) -> dict[str, Any]:

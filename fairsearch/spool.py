@@ -1,0 +1,174 @@
+"""Texts and vectors on disk, so that a table need not fit the memory.
+
+They lie in temporary files without a name, which go when nothing reads them any more, or with the process. The files
+are mapped, so the system keeps in memory as much of them as it has room for.
+"""
+
+import mmap
+import tempfile
+import weakref
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice, pairwise
+from typing import Any, TypeAlias, overload
+
+import numpy as np
+
+from fairsearch.errors import FairsearchError
+
+_VALUES_AT_A_TIME = 1 << 22
+_TEXTS_AT_A_TIME = 1 << 13
+
+
+class Spool:
+    """A file that is written from start to end, and then read as an array."""
+
+    def __init__(self) -> None:
+        self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
+        weakref.finalize(self, self._file.close)
+
+    def add(self, values: np.ndarray | bytes) -> None:
+        rest = memoryview(values if isinstance(values, bytes) else values.ravel().view(np.uint8).data)
+        try:
+            while rest:
+                rest = rest[self._file.write(rest) :]
+        except OSError as error:
+            raise FairsearchError(
+                f"Cannot write to {tempfile.gettempdir()}: {error.strerror}. Make room there, or set TMPDIR to a "
+                "larger disk, and run it again."
+            ) from error
+
+    def mapped(self, dtype: Any) -> np.ndarray:
+        content = mmap.mmap(self._file.fileno(), 0, access=mmap.ACCESS_READ) if self._file.tell() else b""
+        return np.frombuffer(content, dtype)
+
+
+def unload(values: Any) -> None:
+    """Stop counting a mapped array's pages as this process's. They stay in the system's cache, and can be read on."""
+    while isinstance(values, np.ndarray | memoryview):
+        values = values.base if isinstance(values, np.ndarray) else values.obj
+    if isinstance(values, mmap.mmap) and memoryview(values).readonly:
+        values.madvise(mmap.MADV_DONTNEED)
+
+
+@dataclass(frozen=True, eq=False)
+class Vectors:
+    """Some rows of a table of vectors. Indexing picks rows and copies no vector; `np.asarray` reads them.
+
+    >>> vectors = Vectors.of([np.eye(2), np.ones((1, 2))])
+    >>> np.asarray(vectors[1:][np.array([1, 0])]).tolist()
+    [[1.0, 1.0], [0.0, 1.0]]
+    """
+
+    table: np.ndarray
+    rows: np.ndarray
+
+    @classmethod
+    def of(cls, pieces: Iterable[np.ndarray]) -> "Vectors":
+        """From at least one array [rows, width]."""
+        spool, width = Spool(), 0
+        for piece in pieces:
+            spool.add(piece.astype(np.float32, copy=False))
+            width = piece.shape[1]
+        table = spool.mapped(np.float32).reshape(-1, width)
+        return cls(table, row_numbers(len(table)))
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.rows), self.table.shape[1]
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, rows: np.ndarray | slice) -> "Vectors":
+        return Vectors(self.table, self.rows[rows])
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        return np.asarray(self.table[self.rows], dtype)
+
+    def __iter__(self) -> Iterator[np.ndarray]:
+        return (vector for chunk in chunks_of(self) for vector in chunk)
+
+    def __matmul__(self, weights: np.ndarray) -> np.ndarray:
+        return np.concatenate([chunk @ weights for chunk in chunks_of(self)])
+
+    def slices(self) -> Iterator[slice]:
+        """Of as many rows as are read at a time."""
+        return slices(len(self), max(1, _VALUES_AT_A_TIME // self.shape[1]))
+
+
+Matrix: TypeAlias = Vectors | np.ndarray
+"""[rows, width]. Only what both have may be used: `shape`, `len`, picking rows, `@`, `np.asarray` and `chunks_of`."""
+
+
+def chunks_of(vectors: Matrix) -> Iterator[np.ndarray]:
+    if isinstance(vectors, np.ndarray):
+        yield vectors
+        return
+    for rows in vectors.slices():
+        yield np.asarray(vectors[rows])
+        unload(vectors.table)
+
+
+@dataclass(frozen=True, eq=False)
+class Texts(Sequence[str]):
+    """Some rows of a column of texts. A slice or an array picks rows and copies no text.
+
+    >>> list(Texts.of(["a", "", "ça"])[np.array([2, 0])])
+    ['ça', 'a']
+    """
+
+    content: np.ndarray
+    starts: np.ndarray
+    """In `content`: of each text, and of what would follow the last."""
+    rows: np.ndarray
+
+    @classmethod
+    def of(cls, texts: Iterable[str]) -> "Texts":
+        content, starts, end, rest = Spool(), Spool(), 0, iter(texts)
+        starts.add(np.zeros(1, np.int64))
+        # JSON can hold half of a surrogate pair.
+        while encoded := [text.encode(errors="surrogatepass") for text in islice(rest, _TEXTS_AT_A_TIME)]:
+            content.add(b"".join(encoded))
+            starts.add(ends := end + np.cumsum([len(each) for each in encoded], dtype=np.int64))
+            end = ends[-1]
+        bounds = starts.mapped(np.int64)
+        return cls(content.mapped(np.uint8), bounds, row_numbers(len(bounds) - 1))
+
+    @property
+    def sizes(self) -> np.ndarray:
+        """In bytes."""
+        return np.diff(self.starts)[self.rows]
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @overload
+    def __getitem__(self, rows: int) -> str: ...
+
+    @overload
+    def __getitem__(self, rows: np.ndarray | slice) -> "Texts": ...
+
+    def __getitem__(self, rows: int | np.ndarray | slice) -> "str | Texts":
+        if isinstance(rows, np.ndarray | slice):
+            return Texts(self.content, self.starts, self.rows[rows])
+        return self._between(self.starts[row := self.rows[rows]], self.starts[row + 1])
+
+    def __iter__(self) -> Iterator[str]:
+        for at in slices(len(self), _TEXTS_AT_A_TIME):
+            rows = self.rows[at]
+            yield from map(self._between, self.starts[rows].tolist(), self.starts[rows + 1].tolist())
+            unload(self.content)
+
+    def _between(self, start: int, end: int) -> str:
+        return str(self.content.data[start:end], "utf-8", "surrogatepass")
+
+
+def slices(count: int, size: int) -> Iterator[slice]:
+    """At least one, so that no rows still give a result of the right shape."""
+    return (slice(*bounds) for bounds in pairwise([0, *range(size, count, size), count]))
+
+
+def row_numbers(count: int) -> np.ndarray:
+    """Half the size of `np.arange`'s."""
+    return np.arange(count, dtype=np.int32)
