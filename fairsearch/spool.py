@@ -160,6 +160,9 @@ class Texts(Sequence[str]):
             yield from map(self._between, self.starts[rows].tolist(), self.starts[rows + 1].tolist())
             unload(self.content)
 
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Texts | list) and list(self) == list(other)
+
     def _between(self, start: int, end: int) -> str:
         return str(self.content.data[start:end], "utf-8", "surrogatepass")
 

@@ -1,6 +1,7 @@
 """Running stacked classifiers over a whole split, on their device."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import zip_longest
 
 import numpy as np
 import torch
@@ -40,8 +41,24 @@ def outputs_on(method: Method, classifier: Classifier, split: str) -> Iterator[T
 
 
 def evaluate(method: Method, classifier: Classifier, split: str) -> np.ndarray:
-    """[P, planes, G + 1, C]. Only the decisions leave the device, a chunk at a time."""
-    # A member that has diverged is marked by the trainer.
-    chunks = (outputs.nan_to_num().clamp(-1e6, 1e6) for outputs in outputs_on(method, classifier, split))
-    decisions = torch.cat([method.target.decide(chunk).cpu() for chunk in chunks], dim=1).numpy()
-    return np.stack(list(map(method.data.problem.rows[split].tally, decisions)))
+    """[P, planes, G + 1, C]"""
+    return evaluate_folds([method], [classifier], split)[0]
+
+
+def evaluate_folds(methods: Sequence[Method], classifiers: Sequence[Classifier], split: str) -> list[np.ndarray]:
+    """The same for each fold. They go through their rows in step, so that a table on disk is read once for all."""
+    streams = (_decisions(method, classifier, split) for method, classifier in zip(methods, classifiers, strict=True))
+    counts = []
+    for method, chunks in zip(methods, zip(*zip_longest(*streams), strict=True), strict=True):
+        decisions = torch.cat([chunk for chunk in chunks if chunk is not None], dim=1)
+        members = (each if each.dtype != torch.int16 else each.long() for each in decisions)
+        counts.append(np.stack([method.data.problem.rows[split].tally(each.numpy()) for each in members]))
+    return counts
+
+
+def _decisions(method: Method, classifier: Classifier, split: str) -> Iterator[Tensor]:
+    """Only these leave the device, a chunk at a time, and classes in a quarter of their memory."""
+    for outputs in outputs_on(method, classifier, split):
+        # A member that has diverged is marked by the trainer.
+        decisions = method.target.decide(outputs.nan_to_num().clamp(-1e6, 1e6))
+        yield (decisions.short() if decisions.dtype == torch.int64 else decisions).cpu()

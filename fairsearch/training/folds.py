@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from fairsearch.metrics.counts import stacked
-from fairsearch.training.evaluation import evaluate, logits_of
+from fairsearch.training.evaluation import evaluate, evaluate_folds, logits_of
 from fairsearch.training.method import Method
 from fairsearch.training.problem import Placed
 from fairsearch.training.settings import Settings
@@ -45,8 +45,7 @@ class Folds:
 
     def held_out_counts(self, classifiers: Sequence[Classifier]) -> np.ndarray:
         """[P, 3, G + 1, C]"""
-        parts = zip(self.methods, classifiers, strict=True)
-        counts = [evaluate(method, classifier, "validation").swapaxes(0, 1) for method, classifier in parts]
+        counts = [each.swapaxes(0, 1) for each in evaluate_folds(self.methods, classifiers, "validation")]
         return stacked(counts).sum(0).swapaxes(0, 1)
 
     def test_counts(self, classifiers: Sequence[Classifier]) -> np.ndarray:

@@ -74,12 +74,12 @@ def test_the_cache_is_keyed_by_content_and_settings_and_resumes_by_shard(tmp_pat
 
     first, second = opened().missing_shards()
     add(opened(), first)
-    assert opened().missing_shards() == [second]
+    assert list(opened().missing_shards()) == [second]
     add(opened(), second)
     assert opened(TEXTS[::-1]).collect().vectors[:, 0].tolist() == [len(text) for text in TEXTS[::-1]]
-    assert opened([*TEXTS, "new"]).missing_shards() == [["new"]]
+    assert list(opened([*TEXTS, "new"]).missing_shards()) == [["new"]]
     for change in ({"model": "other"}, {"pooling": "cls"}, {"max_length": 10}, {"precision": "int8"}):
-        assert opened(**change).missing_shards() == [first, second]
+        assert list(opened(**change).missing_shards()) == [first, second]
     next(tmp_path.rglob("*.safetensors")).write_bytes(b"cut")
     assert len(opened().missing_shards()) == 1
 

@@ -31,13 +31,13 @@ def delimited(rows=(HEADER, *ROWS), **options):
 
 
 @pytest.mark.parametrize("kind", [pa.list_(pa.float64()), pa.list_(pa.float32(), 40), pa.large_list(pa.float32())])
-def test_vectors_read_in_batches_and_moved_in_place_are_those_written(kind, tmp_path):
+def test_vectors_read_in_batches_are_those_written(kind, tmp_path):
     rng = np.random.default_rng(0)
     vectors, order = rng.normal(size=(2500, 40)).astype(np.float32), rng.permutation(2500)[:2000]
     pq.write_table(pa.table({"id": range(2500), "Vector": pa.array(vectors.tolist(), kind)}), tmp_path / "rows")
     for source in (tmp_path / "rows", Table("given", ["vector"], [callers := vectors.copy()])):
         rows = TableRows({"path": source}, ["vector"])
-        np.testing.assert_array_equal(rows.rearranged(rows.vectors("vector"), order), vectors[order])
+        np.testing.assert_array_equal(rows.spooled_vectors("vector")[order], vectors[order])
     np.testing.assert_array_equal(callers, vectors)
 
 
