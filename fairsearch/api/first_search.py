@@ -38,7 +38,7 @@ space:  # every combination is tried
 
 search:
   seeds: 1
-  folds: {folds}
+  folds: {folds}{relearn}
   baseline: true  # plain cross-entropy shows what fairness costs; {{column: NAME}} adds your own model's predictions
 
 select:
@@ -132,12 +132,13 @@ def first_search(
         middle=decays(0.01),
         critic=decays(0.1),
         folds=f"{folds}  # every row outside the test split both trains and validates",
+        relearn="\n  relearn: true  # new answers from `fairsearch label` start the search again" * few_labels,
         class_weights="balanced" if lopsided else "none",
         groups=guessed if few_labels else "labels",
     )
     if lopsided:
         findings.append("The classes are lopsided, so performance is balanced accuracy.")
-    if few_labels:
+    if few_labels and labelled:
         findings.append(f"Only {labelled:,} rows have a sensitive label, so the other rows' groups will be guessed.")
     return FirstSearch(text, findings + of_swaps)
 

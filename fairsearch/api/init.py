@@ -10,8 +10,10 @@ from pathlib import Path
 import numpy as np
 
 from fairsearch.api.duties import check_has_column, coverage, duties_section
+from fairsearch.api.first_marks import Marks
 from fairsearch.api.first_repair import Repair
 from fairsearch.api.first_search import first_search
+from fairsearch.api.first_swaps import NONE
 from fairsearch.api.holdout import holdout_for, what_test_shows
 from fairsearch.config.data import DataSection
 from fairsearch.config.document import Document
@@ -24,7 +26,7 @@ from fairsearch.policies.duties.plan import read_plan
 from fairsearch.report.escaping import one_line
 from fairsearch.report.grid import Grid
 from fairsearch.storage import write_atomically
-from fairsearch.swaps.sets import Sources
+from fairsearch.swaps.sets import Sources, as_list
 from fairsearch.tables.rows import TableRows
 
 _START = """\
@@ -62,6 +64,7 @@ def init(
 
     `kind` is `class`, `number` or `tags`. A sensitive column such as `age:continuous` gets no bins.
     `swaps` are built-in sets of words, files of them, or `none`; by default, the sets that occur in the texts.
+    With `swaps`, the table needs no sensitive column: the groups are then guessed from the words of the first set.
     With `duties`, the JSON that `extract` wrote, the columns of the protected attributes are the sensitive ones, and
     the measure is the one that the law names.
     With `repair`, a Hugging Face classifier, the search starts from that, and `label` is not guessed.
@@ -85,13 +88,19 @@ def init(
         raise InputError("--repair does not go with --duties. Name the protected columns with --sensitive.")
     if repairing := Repair(repair, kind) if repair else None:
         label, kind = label or "", repairing.kind
-    guess = guess_columns(rows, text=text, label=label, sensitive=sensitive, protected=protected, kind=kind)
+    can_mark = not repair and bool(set(as_list(swaps or ())) - {NONE})
+    guess = guess_columns(
+        rows, text=text, label=label, sensitive=sensitive, protected=protected, kind=kind, needs_groups=not can_mark
+    )
     columns, remarks = guess.columns, guess.remarks
+    if marks := None if columns["sensitive"] else Marks(swaps or ()):
+        columns["sensitive"] = marks.column(rows.names())
+        remarks.append(f"The table has no column {columns['sensitive']!r}. `fairsearch label` asks for it.")
     if plan:
         plan = plan.measuring(chosen if isinstance(chosen := columns["sensitive"], list) else [chosen])
     del rows  # It is read again, as `tune` will read it.
     section = Document(str(table), {"path": str(table), **columns}).check(DataSection)
-    dataset = repairing.read(section) if repairing else load_dataset(section)
+    dataset = repairing.read(section) if repairing else load_dataset(section, needs_groups=not marks)
     sizes = dataset.rows.tally(dataset.rows.truth)[ROWS].round().astype(int)
     if not repairing and "split" not in columns and (holdout := holdout_for(sizes)):
         columns, remarks = (
@@ -103,6 +112,7 @@ def init(
         search = repairing.search(dataset, swaps, path.parent)
     else:
         search = first_search(dataset, plan, swaps=swaps, folder=path.parent)
+    search = marks.added_to(search, dataset) if marks else search
     lines = [f"{key}: {json.dumps(value, ensure_ascii=False)}" for key, value in columns.items() if value]
     source = f"path: {json.dumps(os.path.relpath(table, path.parent), ensure_ascii=False)}"
     comments = [f"# {line}" for remark in remarks for line in textwrap.wrap(one_line(remark), 110)]
@@ -111,7 +121,7 @@ def init(
     write_atomically(path, _START.format(name=json.dumps(name_from(path.stem)), data=data) + search.text + cited)
     return Draft(
         path=path,
-        findings=lines + of_duties + remarks + search.findings + what_test_shows(dataset),
+        findings=lines + of_duties + remarks + search.findings + ([] if marks else what_test_shows(dataset)),
         counts=_counts(dataset, sizes),
     )
 

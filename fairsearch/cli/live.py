@@ -98,10 +98,12 @@ def next_commands(results: Results) -> list[str]:
         f"fairsearch report {folder}": f"the ranking; also in {results.folder / 'report.html'}",
         f"fairsearch ui {folder}": "compare in MLflow",
     }
-    if isinstance(results, ClassifyResults) and not results.verdict.passed:  # `export` would refuse.
-        if results.best and results.rule.estimated:
+    can_export = bool(results.best)
+    if results.best and isinstance(results, ClassifyResults):
+        can_export = results.verdict.passed
+        if results.rule.estimated and results.verdict.outcome not in ("pass", None):
             commands[f"fairsearch label {folder} -o sheet.csv"] = "the rows whose labels would settle the verdict"
-    elif results.best:
+    if can_export:
         commands[f"fairsearch export {folder}"] = "the winner's settings"
         if results.task == "classify":
             commands[f"fairsearch export {folder} --model model"] = "the winner itself"

@@ -231,15 +231,17 @@ class DemonicSource(Section):
     fraction: float | None = Field(None, gt=0, le=1)
     data: OtherDomain | None = None
     builtin: Literal["gender"] | None = None
+    marked: Text | None = Field(None, exclude_if=lambda marked: marked is None)
+    """A set of `swaps`, whose words mark the groups of the training texts."""
 
     @property
     def is_foreign(self) -> bool:
-        """Whether it learns from other rows than the search's."""
-        return bool(self.given("data", "builtin"))
+        """Whether it learns without the table's sensitive labels."""
+        return bool(self.given("data", "builtin", "marked"))
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
-        if len(given := self.given("rows", "fraction", "data", "builtin")) > 1:
+        if len(given := self.given("rows", "fraction", "data", "builtin", "marked")) > 1:
             raise ValueError(f"give only one of {' and '.join(given)}")
         return self
 

@@ -37,14 +37,17 @@ def impossible(file: ClassifySettings, space: list[Subspace], *, has_labels: boo
         ):
             section = "model" if file.model.get("pairing") else "space"
             yield KeyedError("pairing needs words to swap; add a line such as `swaps: gender`", section, "pairing")
+        if any(source.marked for source in sources):
+            yield KeyedError("marked names a set of swaps; add a line such as `swaps: gender`", "demonic")
         if any(each.startswith("consistency") for each in file.select.where):
             yield KeyedError("consistency needs words to swap; add a line such as `swaps: gender`", "select", "where")
     if file.is_repair:
         yield from _of_a_repair(file, space)
     elif any(set(each.values("hold")) != {0} and {"hold"} & {*each.axes, *each.fixed} for each in space):
         yield KeyedError("hold is for a repair, which `init --repair MODEL` writes", "model")
-    if data.answers and file.select.groups != "estimated" and not file.demonic.is_foreign:
-        yield KeyedError("answers correct guessed groups, so they go with select.groups: estimated", "data", "answers")
+    if file.select.groups != "estimated" and not file.demonic.is_foreign:
+        for keys in [("data", "answers")] * bool(data.answers) + [("search", "relearn")] * file.search.relearn:
+            yield KeyedError("answers correct guessed groups, so they go with select.groups: estimated", *keys)
     if len(encoders) > 1 and file.select.groups == "estimated":
         yield KeyedError("each encoder would guess other groups, so their gaps would not compare", "select", "groups")
     if "continuous" in data.kinds and any(source.is_foreign for source in sources):

@@ -42,6 +42,8 @@ class SearchSection(Section):
     max_minutes: float | None = Field(None, gt=0)
     sampler_seed: Seed = 0
     confirm: Confirmation = Confirmation()
+    relearn: bool = Field(False, exclude_if=lambda relearn: not relearn)
+    """Whether new `data.answers` start the search again, so that it trains on them."""
 
 
 class Protected(Section):

@@ -56,10 +56,11 @@ def guess_columns(
     sensitive: Sequence[str] | None,
     protected: Sequence[str] = (),
     kind: str | None = None,
+    needs_groups: bool = True,
 ) -> Guess:
     """What is given is taken as it is, and a blank `label` is none.
 
-    Without `sensitive`, the `protected` columns are taken before any other.
+    Without `sensitive`, the `protected` columns are taken before any other. Without `needs_groups`, there may be none.
     """
     table, guess = rows.tables[0], Guess()
     profiles = {name: profile(rows, name) for name in rows.names()}
@@ -83,7 +84,7 @@ def guess_columns(
     groups = [named(name) for name in sensitive] or _intersection(
         [each for each in free if each.name in protected], guess
     )
-    groups = groups or [_sensitive(free, rows, guess)]
+    groups = groups or _sensitive(free, rows, guess, needed=needs_groups or source.is_vector)
     unbinned = [named(name) for name in continuous]
     attributes = [
         {"column": each.name, "continuous": True} if each in unbinned else _attribute(each, guess) for each in groups
@@ -156,17 +157,19 @@ def _label(profiles: list[Profile], rows: TableRows) -> Profile:
     return _only(found or own, "label", rows)
 
 
-def _sensitive(profiles: list[Profile], rows: TableRows, guess: Guess) -> Profile:
+def _sensitive(profiles: list[Profile], rows: TableRows, guess: Guess, *, needed: bool) -> list[Profile]:
     """One attribute. Two columns for the same one are a doubt, but two attributes are a choice."""
     own = [each for each in _having(profiles, _SENSITIVE) if not words_of(each.name) & _OF_OTHERS]
     own = [each for each in own if len(each.answers) > 1]
     found = next((found for way in (_exact, _having) for name in _SENSITIVE if (found := way(own, [name]))), None)
+    if not found and not needed:
+        return []
     if not found:
         raise _cannot_tell("sensitive", [each for each in profiles if len(each.values) > 1], rows)
     chosen = _only(found, "sensitive", rows)
     if others := [repr(each.name) for each in own if each is not chosen]:
         guess.remarks.append(f"{listed(others)} may be sensitive too. Repeat --sensitive for an intersection.")
-    return chosen
+    return [chosen]
 
 
 def _intersection(profiles: list[Profile], guess: Guess) -> list[Profile]:
@@ -241,4 +244,6 @@ def _cannot_tell(role: str, profiles: list[Profile], rows: TableRows) -> InputEr
     candidates = f" It could be {listed((repr(each.name) for each in profiles), most=10)}." if profiles else ""
     if role == "sensitive" and rows.tables[0].has("document"):
         candidates += " Labelled policies need none: run `fairsearch tune policies.yaml --set data.path=FILE`."
+    elif role == "sensitive":
+        candidates += " If there is none, --swaps gender, or another set, guesses the groups from the texts' words."
     return InputError(f"Cannot tell the {role} column of {rows.name}; name it with --{role}.{candidates}")

@@ -32,7 +32,7 @@ class Driver:
         self.deaths: Counter[Pack] = Counter()
         self.told: set[str] = set()
         self.started: set[str] = set()
-        self.seconds_before = ledger.progress.seconds
+        self.seconds_before = 0.0
         self.began = self.next_report = time.monotonic()
         self.first_report: tuple[float, float] | None = None
         self.cost_done = self.cost_planned = 0.0
@@ -40,7 +40,7 @@ class Driver:
 
     def run(self) -> Results:
         self.task.begin(self.ledger, self.pool, self.watcher.progress)
-        self.began = time.monotonic()
+        self.began, self.seconds_before = time.monotonic(), self.ledger.progress.seconds
         self.started = {key[0] for key in self.ledger.trainings}
         pending = self.ledger.pending(retry=True)
         self.cost_planned = sum(self.task.cost(pack) for each in self.ledger.rounds.values() for pack in each.packs)

@@ -20,6 +20,7 @@ OBEYED = {
         *("name", "duties", "space", "encoder.finetune", "search.strategy", "search.seeds", "search.baseline"),
         *("search.max_configurations", "search.max_minutes", "search.sampler_seed", "search.confirm", "select.utopia"),
         *("select.where", "select.confidence", "select.by", "select.finalists", "select.adjust", "select.ensemble"),
+        "search.relearn",
     ),
     "policies": ("name", "scorers"),
 }

@@ -3,6 +3,7 @@
 import json
 import logging
 import secrets
+import shutil
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -14,6 +15,7 @@ from pydantic import TypeAdapter, ValidationError
 from fairsearch.config.policies import PoliciesFile
 from fairsearch.config.search import ClassifySettings
 from fairsearch.errors import FairsearchError, InputError, listed
+from fairsearch.search.arrays import states_of, weights_of
 from fairsearch.search.classify.records import ClassifyHeader, ClassifyTraining
 from fairsearch.search.identity import Identity
 from fairsearch.search.policies.records import PoliciesHeader, PoliciesTraining
@@ -31,6 +33,7 @@ FORMAT = 1
 # Nothing can be read without the header, so it is kept twice.
 _HEADERS = ("search.json", "ledger/search.json")
 _ROUND = TypeAdapter(Round)
+_NO_PROGRESS = ProgressNote(finished=False, seconds=0, out_of_time=False)
 
 
 class BusyError(FairsearchError):
@@ -54,7 +57,7 @@ class Ledger(Generic[H, T]):
                 self._know_round(int(path.stem), planned)
         for path in sorted(folder.glob("ledger/packs/*.json")):
             self._know(self._read(path, _trainings) or [])
-        self.progress = self.note(ProgressNote) or ProgressNote(finished=False, seconds=0, out_of_time=False)
+        self.progress = self.note(ProgressNote) or _NO_PROGRESS
 
     @classmethod
     def open(cls, folder: Path) -> "Ledger":
@@ -140,6 +143,28 @@ class Ledger(Generic[H, T]):
         self._header = _read_header(values)
         for copy in _HEADERS:
             write_atomically(self.folder / copy, json.dumps(values, indent=1))
+
+    def start_over(self) -> Path:
+        """Copy the search to a folder inside its own, which is returned, and leave this one as if it had not begun.
+
+        The header stays until `begin` replaces it, so whatever made the search start over does so again after a crash.
+        """
+        if not (kept := self.folder / "earlier" / self.header.uid).exists():
+            copy = kept.with_name(".copying")
+            shutil.rmtree(copy, ignore_errors=True)
+            shutil.copytree(self.folder, copy, ignore=shutil.ignore_patterns("earlier", "tune", ".*"))
+            copy.rename(kept)
+        for store in (weights_of, states_of):
+            store(self.folder).clear()
+        for path in set(self.files()) - {self.folder / name for name in _HEADERS}:
+            path.unlink()
+        self.forget()
+        return kept
+
+    def forget(self) -> None:
+        """In memory only."""
+        self._header, self.damaged, self.rounds, self.trainings, self.configurations = None, [], {}, {}, {}
+        self.progress = _NO_PROGRESS
 
     def add_round(self, planned: Round) -> None:
         self._write_round(max(self.rounds, default=-1) + 1, planned)

@@ -5,13 +5,14 @@ import shutil
 import numpy as np
 import pandas as pd
 import pytest
-from support import Spy, search, split_of, toy_rows, write_search
+from support import Spy, ranking, search, split_of, toy_rows, write_search
 
 import fairsearch
 from fairsearch.cli.live import next_commands
 from fairsearch.errors import FairsearchError, InputError, Status
 from fairsearch.search.classify.groups.fitting import fit_guess
 from fairsearch.tracking.contents import standing, summary
+from fairsearch.training.guesser import Guesser
 
 TRUTH = pd.DataFrame(toy_rows())
 FEW = TRUTH.assign(gender=TRUTH["gender"].where(TRUTH.index % 25 == 0, ""))
@@ -92,6 +93,30 @@ def test_answers_narrow_the_interval_and_nothing_is_trained_again(first, sheet, 
     resaved = sheet.assign(gender=sheet["gender"].str.lower() + " ", note="seen").sort_values("table_row").iloc[:, ::-1]
     again = answered(first, tmp_path / "resaved", resaved, sep=";", decimal=",", encoding="utf-16")
     assert interval(again) == pytest.approx(interval(results))
+
+
+def test_with_relearn_new_answers_train_the_models_again_once_and_the_earlier_results_are_kept(first, sheet, tmp_path):
+    measured = answered(first, tmp_path / "copy", sheet)
+    file, changes = tmp_path / "copy/toy.yaml", {"data.answers": str(tmp_path / "copy/sheet.csv")}
+    results = search(file, changes | {"search.relearn": True})
+    fresh = search(file, changes, runs=tmp_path / "fresh")
+    assert ranking(results) == ranking(fresh) != ranking(measured)
+    assert (measured.facts["proxy"]["taught"], results.facts["proxy"]["taught"]) == (44, 44 + 120)
+    assert ranking(fairsearch.load_results(results.folder / "earlier" / measured.uid)) == ranking(measured)
+    assert search(file, changes | {"search.relearn": True}, pool=(spy := Spy())).uid == results.uid != measured.uid
+    assert spy.trained == []
+
+
+def test_labels_build_on_an_earlier_guess_even_if_it_has_the_groups_reversed():
+    rng = np.random.default_rng(0)
+    vectors, weights = rng.normal(size=(1000, 200)).astype("f"), rng.normal(size=(200, 2)).astype("f")
+    groups = (vectors @ weights).argmax(1)
+    rows = split_of(vectors, rng.integers(2, size=1000), np.where(np.arange(1000) < 50, groups, -1)).rows
+    alone, helped = (
+        np.mean(fit_guess(vectors, rows, earlier=earlier).chances[:, 0].argmax(1) == groups)
+        for earlier in (None, Guesser(-weights, np.zeros((2, 2))))
+    )
+    assert alone < 0.7 < 0.85 < helped
 
 
 def test_a_half_filled_sheet_counts_the_same_with_its_blank_rows_or_without(first, sheet, tmp_path):

@@ -26,7 +26,7 @@ from fairsearch.notices import keeping_warnings
 from fairsearch.progress import Progress
 from fairsearch.search.classify.encoding import Encoding
 from fairsearch.search.classify.entries import ClassifyLedger, ClassifyResults
-from fairsearch.search.classify.groups.demonic import DemonicSources, other_domain
+from fairsearch.search.classify.groups.demonic import DemonicSources, foreign_examples
 from fairsearch.search.classify.groups.guesses import Guesses
 from fairsearch.search.classify.lineage import encoder_of
 from fairsearch.search.classify.present import present_predictions
@@ -237,7 +237,7 @@ def _read(
     dataset = load_dataset(file.data, needs_groups=not file.demonic.is_foreign, weight=weight, labels=labels)
     if dataset.rows.membership.labelled.any():
         return file, dataset, None
-    other = other_domain(file.demonic)
+    other = foreign_examples(file.demonic, file, dataset)
     estimated = file.model_copy(update={"select": file.select.model_copy(update={"groups": "estimated"})})
     rows = dataset.rows.regrouped(Membership.of(dataset.rows.membership.codes, len(other.group_names)))
     return estimated, replace(dataset, rows=rows, group_names=other.group_names), other

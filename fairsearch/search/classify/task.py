@@ -101,10 +101,20 @@ class ClassifyTask:
             raise InputError(f"{ledger.folder} has trainings of a plug-in: {error}") from error
 
     def plan(self, ledger: ClassifyLedger, hardware: Hardware) -> Plan:
+        if self._starts_over(ledger):
+            ledger.forget()
         return make_plan(self.preparation, self.stages, ledger, hardware, self.cluster)
+
+    def _starts_over(self, ledger: ClassifyLedger) -> bool:
+        """A new guess gives other groups, so nothing that was measured with the old one compares."""
+        guesses = self.preparation.guesses if self.file.search.relearn and ledger.begun else None
+        return guesses is not None and guesses.has_more_to_teach(ledger.header.facts)
 
     def begin(self, ledger: ClassifyLedger, pool: Pool, progress: Progress) -> None:
         self.ledger, self.pool = ledger, pool
+        if self._starts_over(ledger):
+            kept = ledger.start_over()
+            log.info("The search starts again, to train on the new answers. Its earlier results are in %s.", kept)
         problems = self.preparation.problems(ledger, pool, progress)
         self.context = Context(
             ledger=ledger, pool=pool, cluster=self.cluster, preparation=self.preparation, problems=problems

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable
+from typing import cast
 
 import numpy as np
 from safetensors.numpy import save
@@ -9,13 +10,15 @@ from safetensors.numpy import save
 from fairsearch.config.classify import ClassifyFile
 from fairsearch.config.data import DemonicSource, OtherDomain
 from fairsearch.data.dataset import Dataset, Examples, load_other_domain
-from fairsearch.errors import InputError, listed
-from fairsearch.metrics.membership import UNKNOWN
+from fairsearch.errors import InputError, listed, suggest
+from fairsearch.metrics.membership import UNKNOWN, Membership
 from fairsearch.search.arrays import demonic_models_of
 from fairsearch.search.classify.entries import ClassifyLedger
 from fairsearch.search.classify.records import DemonicFacts
-from fairsearch.spool import Matrix
+from fairsearch.spool import Matrix, Texts
 from fairsearch.storage import fingerprint
+from fairsearch.swaps.copies import Swaps
+from fairsearch.swaps.marks import marked_texts
 from fairsearch.tables.synthetic import SCHEME
 from fairsearch.training.demonic import choose_rows, guess_accuracy, majority_rate, train_demonic, with_demonic
 from fairsearch.training.kernels import one_thread
@@ -102,16 +105,25 @@ def stored_key(key: str, encoder: str) -> str:
     return fingerprint([key, encoder]) if encoder else key
 
 
-def other_domain(source: DemonicSource) -> Examples:
-    generated = {"path": f"{SCHEME}{source.builtin}", "text": "text", "sensitive": source.builtin}
-    return load_other_domain(source.data or OtherDomain.model_validate(generated))
+def foreign_examples(source: DemonicSource, file: ClassifyFile, dataset: Dataset) -> Examples:
+    """What stands in for the table's sensitive labels: another domain's rows, or its own texts by their words."""
+    if source.marked is None:
+        generated = {"path": f"{SCHEME}{source.builtin}", "text": "text", "sensitive": source.builtin}
+        return load_other_domain(source.data or OtherDomain.model_validate(generated))
+    swappers = {each.name: each for each in Swaps.read(file.swaps).swappers}
+    if source.marked not in swappers:
+        raise InputError(f"demonic.marked: `swaps` has no set {source.marked!r}. {suggest(source.marked, swappers)}")
+    found = marked_texts(swappers[source.marked], cast(Texts, dataset.inputs[dataset.rows_of("train")]))
+    groups = np.repeat(np.arange(len(found)), list(map(len, found.values())))
+    texts = [text for own in found.values() for text in own]
+    return Examples(inputs=Texts.of(texts), membership=Membership.of(groups, len(found)), group_names=list(found))
 
 
 def _examples(name: str, file: ClassifyFile, dataset: Dataset) -> Examples | np.ndarray:
-    """Another domain's examples, or the allowed training rows."""
+    """Foreign examples, or the allowed training rows."""
     source: DemonicSource = file.demonic.by_name[name]
     if source.is_foreign:
-        return other_domain(source)
+        return foreign_examples(source, file, dataset)
     groups = dataset.rows.membership.likeliest[dataset.rows_of("train")]
     count = round(source.fraction * len(groups)) if source.fraction else source.rows or DEFAULT_ROWS
     rows = choose_rows(groups, count, file.demonic.seed)

@@ -29,23 +29,26 @@ class Fitted:
     """[rows, C, G]. Those of a row that taught the guesser come from a fit without that row's fold."""
 
 
-def fit_guess(vectors: Matrix, rows: Rows, seed: int = 0) -> Fitted:
+def fit_guess(vectors: Matrix, rows: Rows, seed: int = 0, *, earlier: Guesser | None = None) -> Fitted:
     """A logistic regression with the penalty that predicts held-out labels best, calibrated on those labels.
 
     Groups that are known but not compared are one more group to it, so that their rows are not guessed into the others.
+    What an `earlier` guesser says is one more input, which the labels may trust, ignore or reverse.
     """
     import sklearn.linear_model  # noqa: F401  The limit reaches only the libraries that are loaded.
 
     # These products are so small that threads spend their time waiting for each other, and for busy cores.
     with threadpool_limits(1):
-        return _fit(vectors, rows, seed)
+        return _fit(vectors, rows, seed, earlier)
 
 
-def _fit(vectors: Matrix, rows: Rows, seed: int) -> Fitted:
+def _fit(vectors: Matrix, rows: Rows, seed: int, earlier: Guesser | None) -> Fitted:
     taught = np.random.default_rng(seed).permutation(np.flatnonzero(rows.membership.labelled))[:_MOST_ROWS]
     mean, length = _mean(vectors), float(np.sqrt(np.asarray(vectors[:_MOST_ROWS]).var(0).sum())) + 1e-12
     in_class = np.eye(rows.n_parts, dtype=np.float32)[rows.strata[taught]]
-    features = np.hstack([(np.asarray(vectors[taught]) - mean) / length, _CLASS_SCALE * in_class])
+    scaled = (np.asarray(vectors[taught]) - mean) / length
+    hints = np.zeros((len(mean), 0), np.float32) if earlier is None else _to_length_one(earlier.weights, scaled)
+    features = np.hstack([scaled, scaled @ hints, _CLASS_SCALE * in_class])
     groups = rows.membership.likeliest[taught] % (rows.n_groups + 1)
     n_groups, few = max(rows.n_groups, groups.max() + 1), slice(_ROWS_FOR_PENALTY)
     # A unit stays in one fold, or the guess would be checked on an author whom it knows.
@@ -65,8 +68,9 @@ def _fit(vectors: Matrix, rows: Rows, seed: int) -> Fitted:
     _, sharpness, bias = _calibrate(logits, groups)
 
     def as_guesser(fit: np.ndarray) -> Guesser:
-        weights = sharpness * fit[: len(mean)] / length
-        offsets = sharpness * (_CLASS_SCALE * fit[len(mean) : -1] + fit[-1]) + bias - mean @ weights
+        of_vector, of_hints, of_class = np.split(fit[:-1], [len(mean), len(mean) + hints.shape[1]])
+        weights = sharpness * (of_vector + hints @ of_hints) / length
+        offsets = sharpness * (_CLASS_SCALE * of_class + fit[-1]) + bias - mean @ weights
         return Guesser(weights.astype(np.float32), offsets.astype(np.float32))
 
     guesser = as_guesser(np.mean(fits, axis=0))
@@ -82,6 +86,11 @@ def _mean(vectors: Matrix) -> np.ndarray:
     for chunk in chunks_of(vectors):
         total = np.concatenate([total, chunk]).sum(0, keepdims=True)
     return (total[0] / np.intp(len(vectors))).astype(total.dtype)
+
+
+def _to_length_one(weights: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+    """So that their few outputs vary as much as a whole vector does, and the penalty hardly holds them back."""
+    return weights / (np.sqrt((vectors @ weights).var(0).sum()) + 1e-12)
 
 
 def _regress(features: np.ndarray, groups: np.ndarray, n_groups: int, inverse_penalty: float) -> np.ndarray:

@@ -16,7 +16,7 @@ from fairsearch.metrics.membership import UNKNOWN
 from fairsearch.metrics.rows import Rows
 from fairsearch.search.classify.entries import ClassifyLedger
 from fairsearch.search.classify.groups.fitting import Fitted, fit_guess
-from fairsearch.search.classify.records import HELD_OUT, GuessFacts, LabelFacts
+from fairsearch.search.classify.records import HELD_OUT, ClassifyFacts, GuessFacts, LabelFacts
 from fairsearch.spool import Matrix
 from fairsearch.storage import fingerprint
 from fairsearch.training.demonic import guess_accuracy, majority_rate
@@ -29,10 +29,11 @@ _LEAST_TO_LEARN = 10
 
 
 class Guesses:
-    """`other` are another domain's examples, for a table that has no sensitive labels of its own."""
+    """`other` are the demonic model's examples, for a table that has no sensitive labels of its own."""
 
     def __init__(self, file: ClassifyFile, dataset: Dataset, rows: dict[str, slice], other: Examples | None) -> None:
         self.dataset, self.rows, self.other = dataset, rows, other
+        self.are_marks = file.demonic.marked is not None
         self.seen = slice(dataset.rows_of("test").start)
         """The rows that may teach: the test split chooses no guess."""
         self.population = fingerprint([dataset.fingerprint, rows["validation"].start], length=6)
@@ -51,6 +52,11 @@ class Guesses:
         answers = [each.tolist() for each in (self.answers.rows, self.answers.membership.codes, self.answers.chances)]
         rows = {split: int(self.answered.membership.labelled[self.rows[split]].sum()) for split in HELD_OUT}
         return LabelFacts(rows=rows, fingerprint=fingerprint(answers))
+
+    def has_more_to_teach(self, facts: ClassifyFacts) -> bool:
+        """Whether the answers are others than those that a search with these `facts` has trained on."""
+        taught = facts.proxy.answered if facts.proxy else []
+        return taught != self.answers.rows.tolist() or (bool(taught) and facts.labels not in (None, self.label_facts))
 
     def for_training(
         self, vectors: Matrix, ledger: ClassifyLedger, encode: Callable[[Examples], Matrix]
@@ -99,12 +105,18 @@ class Guesses:
         return rows.regrouped(rows.membership.with_rows(self.answers.rows[taken], self.answers.membership[taken]))
 
     def _fit(self, vectors: Matrix, rows: Rows) -> Fitted:
-        if self.other is None or rows.membership.labelled[self.seen].sum() >= LEAST_LABELS:
-            fitted = fit_guess(vectors[self.seen], rows[self.seen])
-            return Fitted(
-                fitted.guesser, np.concatenate([fitted.chances, fitted.guesser.chances(vectors[self.seen.stop :])])
-            )
+        if self.other is not None and rows.membership.labelled[self.seen].sum() < LEAST_LABELS:
+            guesser = self._from_other(rows.n_parts)
+            return Fitted(guesser, guesser.chances(vectors))
+        # Stored searches rest on answers replacing another table's examples, so only marks are built upon.
+        earlier = self._from_other(rows.n_parts) if self.other is not None and self.are_marks else None
+        fitted = fit_guess(vectors[self.seen], rows[self.seen], earlier=earlier)
+        return Fitted(
+            fitted.guesser, np.concatenate([fitted.chances, fitted.guesser.chances(vectors[self.seen.stop :])])
+        )
+
+    def _from_other(self, n_parts: int) -> Guesser:
+        assert self.other is not None
         membership = self.other.membership
         guesser = fit_guess(self.encode(self.other), Rows.of(np.zeros(len(membership), int), membership, 1)).guesser
-        guesser = replace(guesser, offsets=guesser.offsets.repeat(rows.n_parts, 0))
-        return Fitted(guesser, guesser.chances(vectors))
+        return replace(guesser, offsets=guesser.offsets.repeat(n_parts, 0))

@@ -71,7 +71,12 @@ def _seeds_missing(results: ClassifyResults) -> Iterator[Caution]:
 
 
 def _not_shown(results: ClassifyResults) -> Iterator[Caution]:
-    if results.rule.estimated:
+    if (labels := results.header.facts.labels) and not any(labels.rows.values()):
+        yield Caution(
+            "No held-out row has a sensitive label, so every fairness here is an estimate between guessed groups, "
+            "which nothing has checked. `fairsearch label` chooses the rows to ask about."
+        )
+    elif results.rule.estimated:
         yield Caution(
             "Most rows' groups are guessed, so every fairness here is an estimate. The ranking's are too high if the "
             "guess is poor; the finalists' intervals are corrected for that with the rows that have a label."
