@@ -24,8 +24,6 @@ from fairsearch.metrics.targets import Decisions
 from fairsearch.metrics.verdict import Evidence, covering, judge, placed
 
 _ROLES = ("performance", "fairness")
-# A shuffle is linear in the rows, and with very many of them fewer say enough.
-_SHUFFLED_SUMS = 60_000_000
 
 
 class _AuditEvidence(Evidence):
@@ -108,7 +106,7 @@ class Auditor:
             intervals={score: found.interval() for score, found in estimates.items()},
             fairness_corrected=corrected,
             fairness_at_best=estimates["fairness"].at_best,
-            noise_floor=None if scores["fairness"] is None else _noise_floor(rows, predictions, measures, len(counts)),
+            noise_floor=None if scores["fairness"] is None else _noise_floor(rows, predictions, measures),
             ranking=ranking,
             labelled=evidence.labelled if isinstance(evidence, GuessedEvidence) else None,
             units=None if rows.are_independent else int(rows.units.max()) + 1,
@@ -145,9 +143,8 @@ def _calibration(sample: Sample, scores: Scores, measures: Measures) -> Evidence
     return _evidence(own, outcomes, replace(measures, fairness="conditional_gap", positive=None, target=rows.target))
 
 
-def _noise_floor(rows: Rows, predictions: np.ndarray, measures: Measures, planes: int) -> float | None:
-    shuffles = int(np.clip(_SHUFFLED_SUMS // (planes * predictions.size * rows.membership.groups.shape[1]), 40, 200))
-    return number(np.percentile(chance_gaps(rows, predictions[None], measures, shuffles), 95))
+def _noise_floor(rows: Rows, predictions: np.ndarray, measures: Measures) -> float | None:
+    return number(np.percentile(chance_gaps(rows, [predictions], measures), 95))
 
 
 def _ranking(sample: Sample, name: str, measures: Measures, *, has_label: bool) -> Ranking:
@@ -169,7 +166,7 @@ def _differences(
 ) -> Iterator[Difference]:
     paired: dict[str, dict[str, np.ndarray]] = {}
     for name, (_, estimates) in models.items():
-        resampled = bootstrap(sample.measured, sample.predictions[name][None], measures)
+        resampled = bootstrap(sample.measured, [sample.predictions[name]], measures)
         paired[name] = {role: each for role, each in zip(_ROLES, resampled.T, strict=True) if role in estimates}
         if isinstance(area := estimates.get("auc"), Area):
             paired[name]["auc"] = np.add(area.influence, area.measured or 0)

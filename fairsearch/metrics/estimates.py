@@ -33,9 +33,14 @@ class Estimate:
         return self.measured
 
     @property
-    def at_best(self) -> float | None:
-        """For a gap, what a perfectly fair model typically measures on these rows."""
+    def by_chance(self) -> np.ndarray | None:
+        """For a gap, draws of what a perfectly fair model measures on these rows."""
         return None
+
+    @property
+    def at_best(self) -> float | None:
+        """The typical one of those."""
+        return None if (draws := self.by_chance) is None else float(np.median(draws))
 
     def interval(self, confidence: float = CONFIDENCE) -> Interval:
         return [None, None]
@@ -87,8 +92,8 @@ class Inverted(Estimate):
         return max(0.0, 100 - self.inversion.corrected)
 
     @property
-    def at_best(self) -> float:
-        return 100 - self.inversion.by_chance
+    def by_chance(self) -> np.ndarray:
+        return 100 - self.inversion.simulated[0]
 
     def interval(self, confidence: float = CONFIDENCE) -> Interval:
         narrowest, widest = self.inversion.interval(confidence)
@@ -117,11 +122,11 @@ class Ratio(Estimate):
     fitted: bool = False
 
     @property
-    def at_best(self) -> float:
+    def by_chance(self) -> np.ndarray:
         usual = np.average(self.shares, weights=self.evidence)
         noise = np.random.default_rng(0).standard_normal((2000, len(self.shares)))
         drawn = (usual + noise * np.sqrt(usual * (1 - usual) / self.evidence)).clip(min=1e-9)
-        return 100 * float(np.median(drawn.min(1) / drawn.max(1)))
+        return 100 * (drawn.min(1) / drawn.max(1))
 
     def interval(self, confidence: float = CONFIDENCE) -> Interval:
         """The true ratio is the least of all pairs'. To be above a bound every pair must be, so the low end needs no

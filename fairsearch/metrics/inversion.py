@@ -40,11 +40,6 @@ class Inversion:
         """The true gap under which the measured one is the median."""
         return self._where(0.5, self.measured)
 
-    @property
-    def by_chance(self) -> float:
-        """The median gap that a perfectly fair model measures on as many rows."""
-        return float(np.median(self.simulated[0]))
-
     def interval(self, confidence: float) -> tuple[float, float]:
         tail = (1 - confidence) / 2
         # A gap that is smaller than chance usually gives is luck, and must not shrink the interval to nothing.

@@ -53,7 +53,8 @@ class Membership:
     @cached_property
     def codes(self) -> np.ndarray:
         """[rows]: the likeliest or nearest group, or why there is none."""
-        return self.groups[np.arange(len(self)), self.shares.argmax(1)]
+        is_whole = self.groups.shape[1] == 1
+        return self.groups[:, 0] if is_whole else self.groups[np.arange(len(self)), self.shares.argmax(1)]
 
     @cached_property
     def likeliest(self) -> np.ndarray:

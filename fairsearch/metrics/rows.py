@@ -1,5 +1,6 @@
 """The rows against which predictions are counted, in training, in a search and in an audit."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
@@ -10,7 +11,7 @@ from fairsearch.metrics.attributes import Groups
 from fairsearch.metrics.counts import UNWEIGHTED
 from fairsearch.metrics.membership import UNKNOWN, Index, Membership
 from fairsearch.metrics.targets import Classes, Target
-from fairsearch.metrics.targets.target import Plane
+from fairsearch.metrics.targets.target import Outcomes, Plane
 
 _CHUNK = 1 << 13
 
@@ -73,11 +74,20 @@ class Rows:
     @cached_property
     def units(self) -> np.ndarray:
         """[rows]: `unit`, numbered from 0 without gaps."""
-        return np.unique(self.unit, return_inverse=True)[1]
+        return (self._units_in_use().cumsum(dtype=self.unit.dtype) - 1)[self.unit]
 
     @cached_property
     def are_independent(self) -> bool:
-        return bool(np.bincount(self.unit).max(initial=0) <= 1)
+        return np.count_nonzero(self._units_in_use()) == len(self)
+
+    def _units_in_use(self) -> np.ndarray:
+        used = np.zeros(self.unit.max(initial=0) + 1, bool)
+        used[self.unit] = True
+        return used
+
+    def independent(self) -> "Rows":
+        """With each row as a unit of its own."""
+        return replace(self, unit=np.arange(len(self)))
 
     def tally(self, predictions: np.ndarray) -> np.ndarray:
         """[planes, groups + 1, parts]; see `counts`.
@@ -88,51 +98,64 @@ class Rows:
                [2, 1],
                [1, 1]])
         """
-        planes = self.target.planes(self.truth, self.strata, predictions)
-        while self._are_plain and planes[-1].by != "weight":
-            planes.pop()
-        counts = self._sums(planes)
-        return counts.astype(int) if len(planes) == UNWEIGHTED and self.membership.groups.shape[1] == 1 else counts
+
+        def planes_of(at: slice) -> list[Plane]:
+            planes = self.target.planes(np.asarray(self.truth[at]), self.strata[at], np.asarray(predictions[at]))
+            while self._are_plain and planes[-1].by != "weight":
+                planes.pop()
+            return planes
+
+        outcomes = {each.outcomes for each in planes_of(slice(0)) if each.outcomes and not self.are_independent}
+        counts = self._sums(planes_of, {each: self._variances(each, predictions) for each in outcomes})
+        return counts.astype(int) if len(counts) == UNWEIGHTED and self.membership.groups.shape[1] == 1 else counts
 
     def sizes(self, by: Literal["row", "weight"] = "row") -> np.ndarray:
         """[groups + 1, parts]: the rows of each group and stratum."""
-        return self._sums([Plane(self.strata, by=by)])[0]
+        return self._sums(lambda at: [Plane(self.strata[at], by=by)], {})[0]
 
     @cached_property
     def _are_plain(self) -> bool:
         """Whether the planes that say how much evidence a cell holds would repeat its rows."""
         return bool((self.weight == 1).all()) and self.are_independent and not self.attribute.is_smooth
 
-    def _sums(self, planes: list[Plane]) -> np.ndarray:
-        sums = np.zeros((len(planes), self.n_groups + 1, self.n_parts))
-        weights = [self._variances(each) if each.by == "variance" else self.weight for each in planes]
-        for start in range(0, len(self), _CHUNK):
-            members = self.membership[at := slice(start, start + _CHUNK)]
-            for total, plane, weight in zip(sums, planes, weights, strict=True):
-                values = plane.values[at] if isinstance(plane.values, np.ndarray) else plane.values
-                own = np.ones(len(members)) if plane.by == "row" else weight[at]
-                # A guess's share is the probability of the whole weight. A share by nearness is itself a weight.
-                squared = plane.by == "variance" and self.attribute.is_smooth
-                if plane.parts is None:
-                    shares = members.matrix.T**2 if squared else members.matrix.T
-                    total += (shares * own) @ np.broadcast_to(values, (len(members), self.n_parts))
-                else:
-                    added = (members.shares**2 if squared else members.shares) * (own * values)[:, None]
-                    cells = members.columns * self.n_parts + plane.parts[at, None]
-                    total += np.bincount(cells.ravel(), added.ravel(), total.size).reshape(total.shape)
+    def _sums(self, planes_of: Callable[[slice], list[Plane]], variances: dict[Outcomes, np.ndarray]) -> np.ndarray:
+        """A chunk of rows at a time. Without `variances`, a row adds its squared weight to that of a sum."""
+        sums: np.ndarray | None = None
+        for start in range(0, max(1, len(self)), _CHUNK):
+            at = slice(start, start + _CHUNK)
+            members, weight, planes = self.membership[at], self.weight[at], planes_of(at)
+            sums = np.zeros((len(planes), self.n_groups + 1, self.n_parts)) if sums is None else sums
+            for total, plane in zip(sums, planes, strict=True):
+                own, shares = np.ones(len(weight)) if plane.by == "row" else weight, members.shares
+                if plane.by == "variance":
+                    own = variances[plane.outcomes][at] if plane.outcomes in variances else weight**2
+                    # A guess's share is the probability of the whole weight. A share by nearness is itself a weight.
+                    shares = shares**2 if self.attribute.is_smooth else shares
+                _add(total, plane, members.columns, shares * (own * plane.values)[:, None])
+        assert sums is not None
         return sums
 
-    def _variances(self, plane: Plane) -> np.ndarray:
+    def _variances(self, outcomes: Outcomes, predictions: np.ndarray) -> np.ndarray:
         """[rows]: what each adds to the variance of a sum, by itself and by going with the rest of its unit."""
-        if self.are_independent or plane.outcomes is None:
-            return self.weight**2
-        (outcomes, within_strata), groups = plane.outcomes(), self.membership.likeliest
-        cells, alike = self.cells if within_strata else groups + 1, np.zeros(len(self))
+        values, groups = outcomes.of(self.truth, predictions), self.membership.likeliest
+        cells, alike = self.cells if outcomes.within_strata else groups + 1, np.zeros(len(self))
         # One group's units may be more alike than the rest's, but its own rows are too few to show that they are less.
-        for rows in (np.ones(len(self), bool), *(groups == group for group in np.unique(groups))):
-            own = max(_likeness(each[rows], cells[rows], self.units[rows]) for each in outcomes)
+        for rows in (slice(None), *(groups == group for group in np.unique(groups))):
+            own = max(_likeness(each[rows], cells[rows], self.units[rows]) for each in values)
             alike[rows] = np.maximum(alike[rows], own)
         return self.weight * (self.weight + alike * (np.bincount(self.units, self.weight)[self.units] - self.weight))
+
+
+def _add(total: np.ndarray, plane: Plane, groups: np.ndarray, amounts: np.ndarray) -> None:
+    """To one plane of the counts, each row's `amounts` for its `groups`, both [rows, entries]."""
+    if (parts := plane.parts) is None:
+        total += np.bincount(groups.ravel(), amounts.ravel(), len(total))[:, None]
+        return
+    if parts.ndim == 2:
+        rows, parts = np.divmod(np.flatnonzero(parts), parts.shape[1])
+        groups, amounts = groups[rows], amounts[rows]
+    cells = groups * total.shape[1] + parts[:, None]
+    total += np.bincount(cells.ravel(), amounts.ravel(), total.size).reshape(total.shape)
 
 
 def _likeness(outcomes: np.ndarray, cells: np.ndarray, units: np.ndarray) -> float:

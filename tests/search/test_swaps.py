@@ -13,7 +13,7 @@ from fairsearch import InputError
 from fairsearch.metrics.rows import Rows
 from fairsearch.report.formats import render
 from fairsearch.search.classify.entries import ClassifyResults
-from fairsearch.search.classify.selection.harms import worse_served
+from fairsearch.search.classify.selection.harms import served, worse_served
 from fairsearch.search.classify.selection.ranking import places
 
 LABELS = {"class": "job", "number": {"column": "pay", "kind": "number"}, "tags": {"column": "skills", "kind": "tags"}}
@@ -139,7 +139,7 @@ def test_a_group_or_a_named_people_that_is_served_much_worse_is_found(staged):
     winner = 1 * ~np.isin(np.arange(200), [*range(0, 40, 2), 1, 3])
     rows = {"test": Rows.of_classes(labels, groups, n_classes=2, n_groups=2)}
     named = {"test": {"Sikh": list(range(40)), "Hindu": [0, 2, 4], "gay": list(range(100, 200))}}
-    found = worse_served(rows, {"test": winner[None]}, {"test": labels[None]}, named, staged.header.facts)
+    found = worse_served(*(served(rows, {"test": each[None]}, named) for each in (winner, labels)), staged.header.facts)
     assert [(each.who, each.named, each.part, each.rows, each.winner) for each in found] == [
         ("Sikh", True, "surgeon", 40, 45),
         ("F", False, "surgeon", 100, 80),

@@ -9,10 +9,13 @@ import numpy as np
 from fairsearch.metrics.counts import HITS, PREDICTED, ROWS, SQUARES, UNWEIGHTED, mean_defined, plane, rate
 from fairsearch.metrics.gaps import Gap, Score, demographic_parity, equalised_odds, fpr_gap, impact_ratio, tpr_gap
 from fairsearch.metrics.rates import RATES, Rate, group_accuracies, recalls, selection_rates
-from fairsearch.metrics.targets.target import Plane, Target
+from fairsearch.metrics.targets.target import Outcomes, Plane, Target
 
 if TYPE_CHECKING:
     from torch import Tensor
+
+_IS_RIGHT = Outcomes(lambda truth, given: [truth == given], within_strata=True)
+_IS_GIVEN = Outcomes(lambda truth, given: [given[:, None] == np.unique(given)], within_strata=False)
 
 
 def accuracy(counts: np.ndarray, min_cell: int) -> np.ndarray:
@@ -93,11 +96,9 @@ class Classes(Target):
 
     def planes(self, truth: np.ndarray, strata: np.ndarray, predictions: np.ndarray) -> list[Plane]:
         """The last is `rates.SELECTION_SQUARES`."""
-        right = truth == predictions
         return [
-            *(Plane(truth), Plane(predictions), Plane(truth, right), Plane(truth, by="row")),
-            Plane(truth, by="variance", outcomes=lambda: ([right], True)),
-            Plane(truth, by="variance", outcomes=lambda: ([predictions[:, None] == np.unique(predictions)], False)),
+            *(Plane(truth), Plane(predictions), Plane(truth, truth == predictions), Plane(truth, by="row")),
+            *(Plane(truth, by="variance", outcomes=each) for each in (_IS_RIGHT, _IS_GIVEN)),
         ]
 
     def unanswered(self, counts: np.ndarray) -> np.ndarray:

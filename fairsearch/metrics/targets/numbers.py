@@ -15,7 +15,7 @@ import numpy as np
 from fairsearch.metrics.counts import ROWS, SQUARES, UNWEIGHTED, plane
 from fairsearch.metrics.gaps import Gap, Score
 from fairsearch.metrics.rates import Mean, Rate
-from fairsearch.metrics.targets.target import Plane, Target
+from fairsearch.metrics.targets.target import Outcomes, Plane, Target
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 _POWERS = sorted(((a, b) for a, b in product(range(5), repeat=2) if a + b <= 4), key=sum)
 """The counts sum true value ** a * prediction ** b. Degree 2 gives the scores, and degree 4 their noise."""
 _PLANES = {powers: index + 2 * (index > 2) for index, powers in enumerate(_POWERS)}
+_ERRORS = Outcomes(lambda truth, given: [(error := given.astype(float) - truth), error**2], within_strata=True)
 
 
 @dataclass(frozen=True)
@@ -168,10 +169,7 @@ class Number(Target):
     def planes(self, truth: np.ndarray, strata: np.ndarray, predictions: np.ndarray) -> list[Plane]:
         y, p = (np.vander(each[:, 0].astype(float), 5, increasing=True).T for each in (truth, predictions))
         planes = [Plane(strata, y[a] * p[b]) for a, b in _POWERS]
-        sizes = (
-            Plane(strata, by="row"),
-            Plane(strata, by="variance", outcomes=lambda: ([p[1] - y[1], (p[1] - y[1]) ** 2], True)),
-        )
+        sizes = Plane(strata, by="row"), Plane(strata, by="variance", outcomes=_ERRORS)
         return [*planes[:UNWEIGHTED], *sizes, *planes[UNWEIGHTED:]]
 
     def constants(self, perfect: np.ndarray) -> Iterator[np.ndarray]:

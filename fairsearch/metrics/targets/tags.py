@@ -14,7 +14,7 @@ from fairsearch.metrics.counts import HITS, PREDICTED, ROWS, SQUARES, UNWEIGHTED
 from fairsearch.metrics.gaps import Gap, Score, tpr_gap
 from fairsearch.metrics.rates import Rate, true_positive_rates
 from fairsearch.metrics.targets.classes import lowest_recall, macro_f1
-from fairsearch.metrics.targets.target import Plane, Target
+from fairsearch.metrics.targets.target import Outcomes, Plane, Target
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -23,6 +23,7 @@ _ALL = {ROWS: 5, UNWEIGHTED: 6, SQUARES: 7}
 """For each of these planes, the one that counts a row under every tag, whether it has it or not."""
 _MISTAKES_TOGETHER = 2
 """One confusion is both a miss and a false alarm, so tags are redrawn as if they came from half as many rows."""
+_MISTAKES = Outcomes(lambda truth, given: [np.asarray(given, bool) != np.asarray(truth, bool)], within_strata=False)
 
 
 def micro_f1(counts: np.ndarray, min_cell: int) -> np.ndarray:
@@ -85,15 +86,11 @@ class Tags(Target):
         return 2.5  # The logits' own deviation would be that of the many tags that a row clearly lacks.
 
     def planes(self, truth: np.ndarray, strata: np.ndarray, predictions: np.ndarray) -> list[Plane]:
-        has, given = truth > 0, predictions > 0
-
-        def mistakes() -> tuple[list[np.ndarray], bool]:
-            return [given != has], False
-
+        has, given = (each.astype(bool, copy=False) for each in (truth, predictions))
         return [
-            *(Plane(None, has), Plane(None, given), Plane(None, has & given)),
-            *(Plane(None, has, "row"), Plane(None, has, "variance", mistakes)),
-            *(Plane(None), Plane(None, by="row"), Plane(None, by="variance", outcomes=mistakes)),
+            *(Plane(has), Plane(given), Plane(has & given)),
+            *(Plane(has, by="row"), Plane(has, by="variance", outcomes=_MISTAKES)),
+            *(Plane(None), Plane(None, by="row"), Plane(None, by="variance", outcomes=_MISTAKES)),
         ]
 
     def constants(self, perfect: np.ndarray) -> Iterator[np.ndarray]:

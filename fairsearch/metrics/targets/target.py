@@ -17,17 +17,25 @@ if TYPE_CHECKING:
     from torch import Tensor
 
 
+class Outcomes(NamedTuple):
+    """What the rates sum. The more alike that is within a unit, the less evidence its rows hold."""
+
+    of: Callable[[np.ndarray, np.ndarray], list[np.ndarray]]
+    """From the truth and the predictions, arrays [rows, ...]."""
+    within_strata: bool
+
+
 class Plane(NamedTuple):
     """What each row adds to one plane of the counts."""
 
     parts: np.ndarray | None
-    """[rows]: in which part. None is in all of them."""
+    """In which part [rows], or whether in each [rows, parts]. None is in all of them."""
     values: np.ndarray | float = 1.0
-    """[rows], or for all parts [rows, parts]."""
+    """[rows]"""
     by: Literal["weight", "row", "variance"] = "weight"
     """What the values are multiplied by: the row's weight, one, or what it adds to the variance of a sum."""
-    outcomes: Callable[[], tuple[list[np.ndarray], bool]] | None = None
-    """For a variance: what the rates sum, and whether that is done within each stratum. Only units need it."""
+    outcomes: Outcomes | None = None
+    """For a variance. Only units need them."""
 
 
 @dataclass(frozen=True)
@@ -95,7 +103,7 @@ class Target:
         return 1.0
 
     def planes(self, truth: np.ndarray, strata: np.ndarray, predictions: np.ndarray) -> list[Plane]:
-        """See `counts`."""
+        """Of a chunk of rows; see `counts`."""
         raise NotImplementedError
 
     def unanswered(self, counts: np.ndarray) -> np.ndarray:
@@ -104,7 +112,7 @@ class Target:
 
     def by_part(self, values: np.ndarray, n_parts: int) -> np.ndarray:
         """Truth or predictions as the rates read them: [rows, parts], or [rows, 1] for all parts alike."""
-        return values
+        return np.asarray(values)
 
     def constants(self, perfect: np.ndarray) -> Iterator[np.ndarray]:
         """The counts of models that give every row the same, from those of a perfect one."""

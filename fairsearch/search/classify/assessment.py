@@ -10,7 +10,6 @@ from fairsearch.metrics.correction import Guessed, correct
 from fairsearch.metrics.counts import number
 from fairsearch.metrics.dto import dto
 from fairsearch.metrics.intervals import bootstrap, chance_gaps, difference, interval
-from fairsearch.metrics.membership import UNKNOWN
 from fairsearch.predictors import Network
 from fairsearch.progress import Progress
 from fairsearch.search.classify.entries import ClassifyConfiguration, ClassifyResults
@@ -24,7 +23,7 @@ from fairsearch.search.classify.records import (
     SearchAssessment,
 )
 from fairsearch.search.classify.selection.finalists import assessment_key, finalists, with_estimates
-from fairsearch.search.classify.selection.harms import Named, worse_served
+from fairsearch.search.classify.selection.harms import Named, Served, served, worse_served
 from fairsearch.search.classify.selection.judging import evidence_of
 from fairsearch.search.classify.stored import Stored
 from fairsearch.search.records import Interval
@@ -42,26 +41,51 @@ Problems = Mapping[str, Shared[Problem]]
 
 @dataclass(frozen=True, kw_only=True)
 class Examined:
-    predictions: dict[str, np.ndarray]
-    """Per held-out split, [seeds, rows]."""
+    """Nothing in it grows with the rows."""
+
+    resampled: dict[str, np.ndarray]
+    """By held-out split, the `bootstrap`."""
+    corrections: dict[str, list]
     leakage: list[float | None]
     retrained: bool
+    served: Served
+    chance: np.ndarray | None
 
 
 @dataclass(frozen=True, kw_only=True)
 class Examine:
-    """A finalist's predictions and leakage for each seed."""
+    """Everything about a finalist that needs its predictions, which stay on the worker."""
 
     problem: Shared[Problem]
     seeds: list[Stored]
+    samples: Shared[Mapping[str, Guessed]]
+    named: Named
+    is_compared: bool
+    """It is the leader or the reference."""
+    is_reference: bool
 
     def __call__(self, worker: Worker) -> Examined:
         data, retrained = place(self.problem, worker), any(stored.lost for stored in self.seeds)
-        outputs = [stored.outputs(self.problem, worker) for stored in self.seeds]
-        decide = data.problem.measures.target.decide
-        predictions = {split: np.stack([decide(each[split]) for each in outputs]) for split in HELD_OUT}
+        rows, measures = data.problem.rows, data.problem.measures
+        by_seed = [
+            [measures.target.decide(outputs[split]) for split in HELD_OUT]
+            for outputs in (stored.outputs(self.problem, worker) for stored in self.seeds)
+        ]
+        predictions = dict(zip(HELD_OUT, map(np.stack, zip(*by_seed, strict=True)), strict=True))
         return Examined(
-            predictions=predictions, leakage=[_leakage(each, data) for each in self.seeds], retrained=retrained
+            resampled={
+                split: bootstrap(rows[split], predictions[split], measures, _RESAMPLES)
+                for split in (HELD_OUT if self.is_compared else ["validation"])
+            },
+            corrections={
+                split: [correct(sample, seed).tolist() for seed in predictions[split]]
+                for split, sample in self.samples.get().items()
+                if sample.rows.membership.labelled.any()
+            },
+            leakage=[_leakage(each, data) for each in self.seeds],
+            retrained=retrained,
+            served=served(rows, predictions, self.named) if self.is_compared else {},
+            chance=chance_gaps(rows["validation"], predictions["validation"], measures) if self.is_reference else None,
         )
 
 
@@ -84,15 +108,27 @@ def assess(
 ) -> AssessmentNote:
     """Some configuration must be complete. `samples` are by held-out split, and empty unless groups are guessed."""
     assert results.utopia is not None
-    problem, entries = next(iter(shared.values())).get(), finalists(results)
-    examined = _examine(results, shared, pool, progress)
+    entries, guessed = finalists(results), pool.share(samples)
     leader, reference, target = entries[0], results.baseline or entries[0], list(results.utopia.values())
-
-    def resampled(entry: ClassifyConfiguration, split: str) -> np.ndarray:
-        return bootstrap(problem.rows[split], examined[entry.id].predictions[split], problem.measures, _RESAMPLES)
+    jobs = [
+        Examine(
+            problem=shared[encoder_of(entry.params)],
+            seeds=[Stored.read(results.folder, results.params, entry.id, each.seed) for each in entry.trainings],
+            samples=guessed,
+            named=named,
+            is_compared=entry.id in (leader.id, reference.id),
+            is_reference=entry.id == reference.id,
+        )
+        for entry in entries
+    ]
+    examined: dict[str, Examined] = {}
+    progress(LABEL, 0, len(jobs))
+    for index, found in run_all(pool, jobs):
+        examined[entries[index].id] = found
+        progress(LABEL, len(examined), len(jobs))
 
     def distances(entry: ClassifyConfiguration) -> np.ndarray:
-        return np.hypot(dto(resampled(entry, "validation"), target), flips_of(entry.validation))
+        return np.hypot(dto(examined[entry.id].resampled["validation"], target), flips_of(entry.validation))
 
     leaders_distance, described = distances(leader), {}
     for entry in entries:
@@ -104,49 +140,23 @@ def assess(
             leakage_std=number(leaks.std(ddof=1)) if len(leaks) > 1 else None,
             tied_with_best=behind[0] is not None and behind[0] <= 0,
             retrained=found.retrained,
-            corrections={
-                split: [correct(sample, seed).tolist() for seed in found.predictions[split]]
-                for split, sample in samples.items()
-                if sample.rows.membership.labelled.any()
-            },
+            corrections=found.corrections,
         )
         described[entry.id] = with_estimates(results, entry)
 
     def gain(split: str) -> dict[str, Interval]:
-        paired = np.stack([resampled(entry, split) for entry in (leader, reference)])
+        paired = np.stack([examined[entry.id].resampled[split] for entry in (leader, reference)])
         own, plain = (evidence_of(results, entry, split).estimate("fairness") for entry in (leader, reference))
         # The rows say nothing of how two models' corrections go together.
         together = np.empty((2, 0)) if samples else paired[..., 1]
         return {"performance": interval(np.subtract(*paired[..., 0])), "fairness": difference(own, plain, together)}
 
-    chance = chance_gaps(problem.rows["validation"], examined[reference.id].predictions["validation"], problem.measures)
-    test_groups = problem.splits["test"].groups
+    chance, tested = examined[reference.id].chance, next(iter(shared.values())).get().splits["test"].groups
+    assert chance is not None
     overall = SearchAssessment(
         noise_floor=NoiseFloor(mean=number(chance.mean()), high=number(np.percentile(chance, 95))),
-        leakage_majority=majority_rate(test_groups) if (test_groups != UNKNOWN).any() else None,
+        leakage_majority=majority_rate(tested) if (tested >= 0).any() else None,
         best_minus_baseline={split: gain(split) for split in HELD_OUT} if results.baseline else None,
-        worse_served=worse_served(
-            problem.rows,
-            examined[leader.id].predictions,
-            examined[reference.id].predictions,
-            named,
-            results.header.facts,
-        ),
+        worse_served=worse_served(examined[leader.id].served, examined[reference.id].served, results.header.facts),
     )
     return AssessmentNote(key=assessment_key(results), configurations=described, search=overall)
-
-
-def _examine(results: ClassifyResults, shared: Problems, pool: Pool, progress: Progress) -> dict[str, Examined]:
-    entries, examined = finalists(results), {}
-    jobs = [
-        Examine(
-            problem=shared[encoder_of(entry.params)],
-            seeds=[Stored.read(results.folder, results.params, entry.id, each.seed) for each in entry.trainings],
-        )
-        for entry in entries
-    ]
-    progress(LABEL, 0, len(jobs))
-    for index, found in run_all(pool, jobs):
-        examined[entries[index].id] = found
-        progress(LABEL, len(examined), len(jobs))
-    return examined
