@@ -67,7 +67,7 @@ class Grouping:
 def read_grouping(
     rows: TableRows,
     attributes: Sequence[Attribute],
-    kept: np.ndarray,
+    kept: Index,
     *,
     needs_groups: bool = True,
     known: Collection[str] = (),
@@ -86,7 +86,7 @@ def read_grouping(
     grouping = Grouping(np.where(reasons < 0, np.minimum(codes, reasons), codes), names, values)[kept]
     if isinstance(learnt, Continuous):
         return replace(grouping, attribute=replace(learnt, curves=len(names)), is_learnt=True)
-    if not (grouping := grouping.scaled(np.ones(len(kept)))).attribute.is_smooth:
+    if not (grouping := grouping.scaled(np.ones(len(grouping.codes)))).attribute.is_smooth:
         raise InputError(
             f"{rows.name}: {scale.column!r} has {len(np.unique(values[kept][grouping.codes >= 0]))} distinct numbers, "
             "too few to be continuous. Take them as groups."

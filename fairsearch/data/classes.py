@@ -11,6 +11,7 @@ from fairsearch import limits
 from fairsearch.data.missing import is_label_mark
 from fairsearch.errors import InputError, listed
 from fairsearch.notices import warn
+from fairsearch.tables.cells import Cells
 from fairsearch.tables.codes import codes_by_key
 from fairsearch.tables.rows import TableRows
 from fairsearch.tables.values import categories, key_of, number_meant
@@ -55,9 +56,9 @@ class Labels:
             return self._by_key[key_of(value)]
         return self._by_number.get(number_meant(value))
 
-    def check(self, predictions: Sequence[str], source: str, meant: Collection[str] = ()) -> None:
+    def check(self, predictions: Cells, source: str, meant: Collection[str] = ()) -> None:
         """Refuse `predictions` that are scores, or other codes for the classes. The values in `meant` are not."""
-        sizes, vouched = Counter(predictions), set(map(key_of, meant))
+        sizes, vouched = predictions.sizes(), set(map(key_of, meant))
         found = {text: self.find(text) for text in sizes}
         foreign = Counter({text: sizes[text] for text in sizes if found[text] is None and key_of(text) not in vouched})
         if not foreign:
@@ -117,23 +118,22 @@ class Labels:
             on_a_scale and sum(sizes[text] for text in strange) > _SCALE * sizes.total()
         )
 
-    def _shift(self, predictions: Sequence[str]) -> int:
+    def _shift(self, predictions: Cells) -> int:
         """1 or -1 if every predicted number is that far from a class, and more rows are then right; otherwise 0."""
         known = {
             text: number_meant(text) if (at := self.find(text)) is None else self._numbers[at]
-            for text in set(predictions)
+            for text in predictions.texts
         }
         numbers = set(known.values()) - {None}
-        predicted, true = (
-            np.array([known[text] for text in predictions], float),
-            np.array(self._numbers, float)[self.codes],
-        )
         for shift in (1, -1):
             fits = not numbers <= self._by_number.keys() and all(
                 (each or 0) - shift in self._by_number for each in numbers
             )
-            if fits and (predicted - shift == true).sum() > (predicted == true).sum():
-                return shift
+            if fits:
+                true = np.array(self._numbers, float)[self.codes[: len(predictions)]]
+                above = predictions.each(known.get, float) - true
+                if (above == shift).sum() > (above == 0).sum():
+                    return shift
         return 0
 
 

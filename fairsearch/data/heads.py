@@ -9,6 +9,7 @@ from fairsearch.encoders.original import Original
 from fairsearch.errors import InputError, listed
 from fairsearch.metrics.targets import TARGETS, Number, Tags, Target
 from fairsearch.notices import warn
+from fairsearch.tables.cells import Cells
 from fairsearch.tables.codes import UNLABELLED
 from fairsearch.tables.rows import TableRows
 from fairsearch.tables.values import MARKS, bin_names, key_of, number_meant
@@ -16,7 +17,7 @@ from fairsearch.tables.values import MARKS, bin_names, key_of, number_meant
 
 def names_in_column(head: Head, column: LabelColumn) -> list[str]:
     """Its own names, unless the column has none of them and numbers its labels from 0, as the outputs are numbered."""
-    cells = column.tags if isinstance(column, TagColumn) else column.required[column.name]
+    cells = column.tags if isinstance(column, TagColumn) else column.required[column.name].texts
     labels, codes = set(map(key_of, cells)) - {"", UNLABELLED, *MARKS}, column.rows.names_of_codes(column.name)
     if not head.names or not labels or labels & set(map(key_of, head.names)):
         return list(head.names)
@@ -51,9 +52,9 @@ class OwnAnswers(LabelColumn):
     def read(self, kept: np.ndarray, learnt: Target | None = None) -> Answers:
         head, column = self.original.head, self.column
         names = names_in_column(head, column) if column else list(head.names)
-        cells = column.cells(self.name) if column else [""] * len(self.rows)
+        cells = column.cells(self.name) if column else Cells.same("", len(self.rows))
         missing = {"", UNLABELLED, *MARKS} - set(map(key_of, names or [UNLABELLED]))
-        known = np.array([key_of(cells[row]) not in missing for row in kept])
+        known = cells.map(lambda text: "" if key_of(text) in missing else text).filled[kept]
         scores = self.original.scores(self.texts[kept])
         self.share_labelled = float(known.mean())
         self._warn_of_stand_ins(int((~known).sum()), len(kept))

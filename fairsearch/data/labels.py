@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain
+from typing import Any, cast
 
 import numpy as np
 
@@ -15,10 +15,12 @@ from fairsearch.data.splits import TEST, TRAIN
 from fairsearch.errors import InputError, counted, listed
 from fairsearch.metrics.targets import Classes, Number, Tags, Target
 from fairsearch.notices import warn
+from fairsearch.tables.cells import Cells
 from fairsearch.tables.codes import with_names
 from fairsearch.tables.rows import TableRows
+from fairsearch.tables.tag_lists import TagLists
 from fairsearch.tables.tags import SEPARATORS, TagReader, separator_for
-from fairsearch.tables.values import MARKS, bin_names, categories, key_of, used_first
+from fairsearch.tables.values import MARKS, bin_names, categories_among, key_of, used_first
 
 _LEAST_ROWS, _FEW, _FAR = 30, 0.1, 5
 """Of at least so many rows, such a share is extreme if it is that many times as far from the median as any other."""
@@ -60,18 +62,23 @@ class LabelColumn:
 
     def __init__(self, rows: TableRows, label: Label) -> None:
         self.rows, self.label, self.name = rows, label, label.column
-        self.required = {self.name: self.cells(self.name)}
+        self.required: dict[str, Cells] = {self.name: self.cells(self.name)}
         """Blank for a row without a label."""
 
-    def cells(self, column: str, *, optional_in: Sequence[str] = ()) -> list[str]:
-        return self.rows.named(self.rows.texts(column, optional_in=optional_in), self.name)
+    def cells(self, column: str, *, optional_in: Sequence[str] = ()) -> Any:
+        """A column as `predictions` takes it: `Cells`, or for tags `TagLists`."""
+        return self.rows.named(self.rows.cells(column, optional_in=optional_in), self.name)
+
+    def parsed(self, written: Sequence[str]) -> Any:
+        """The same from a model's answers."""
+        return Cells.of(written)
 
     def labelled(self, kept: np.ndarray, splits: np.ndarray) -> np.ndarray:
         """Which have a label. Published test sets often hide theirs behind a mark that no training row has."""
-        labels = [self.required[self.name][row] for row in kept]
-        trained = {key_of(label) for label, split in zip(labels, splits.tolist(), strict=True) if split == TRAIN}
-        marks = {label for label in set(labels) if is_label_mark(label) and key_of(label) not in trained}
-        hidden = np.array([label in marks for label in labels]) & bool(trained)
+        labels = self.required[self.name][kept]
+        trained = set(map(key_of, labels[splits == TRAIN].texts))
+        marks = {label for label in labels.texts if is_label_mark(label) and key_of(label) not in trained}
+        hidden = labels.each(marks.__contains__, bool) & bool(trained)
         if hidden.any():
             warn(
                 f"Left out {counted(int(hidden.sum()), 'row')} as unlabelled: {self.name!r} is "
@@ -87,20 +94,20 @@ class LabelColumn:
         """As the rows outside the test split alone would have them."""
         raise NotImplementedError
 
-    def predictions(self, cells: list[str], column: str, kept: np.ndarray, like: Answers) -> np.ndarray:
+    def predictions(self, cells: Any, column: str, kept: np.ndarray, like: Answers) -> np.ndarray:
         """From a column's `cells`, in the terms of `like`. Each of the `kept` rows must have one."""
         raise NotImplementedError
 
 
 class ClassColumn(LabelColumn):
     def read(self, kept: np.ndarray, learnt: Target | None = None) -> Answers:
-        texts = [self.required[self.name][row] for row in kept]
+        texts = self.required[self.name][kept]
         labels, names = read_classes(texts, self.name, self.rows, advice="empty those cells")
         return Answers(Classes(), names, labels)
 
     def settled(self, answers: Answers, kept: np.ndarray, splits: np.ndarray) -> Answers:
         labels, names = used_first(answers.truth, answers.names, splits != TEST)
-        if len(trained := set(labels[splits == TRAIN].tolist())) < 2:
+        if len(trained := set(np.unique(labels[splits == TRAIN]).tolist())) < 2:
             raise InputError(
                 f"{self.rows.name}: {self.name!r} has the single class {names[trained.pop()]!r} in training; "
                 "two are needed."
@@ -109,20 +116,21 @@ class ClassColumn(LabelColumn):
             warn(f"No training row has the class {listed(absent)}, so no model can learn it.")
         return replace(answers, names=names, truth=labels)
 
-    def predictions(self, cells: list[str], column: str, kept: np.ndarray, like: Answers) -> np.ndarray:
+    def predictions(self, cells: Cells, column: str, kept: np.ndarray, like: Answers) -> np.ndarray:
         labels = Labels(codes=like.truth, classes=like.names, code_names=self.rows.names_of_codes(self.name))
-        classes = {text: labels.find(text) for text in {cells[row] for row in kept}}
-        if (row := next((row for row in kept.tolist() if classes[cells[row]] is None), None)) is not None:
+        found = cells[kept].each(lambda text: -1 if (label := labels.find(text)) is None else label, int)
+        if found.min(initial=0) < 0:
+            row = int(kept[found.argmin()])
             raise InputError(
                 f"{self.rows.where(row)}: {column!r} is {cells[row][:40]!r}, which is none of the classes "
                 f"({listed(like.names)})."
             )
-        return np.array([classes[cells[row]] for row in kept])
+        return found
 
 
 class NumberColumn(LabelColumn):
-    def cells(self, column: str, *, optional_in: Sequence[str] = ()) -> list[str]:
-        return ["" if key_of(text) in MARKS else text for text in self.rows.texts(column, optional_in=optional_in)]
+    def cells(self, column: str, *, optional_in: Sequence[str] = ()) -> Cells:
+        return self.rows.cells(column, optional_in=optional_in).map(lambda text: "" if key_of(text) in MARKS else text)
 
     def read(self, kept: np.ndarray, learnt: Target | None = None) -> Answers:
         values = required_numbers(self.rows, self.required[self.name], self.name, kept)
@@ -141,7 +149,7 @@ class NumberColumn(LabelColumn):
         seen = required_numbers(self.rows, self.required[self.name], self.name, kept[splits != TEST])
         return self.read(kept, self._described(seen))
 
-    def predictions(self, cells: list[str], column: str, kept: np.ndarray, like: Answers) -> np.ndarray:
+    def predictions(self, cells: Cells, column: str, kept: np.ndarray, like: Answers) -> np.ndarray:
         assert isinstance(like.target, Number)
         values, target = required_numbers(self.rows, cells, column, kept), like.target
         if abs(np.median(values) - target.mean) > 2 * target.deviation:
@@ -169,20 +177,22 @@ class TagColumn(LabelColumn):
         reader = TagReader(rows, self.name)
         self.cut_at = label.separator or reader.separator() or SEPARATORS[0]
         reader.check(tags := reader.read(self.cut_at), None if label.separator else self.cut_at)
-        self.tags = set(chain(*tags))
+        self.own, self.tags = tags, set(tags.names)
         self.separator = separator_for(self.tags, self.cut_at)
-        self.own = list(map(self.separator.join, tags))
 
-    def cells(self, column: str, *, optional_in: Sequence[str] = ()) -> list[str]:
+    def cells(self, column: str, *, optional_in: Sequence[str] = ()) -> TagLists:
         """Another program may have written this column, in a way of its own."""
         reader = TagReader(self.rows, column, optional_in=optional_in)
         tags = reader.read(reader.separator_between(self.tags, self.cut_at), names_from=self.name)
         reader.check(tags, None)
-        return list(map(self.separator.join, tags))
+        return tags.replaced(lambda tag: tag.split(self.separator))
+
+    def parsed(self, written: Sequence[str]) -> TagLists:
+        return TagLists.of(list(filter(None, cell.split(self.separator))) for cell in written)
 
     def labelled(self, kept: np.ndarray, splits: np.ndarray) -> np.ndarray:
         """A split without any tag has had them hidden."""
-        tagged = np.array([bool(self.own[row]) for row in kept])
+        tagged = self.own.filled[kept]
         labelled = np.isin(splits, splits[tagged])
         if hidden := int((~labelled).sum()):
             warn(f"Left out {counted(hidden, 'row')} as unlabelled: no row of their split has a tag in {self.name!r}.")
@@ -191,46 +201,46 @@ class TagColumn(LabelColumn):
         return labelled
 
     def read(self, kept: np.ndarray, learnt: Target | None = None, seen: np.ndarray | None = None) -> Answers:
-        taught = [self.own[row] for row in (kept if seen is None else seen)]
-        codes, names = categories([tag for cell in taught for tag in cell.split(self.separator)], self.name)
+        sizes = self.own[kept if seen is None else seen].sizes()
+        index, names = categories_among(sizes, self.name)
         if not 2 <= len(names) <= limits.TAGS:
             raise InputError(
                 f"{self.rows.name}: {self.name!r} has {counted(len(names), 'tag')} when cut at {self.cut_at!r}; "
                 f"there must be from 2 to {limits.TAGS}."
             )
-        by_size = np.argsort(-np.bincount(codes[codes >= 0]), kind="stable")
-        answers = Answers(Tags(self.separator), [names[code] for code in by_size], codes)
+        by_size = np.argsort(-np.bincount(list(index.values()), [sizes[tag] for tag in index]), kind="stable")
+        answers = Answers(Tags(self.separator), [names[code] for code in by_size], by_size)
         return replace(answers, truth=self.predictions(self.own, self.name, kept, answers))
 
     def settled(self, answers: Answers, kept: np.ndarray, splits: np.ndarray) -> Answers:
-        return self.read(kept, seen=kept[splits != TEST])
+        answers = self.read(kept, seen=kept[splits != TEST])
+        return replace(answers, truth=np.asarray(answers.truth, np.float32))
 
-    def predictions(self, cells: list[str], column: str, kept: np.ndarray, like: Answers) -> np.ndarray:
-        found, others = np.zeros((len(kept), len(like.names)), np.float32), Counter[str]()
-        places = {key_of(name): place for place, name in enumerate(like.names)}
-        codes = self.rows.names_of_codes(self.name)  # A model may have learnt them, and not their names.
-        for index, row in enumerate(kept):
-            given = list(filter(None, cells[row].split(self.separator)))
-            for tag in with_names(given, codes) if codes and not self.tags.issuperset(given) else given:
-                if key_of(tag) in places:
-                    found[index, places[key_of(tag)]] = 1
-                else:
-                    others[repr(tag[:30])] += 1
-        if others.total() > found.sum():
+    def predictions(self, cells: TagLists, column: str, kept: np.ndarray, like: Answers) -> np.ndarray:
+        """As `TagSets`."""
+        given, places = cells[kept], {key_of(name): place for place, name in enumerate(like.names)}
+        # A model may have learnt the codes, and not their names.
+        if (codes := self.rows.names_of_codes(self.name)) and not self.tags.issuperset(given.names):
+            given = given.map(dict(zip(given.names, with_names(given.names, codes), strict=True)).__getitem__)
+        sizes, others = given.sizes(), Counter[str]()
+        for tag in (tag for tag in sizes if key_of(tag) not in places):
+            others[repr(tag[:30])] += sizes[tag]
+        if 2 * others.total() > sizes.total():
             raise InputError(
                 f"{self.rows.name}: most of {column!r} is none of the tags ({listed(like.names)}), such as "
                 f"{listed(others, most=3)}. Tags are cut at {self.cut_at!r}."
             )
         if others:
             warn(f"In {column!r}, these tags are unknown and are left out: {listed(others)}.")
-        return found
+        new = [[places[key]] if key in places else [] for key in map(key_of, given.names)]
+        return cast(np.ndarray, given.sets.replaced(new, len(like.names)))
 
 
 def label_column(rows: TableRows, label: Label) -> LabelColumn:
     return {"class": ClassColumn, "number": NumberColumn, "tags": TagColumn}[label.kind](rows, label)
 
 
-def required_numbers(rows: TableRows, texts: list[str], column: str, kept: np.ndarray) -> np.ndarray:
+def required_numbers(rows: TableRows, texts: Sequence[str], column: str, kept: np.ndarray) -> np.ndarray:
     numbers = rows.numbers(texts, column)[kept]
     if np.isnan(numbers).any():
         row = int(kept[np.isnan(numbers).argmax()])

@@ -7,6 +7,7 @@ from collections.abc import Collection, Sequence
 from fairsearch.config.data import Attribute
 from fairsearch.errors import InputError, counted, listed
 from fairsearch.notices import warn
+from fairsearch.tables.cells import Cells
 from fairsearch.tables.numbers import parse_number
 from fairsearch.tables.table import plain_name, words_of
 from fairsearch.tables.values import MARKS, key_of
@@ -46,13 +47,13 @@ def is_no_answer(text: str) -> bool:
     return all(_NO_ANSWER.fullmatch(part.strip(" .()[]<>")) for part in re.split(r"/|,| or ", words))
 
 
-def blank_unknown(texts: list[str], attribute: Attribute, named: Collection[str]) -> list[str]:
+def blank_unknown(texts: Cells, attribute: Attribute, named: Collection[str]) -> Cells:
     """With blanks for what is no group. The keys in `named` are groups however they are spelt."""
     missing = set(map(key_of, attribute.missing))
     unknown = Counter(
         {
             text: size
-            for text, size in Counter(texts).items()
+            for text, size in texts.sizes().items()
             if key_of(text) in missing or (key_of(text) not in named and is_no_answer(text))
         }
     )
@@ -61,14 +62,14 @@ def blank_unknown(texts: list[str], attribute: Attribute, named: Collection[str]
         in_doubt = _none_is_open(attribute, named) and "none" in map(key_of, unknown)
         advice = " If 'none' is a group, list the groups with --groups, or `groups:` in a search file." * in_doubt
         warn(f"In {attribute.column!r}, the group of {counted(unknown.total(), 'row')} is unknown ({spelt}).{advice}")
-    return ["" if text in unknown else text for text in texts]
+    return texts.map(lambda text: "" if text in unknown else text)
 
 
-def ask_about_none(texts: Sequence[str], attribute: Attribute, named: Collection[str], source: str) -> None:
+def ask_about_none(texts: Cells, attribute: Attribute, named: Collection[str], source: str) -> None:
     """`none` is how Python writes a missing value, and also the largest group by disability or religion."""
     if others := groups_beside_none(texts, attribute, named):
         groups = ",".join(["none", *map(key_of, others[:8]), *["..."] * (len(others) > 8)])
-        size = sum(key_of(text) == "none" for text in texts)
+        size = texts.map(key_of).sizes()["none"]
         raise InputError(
             f"{source}: {attribute.column!r} is 'none' in {counted(size, 'row')}, which may be a group or "
             f"mean unknown. For a group, give --groups '{groups}'; for unknown, --missing none. In a search file, "
@@ -78,10 +79,11 @@ def ask_about_none(texts: Sequence[str], attribute: Attribute, named: Collection
 
 def groups_beside_none(texts: Sequence[str], attribute: Attribute, named: Collection[str] = ()) -> list[str]:
     """The column's other groups, if it is in doubt whether `none` is one."""
-    sizes = Counter(map(key_of, texts))
+    cells = Cells.of(texts)
+    sizes = cells.map(key_of).sizes()
     if sizes["none"] < _FEW_ROWS or words_of(attribute.column) & _EVERYONE_HAS or not _none_is_open(attribute, named):
         return []
-    spelt = {key_of(text): text for text in dict.fromkeys(texts)}
+    spelt = {key_of(text): text for text in cells.texts}
     others = [key for key in sizes if not is_no_answer(key) and key not in map(key_of, attribute.missing)]
     in_doubt = some_have_none(attribute.column) or all(sizes["none"] >= sizes[key] for key in others)
     return [spelt[key] for key in others] if in_doubt else []
@@ -92,11 +94,11 @@ def some_have_none(column: str) -> bool:
     return bool(words_of(column) & _SOME_HAVE_NONE)
 
 
-def warn_of_codes(texts: Sequence[str], attribute: Attribute, named: Collection[str]) -> None:
+def warn_of_codes(texts: Cells, attribute: Attribute, named: Collection[str]) -> None:
     """Surveys write no answer as a number outside the range of the real ones."""
     if attribute.groups and not attribute.bins:
         return
-    keys = set(map(key_of, texts)) - {""}
+    keys = set(map(key_of, texts.texts)) - {""}
     codes = {key for key in keys if _NUMERIC_CODE.fullmatch(key) and key not in named}
     numbers = [number for key in keys - codes if (number := parse_number(key)) is not None]
     # -9 to -1 may themselves be a scale, and 97 to 99 the end of one.

@@ -9,30 +9,34 @@ import numpy as np
 from fairsearch import limits
 from fairsearch.config.audit import AuditColumns
 from fairsearch.data.classes import Labels, read_classes
+from fairsearch.data.groups import renamed
 from fairsearch.data.labels import Answers, label_column, required_numbers
-from fairsearch.data.predictions import PredictionTable
+from fairsearch.data.predictions import CODE, PredictionTable
 from fairsearch.errors import InputError, suggest
 from fairsearch.metrics.sample import Scores
 from fairsearch.metrics.targets import Classes, Decisions, target_of
 from fairsearch.notices import warn
+from fairsearch.tables.cells import Cells
 from fairsearch.tables.codes import with_names
 from fairsearch.tables.rows import TableRows
 from fairsearch.tables.values import key_of, number_meant
 
-Cells = dict[str, list[str]]
+Columns = dict[str, Cells]
 
 
 class ClassPredictions(PredictionTable):
     """Predictions may be in another coding than the labels, name classes that no row has, or be cut from scores."""
 
-    def _read_cells(self, predicted: Mapping[str, list[str]]) -> tuple[Cells, Cells]:
+    def _read_cells(self, predicted: Mapping[str, list[str]]) -> tuple[Columns, Columns]:
         rows, label = self.rows, [self.columns.label.column] if self.columns.label else []
-        self.texts = {name: self._without_missing(rows.named(rows.texts(name), name), name) for name in label}
+        self.texts = {name: self._without_missing(rows.named(rows.cells(name), name), name) for name in label}
         codes = [code for name in label for code in rows.names_of_codes(name)]
-        self.predicted = {name: with_names(self._mapped(texts), codes) for name, texts in predicted.items()}
+        answered = {name: renamed(Cells.of(texts), self.columns.map) for name, texts in predicted.items()}
+        self.predicted = {name: cells.spelt(with_names(cells.texts, codes)) for name, cells in answered.items()}
         for name in self.columns.prediction:
-            self.predicted[name] = rows.named(self._mapped(self._without_missing(rows.texts(name), name)), name, *label)
-        self.scored = {name: self._without_missing(rows.texts(name), name) for name in self.columns.score}
+            cells = renamed(self._without_missing(rows.cells(name), name), self.columns.map)
+            self.predicted[name] = rows.named(cells, name, *label)
+        self.scored = {name: self._without_missing(rows.cells(name), name) for name in self.columns.score}
         return self.predicted | self.scored, self.texts
 
     def _read_labels(self, positive: str | None) -> Labels:
@@ -40,11 +44,11 @@ class ClassPredictions(PredictionTable):
         rows, target = self.rows, Classes() if self.texts else Decisions()
         if not (self.texts or self.predicted):
             names = ["0", "1"] if positive in (None, "1") else [f"not {positive}", str(positive)]
-            self.answers = Answers(target, names, np.zeros(len(self.asked), int))
+            self.answers = Answers(target, names, np.zeros(len(self.asked), CODE))
             return Labels(codes=self.answers.truth, classes=names, code_names=())
         column = next(iter(self.texts or self.predicted))
-        texts = [cells[row] for cells in self.texts.values() for row in self.asked]
-        texts = texts or [cells[row] for cells in self.predicted.values() for row in self.kept]
+        parts = [cells[self.asked] for cells in self.texts.values()]
+        texts = Cells.joined(parts or [cells[self.kept] for cells in self.predicted.values()])
         codes, classes = read_classes(texts, column, rows, advice="give --missing '{column}={value}'")
         if len(classes) < 2:
             raise InputError(f"{rows.name}: {column!r} has the single class {classes[0]!r}; two are needed.")
@@ -52,7 +56,8 @@ class ClassPredictions(PredictionTable):
             raise InputError(
                 f"{rows.name}: {column!r} holds scores, not classes. Give it as --score, with --threshold."
             )
-        self.answers = Answers(target, list(classes), np.resize(codes, len(self.asked)))
+        codes = codes.astype(CODE)
+        self.answers = Answers(target, list(classes), codes if self.texts else np.resize(codes, len(self.asked)))
         return Labels(codes=codes, classes=classes, code_names=rows.names_of_codes(column))
 
     def _read_predictions(self) -> None:
@@ -60,23 +65,19 @@ class ClassPredictions(PredictionTable):
         if self.scored:
             self._cut_scores(self.positive or self._usual_positive())
 
-    def _mapped(self, texts: list[str]) -> list[str]:
-        renamed = {key_of(old): new for old, new in self.columns.map.items()}
-        return [renamed.get(key_of(text), text) for text in texts] if renamed else texts
-
     def _aligned(self, name: str, classes: list[str]) -> np.ndarray:
         """Each row's predicted class. What is no label's class is added to `classes`."""
-        texts, source = self._kept(self.predicted[name]), f"{self.rows.name}: {name!r}"
+        texts, source = self.predicted[name][self.kept], f"{self.rows.name}: {name!r}"
         self.labels.check(texts, source, meant=[new for old, new in self.columns.map.items() if old == new])
         by_key, found = {key_of(each): label for label, each in enumerate(classes)}, {}
-        for text in sorted(set(texts)):
+        for text in sorted(texts.texts):
             label = self.labels.find(text)
             found[text] = by_key.setdefault(key_of(text), len(classes)) if label is None else label
             if found[text] == len(classes):
                 classes.append(text)
         if len(classes) > limits.CLASSES:
             raise InputError(f"{source} brings the classes to {len(classes):,}, over the limit of {limits.CLASSES:,}.")
-        return np.array([found[text] for text in texts])
+        return texts.each(found.__getitem__, CODE)
 
     def _usual_positive(self) -> str:
         usual = [name for name in self.labels.classes if key_of(name) == "yes" or number_meant(name) == 1]
@@ -95,9 +96,9 @@ class ClassPredictions(PredictionTable):
         label = self.answers.names.index(positive)
         if len(self.labels.classes) > 2:
             self.answers = Answers(
-                self.answers.target, [f"not {positive}", positive], 1 * (self.answers.truth == label)
+                self.answers.target, [f"not {positive}", positive], (self.answers.truth == label).astype(CODE)
             )
-            self.predictions, label = {name: 1 * (each == label) for name, each in self.predictions.items()}, 1
+            self.predictions, label = {name: (each == label).astype(CODE) for name, each in self.predictions.items()}, 1
         given = self.columns.threshold
         for (name, texts), threshold in zip(self.scored.items(), cycle(given or [0.5])):
             values = required_numbers(self.rows, texts, name, self.kept)
@@ -108,16 +109,16 @@ class ClassPredictions(PredictionTable):
                 )
             at = _median(values, self.weight[self.kept]) if isinstance(threshold, str) else threshold
             self.scores[name] = Scores(values=values, threshold=at, positive=label, is_median=threshold == "median")
-            self.predictions[name] = np.where(self.scores[name].are_positive, label, 1 - label)
+            self.predictions[name] = np.where(self.scores[name].are_positive, CODE(label), CODE(1 - label))
 
 
 class ValuePredictions(PredictionTable):
     """Numbers or tags, which are read as the labels are."""
 
-    def _read_cells(self, predicted: Mapping[str, list[str]]) -> tuple[Cells, Cells]:
+    def _read_cells(self, predicted: Mapping[str, list[str]]) -> tuple[Columns, Columns]:
         assert self.columns.label is not None
         self.column = column = label_column(self.rows, self.columns.label)
-        self.predicted = dict(predicted)
+        self.predicted = {name: column.parsed(texts) for name, texts in predicted.items()}
         self.predicted |= {name: self._without_missing(column.cells(name), name) for name in self.columns.prediction}
         required = {name: self._without_missing(cells, name) for name, cells in column.required.items()}
         return self.predicted if required else {}, required
@@ -134,7 +135,11 @@ class ValuePredictions(PredictionTable):
 
 
 def read_predictions(
-    rows: TableRows, columns: AuditColumns, predicted: Cells, model: Mapping[str, Any], positive: str | None
+    rows: TableRows,
+    columns: AuditColumns,
+    predicted: Mapping[str, list[str]],
+    model: Mapping[str, Any],
+    positive: str | None,
 ) -> PredictionTable:
     kind = ClassPredictions if columns.kind == "class" else ValuePredictions
     return kind(rows, columns, predicted, model, positive)

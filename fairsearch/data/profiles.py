@@ -1,6 +1,7 @@
 """What each column of a table seems to hold, by its values."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -29,7 +30,7 @@ _NO_PROSE = re.compile(r"""\{\s*["']|\[\s*["'{\[]|\[[-+\d\s.,]*\]$""")
 @dataclass(frozen=True, eq=False)
 class Profile:
     name: str
-    texts: list[str] = field(default_factory=list)
+    texts: Sequence[str] = field(default_factory=list)
     """Empty unless the cells hold single values."""
     is_vector: bool = False
     is_whole_numbers: bool = False
@@ -64,7 +65,7 @@ class Profile:
 def profile(rows: TableRows, name: str) -> Profile:
     try:
         start = Table(rows.tables[0].name, [name], [rows.tables[0].column(name)[:20]], rows.tables[0].lines)
-        return _as_vectors(start, name) or Profile(name, rows.named(rows.texts(name, optional_in={"train"}), name))
+        return _as_vectors(start, name) or Profile(name, rows.named(rows.cells(name, optional_in={"train"}), name))
     except InputError as error:
         return Profile(name, fault=str(error))
 
@@ -91,9 +92,9 @@ def guess_kind(rows: TableRows, column: str) -> tuple[str, list[str]]:
         return _of_numbers(numbers, column, len(rows))
     reader = TagReader(rows, column)
     tags = reader.read(reader.separator() or SEPARATORS[0])
-    distinct = {key_of(tag) for own in tags for tag in own}
+    distinct = {key_of(tag) for tag in tags.names}
     # A class may have a comma in its name, but then its parts do not recur in other combinations.
-    if any(len(own) > 1 for own in tags) and len(distinct) < len({frozenset(own) for own in tags if own}):
+    if tags.longest > 1 and len(distinct) < len({frozenset(own) for own in tags if own}):
         return "tags", [f"{column!r} is taken as {len(distinct)} tags, of which a row may have several."]
     return "class", []
 

@@ -1,7 +1,7 @@
 """From rows to an audit: of each model, of their differences, of each slice, and of each attribute."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Any
@@ -59,9 +59,9 @@ class Auditor:
         whole = _covering(first, {repr(name): each for name, each in models.items()})
         return replace(whole, models=models, differences=list(_differences(sample, measures, measured)))
 
-    def audit_by(self, sample: Sample, column: str, slices: Mapping[str, Sample]) -> Audit:
-        """`slices` has the rows of each value of `column`."""
-        pooled, by = self.audit(sample), {value: self.audit(each) for value, each in slices.items()}
+    def audit_by(self, sample: Sample, column: str, slices: Iterable[tuple[str, Sample]]) -> Audit:
+        """`slices` has each value of `column` with its rows."""
+        by, pooled = {value: self.audit(each) for value, each in slices}, self.audit(sample)
         parts = {"all rows": pooled} | {f"{column} {value!r}": each for value, each in by.items()}
         return replace(_covering(pooled, parts), by_column=column, by=by)
 

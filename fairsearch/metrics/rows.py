@@ -59,7 +59,8 @@ class Rows:
     def apart(self) -> "Rows":
         """With two more groups: the rows whose group is unknown, and those that were excluded on purpose."""
         own, last = self.membership, self.n_groups
-        groups = np.where(own.groups < 0, last + (own.groups < UNKNOWN), own.groups)
+        groups = np.where(own.groups == UNKNOWN, last, own.groups)
+        groups[groups < 0] = last + 1
         return self.regrouped(Membership(groups, own.shares, last + 2))
 
     @property
@@ -105,7 +106,7 @@ class Rows:
                 planes.pop()
             return planes
 
-        outcomes = {each.outcomes for each in planes_of(slice(0)) if each.outcomes and not self.are_independent}
+        outcomes = () if self.are_independent else {each.outcomes for each in planes_of(slice(0)) if each.outcomes}
         counts = self._sums(planes_of, {each: self._variances(each, predictions) for each in outcomes})
         return counts.astype(int) if len(counts) == UNWEIGHTED and self.membership.groups.shape[1] == 1 else counts
 
@@ -152,8 +153,8 @@ def _add(total: np.ndarray, plane: Plane, groups: np.ndarray, amounts: np.ndarra
         total += np.bincount(groups.ravel(), amounts.ravel(), len(total))[:, None]
         return
     if parts.ndim == 2:
-        rows, parts = np.divmod(np.flatnonzero(parts), parts.shape[1])
-        groups, amounts = groups[rows], amounts[rows]
+        rows = (flat := np.flatnonzero(parts)) // parts.shape[1]
+        groups, amounts, parts = groups.take(rows, 0), amounts.take(rows, 0), flat - rows * parts.shape[1]
     cells = groups * total.shape[1] + parts[:, None]
     total += np.bincount(cells.ravel(), amounts.ravel(), total.size).reshape(total.shape)
 

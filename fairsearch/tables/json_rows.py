@@ -15,11 +15,11 @@ _BLOCK = 1 << 20
 _WRAPPERS = ("data", "rows", "records", "items", "examples")
 
 
-def read_json(text: IO[str], name: str, size: int | None) -> Iterator[Table]:
-    """Parts of `size` rows. Any row may bring a new key, so reading in parts takes two passes."""
+def read_json(text: IO[str], name: str, size: int) -> Iterator[Table]:
+    """Parts of `size` rows. Any row may bring a new key, so that takes two passes."""
     first = list(islice(_rows(text, name), 2))
     inner = _rows_inside(first[0][1]) if len(first) == 1 else None
-    held = [(0, row) for row in inner] if inner else None if size else list(_rows(text, name))
+    held = [(0, row) for row in inner] if inner else None
     columns = _columns(row for _, row in (_rows(text, name) if held is None else held))
     rows, rows_before = _rows(text, name) if held is None else iter(held), 0
     while part := list(islice(rows, size)):

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fairsearch.errors import InputError
+from fairsearch.tables.cells import Cells
 
 _CURRENCY = re.compile(
     r"[A-Z]{0,3}[$¢-¥₠-⃀฿]|(?<![A-Za-z])(?:USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|NZD|BRL|MXN|SEK|NOK|DKK|PLN|CZK|HUF|TRY|ZAR"
@@ -44,7 +45,8 @@ def read_numbers(
     texts: Sequence[str], column: str, where: Callable[[int], str], *, by_semicolons: bool = False
 ) -> np.ndarray:
     """NaN for what is no number. A column has one decimal mark and one unit, which its cells show between them."""
-    cells = {text: cell for text in dict.fromkeys(texts) if (cell := _cell(text)).readings}
+    texts = Cells.of(texts)
+    cells = {text: cell for text in texts.texts if (cell := _cell(text)).readings}
     units = {cell.unit: text for text, cell in cells.items() if cell.unit}
     large = (text for text, cell in cells.items() if not cell.unit and abs(max(cell.readings.values())) > 1)
     if "%" in units and (bare := next(large, None)):  # 0.8 goes with 80%, but 80 may not.
@@ -61,7 +63,7 @@ def read_numbers(
             f"decimals. Save {column!r} without thousands marks, and with two or four decimals if it has any."
         )
     numbers = {text: cell.readings.get(mark, min(cell.readings.values())) for text, cell in cells.items()}
-    return np.array([numbers.get(text, math.nan) for text in texts], float)
+    return texts.each(lambda text: numbers.get(text, math.nan), float)
 
 
 def _decimal_mark(cells: dict[str, _Cell], by_semicolons: bool) -> str:

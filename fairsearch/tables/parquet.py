@@ -1,7 +1,8 @@
-"""A whole Parquet file, in little more memory than its vectors take."""
+"""A whole Parquet file, whose columns are read when they are asked for."""
 
-from collections.abc import Collection
-from dataclasses import replace
+from collections.abc import Callable, Collection, Iterator
+from contextlib import AbstractContextManager
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -9,24 +10,37 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from fairsearch.errors import InputError
+from fairsearch.tables.codes import code_names_in
 from fairsearch.tables.frames import from_arrow
+from fairsearch.tables.parts import PART, Column, Parts
 from fairsearch.tables.table import Table, plain_name
 
 _ROWS = 2048
 
 
-def read_whole(parquet: pq.ParquetFile, name: str, wanted: Collection[str]) -> Table:
+Opener = Callable[[], AbstractContextManager[pq.ParquetFile]]
+
+
+def read_whole(opened: Opener, name: str, wanted: Collection[str]) -> Table:
     """Arrow needs over twice a column's size to read it at once, so wanted vectors go batch by batch into an array."""
-    schema, asked = parquet.schema_arrow, set(map(plain_name, wanted))
-    titles = [field.name for field in schema if plain_name(field.name) in asked and _holds_floats(field.type)]
-    # Columns are picked by name, in which a dot means a field.
-    can_pick = len(set(schema.names)) == len(schema) and not any("." in title for title in schema.names)
-    found = {title: _vectors(parquet, title, name) for title in titles if can_pick}
-    if not (vectors := {title: array for title, array in found.items() if array is not None}):
-        return from_arrow(parquet.read(), name)
-    rest = from_arrow(parquet.read([title for title in schema.names if title not in vectors]), name)
-    columns = dict(zip(rest.header, rest.columns, strict=True)) | vectors
-    return replace(rest, header=schema.names, columns=[columns[title] for title in schema.names])
+    with opened() as parquet:
+        schema, asked = parquet.schema_arrow, set(map(plain_name, wanted))
+        # Columns are picked by name, in which a dot means a field.
+        if len(set(schema.names)) < len(schema) or any("." in title for title in schema.names):
+            return from_arrow(parquet.read(), name)
+        columns: dict[str, Column] = {
+            title: Parts(parquet.metadata.num_rows, partial(_parts, opened, title)) for title in schema.names
+        }
+        for title in (field.name for field in schema if plain_name(field.name) in asked and _holds_floats(field.type)):
+            if (vectors := _vectors(parquet, title, name)) is not None:
+                columns[title] = vectors
+    return Table(name, list(columns), list(columns.values()), code_names=code_names_in(schema))
+
+
+def _parts(opened: Opener, title: str) -> Iterator[pa.ChunkedArray]:
+    with opened() as parquet:
+        for batch in parquet.iter_batches(PART, columns=[title], use_threads=False):
+            yield pa.chunked_array([batch[0]])
 
 
 def _holds_floats(kind: pa.DataType) -> bool:

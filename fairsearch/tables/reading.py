@@ -10,6 +10,7 @@ import zlib
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import IO, Any, cast
 
@@ -26,6 +27,7 @@ from fairsearch.tables.folders import files_in, partition_of
 from fairsearch.tables.frames import NAME, from_arrow, read_frames
 from fairsearch.tables.json_rows import read_json
 from fairsearch.tables.parquet import read_whole
+from fairsearch.tables.parts import PART, Overflow
 from fairsearch.tables.sheets import read_delimited
 from fairsearch.tables.table import Table
 from fairsearch.tables.workbooks import WORKBOOK, read_workbook
@@ -70,10 +72,11 @@ def _read(source: Any, wanted: Collection[str], size: int | None) -> Iterator[Ta
     elif (name := str(source)).startswith(synthetic.SCHEME):
         tables = [synthetic.generate(name)]
     else:
+        overflow = Overflow()
         tables = (
             table.with_constants(partition_of(path, name)).as_split(split)
             for path, split in _expand(name)
-            for table in _read_file(path, wanted, size)
+            for table in _read_file(path, wanted, size, overflow)
         )
     filled = filter(len, tables)
     if (first := next(filled, None)) is None:
@@ -120,7 +123,7 @@ def _naming_damage(name: str) -> Iterator[None]:
         raise InputError(f"Cannot read {name}: {getattr(error, 'strerror', None) or error}") from error
 
 
-def _read_file(path: Path, wanted: Collection[str], size: int | None) -> Iterator[Table]:
+def _read_file(path: Path, wanted: Collection[str], size: int | None, overflow: Overflow) -> Iterator[Table]:
     """Parts of `size` rows, where the format allows it. A file is known by its content, not by its name."""
     name = str(path)
     with _naming_damage(name), path.open("rb") as opened:
@@ -128,13 +131,15 @@ def _read_file(path: Path, wanted: Collection[str], size: int | None) -> Iterato
         if _starts_with(file, b"\x1f\x8b"):
             file = cast(IO[bytes], gzip.GzipFile(fileobj=file))
         if _starts_with(file, b"PAR1"):
-            yield from _read_parquet(file, name, wanted, size)
+            # Parquet is read out of order and again and again, which neither gzip nor a pipe is good for.
+            content = path.absolute() if file is opened else pa.py_buffer(file.read())
+            yield from _read_parquet(content, name, wanted, size)
         elif _starts_with(file, b"ARROW1\0"):
             yield from_arrow(pa.ipc.open_file(file.read()).read_all(), name)
         elif _starts_with(file, b"\xff\xff\xff\xff"):
             yield from_arrow(pa.ipc.open_stream(file.read()).read_all(), name)
         elif _starts_with(file, b"\x93NUMPY"):
-            yield _from_arrays({"embedding": np.load(file)}, name)
+            yield _from_arrays({"embedding": np.load(path, "r") if file is opened else np.load(file)}, name)
         elif _starts_with(file, b"PK\x03\x04"):
             yield _read_archive(file, name, wanted)
         elif cause := next((cause for marks, cause in _NOT_READ.items() if _starts_with(file, *marks)), None):
@@ -142,7 +147,9 @@ def _read_file(path: Path, wanted: Collection[str], size: int | None) -> Iterato
         else:
             with open_text(file, name) as text:
                 is_json = {".jsonl", ".ndjson", ".json"} & set(path.suffixes) or _JSON.match(text.read(1000))
-                yield from read_json(text, name, size) if is_json else read_delimited(text, name, wanted, size)
+                rows = size or PART
+                parts = read_json(text, name, rows) if is_json else read_delimited(text, name, wanted, rows)
+                yield from parts if size else Table.joined(parts, overflow)
 
 
 def _starts_with(file: IO[bytes], *marks: bytes) -> bool:
@@ -151,16 +158,22 @@ def _starts_with(file: IO[bytes], *marks: bytes) -> bool:
     return start.startswith(marks)
 
 
-def _read_parquet(file: IO[bytes], name: str, wanted: Collection[str], size: int | None) -> Iterator[Table]:
-    # Parquet is read out of order, for which gzip would unpack it again and again.
-    source = pa.BufferReader(file.read()) if isinstance(file, gzip.GzipFile) else file
-    parquet, rows_before = pq.ParquetFile(source, buffer_size=1 << 20, pre_buffer=False), 0
+def _read_parquet(content: Path | pa.Buffer, name: str, wanted: Collection[str], size: int | None) -> Iterator[Table]:
     if not size:
-        yield read_whole(parquet, name, wanted)
+        yield read_whole(partial(_opened_parquet, content, name), name, wanted)
         return
-    for part in map(pa.table, parquet.iter_batches(size, use_threads=False)):
-        yield replace(from_arrow(part, name), rows_before=rows_before)
-        rows_before += len(part)
+    with _opened_parquet(content, name) as parquet:
+        rows_before = 0
+        for part in map(pa.table, parquet.iter_batches(size, use_threads=False)):
+            yield replace(from_arrow(part, name), rows_before=rows_before)
+            rows_before += len(part)
+
+
+@contextmanager
+def _opened_parquet(content: Path | pa.Buffer, name: str) -> Iterator[pq.ParquetFile]:
+    """Opened for each use, since a folder may hold more files than a process can keep open."""
+    with _naming_damage(name), content.open("rb") if isinstance(content, Path) else pa.BufferReader(content) as file:
+        yield pq.ParquetFile(file, buffer_size=1 << 20, pre_buffer=False)
 
 
 def _from_arrays(arrays: dict[str, np.ndarray], name: str) -> Table:
@@ -173,7 +186,7 @@ def _from_arrays(arrays: dict[str, np.ndarray], name: str) -> Table:
 
 
 def _read_archive(file: IO[bytes], name: str, wanted: Collection[str]) -> Table:
-    file = io.BytesIO(file.read()) if isinstance(file, gzip.GzipFile) else file  # As for Parquet.
+    file = io.BytesIO(file.read()) if isinstance(file, gzip.GzipFile) else file  # A zip is read out of order.
     members = zipfile.ZipFile(file).namelist()
     file.seek(0)
     if all(member.endswith(".npy") for member in members):

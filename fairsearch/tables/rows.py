@@ -10,6 +10,7 @@ import numpy as np
 from fairsearch.errors import InputError, listed
 from fairsearch.notices import warn
 from fairsearch.spool import Texts, Vectors
+from fairsearch.tables.cells import Cells
 from fairsearch.tables.codes import UNLABELLED, with_names
 from fairsearch.tables.numbers import read_numbers
 from fairsearch.tables.reading import read_tables
@@ -32,7 +33,7 @@ class TableRows:
         self.tables: list[Table] = [table for _, table in read]
         if whole := next((key for key, table in read if table.split and key != "path"), None):
             raise InputError(f"data.{whole} has several splits. Give one of them, or all of them as data.path.")
-        self.source_keys = [table.split or key for key, table in read for _ in range(len(table))]
+        self.source_keys = Cells.joined(Cells.same(table.split or key, len(table)) for key, table in read)
         self.starts = [0, *accumulate(map(len, self.tables))]
         self.name = listed([table.name for table in self.tables], most=3)
 
@@ -47,21 +48,23 @@ class TableRows:
         """Of the columns that any of the tables has."""
         return list(dict.fromkeys(name for table in self.tables for name in table.names()))
 
-    def texts(self, column: str, *, optional_in: Collection[str] = ()) -> list[str]:
-        """A column as text. It is blank where a source in `optional_in` lacks it."""
-        texts: list[str] = []
+    def pieces(self, column: str, *, optional_in: Collection[str] = ()) -> Iterator[Table]:
+        """See `Table.pieces`. The column is blank where a source in `optional_in` lacks it."""
         for table, start in zip(self.tables, self.starts, strict=False):
             may_lack = self.source_keys[start] in optional_in
-            texts += [""] * len(table) if may_lack and not table.has(column) else table.texts(column)
-        return texts
+            yield from (table.with_constants({column: ""}) if may_lack else table).pieces(column)
 
-    def values(self, column: str, *, optional_in: Collection[str] = ()) -> list[Any]:
-        """The same, but with lists and numbers as the tables hold them."""
-        values: list[Any] = []
-        for table, start in zip(self.tables, self.starts, strict=False):
-            may_lack = self.source_keys[start] in optional_in
-            values += [""] * len(table) if may_lack and not table.has(column) else values_of(table.column(column))
-        return values
+    def texts(self, column: str, *, optional_in: Collection[str] = ()) -> list[str]:
+        return [text for piece in self.pieces(column, optional_in=optional_in) for text in piece.texts(column)]
+
+    def cells(self, column: str, *, optional_in: Collection[str] = ()) -> Cells:
+        """The same, for a column whose values repeat."""
+        return Cells.joined(piece.cells(column) for piece in self.pieces(column, optional_in=optional_in))
+
+    def values(self, column: str, *, optional_in: Collection[str] = ()) -> Iterator[Any]:
+        """With lists and numbers as the tables hold them."""
+        for piece in self.pieces(column, optional_in=optional_in):
+            yield from values_of(piece.column(column))
 
     def names_of_codes(self, column: str) -> list[str]:
         """What 0, 1, ... stand for in the first file that says so."""
@@ -72,17 +75,19 @@ class TableRows:
         found = (source.names_of_codes(column) for source in (table, self) for column in columns)
         return next(filter(None, found), [])
 
-    def named(self, texts: list[str], *columns: str) -> list[str]:
+    def named(self, texts: Sequence[str], *columns: str) -> Cells:
         """The `texts` of the first of `columns`, with names for codes. The other columns may lend it theirs."""
+        cells = Cells.of(texts)
         if not any(map(self.names_of_codes, columns)):
-            return texts
-        named: list[str] = []
-        for table, start in zip(self.tables, self.starts, strict=False):
-            part = texts[start : start + len(table)]
-            if self.names_of_codes(columns[0]):
-                part = ["" if text == UNLABELLED else text for text in part]
-            named += with_names(part, self.names_of_codes_in(table, *columns))
-        return named
+            return cells
+        if self.names_of_codes(columns[0]):
+            cells = cells.map(lambda text: "" if text == UNLABELLED else text)
+        parts = (
+            (table, cells[start : start + len(table)]) for table, start in zip(self.tables, self.starts, strict=False)
+        )
+        return Cells.joined(
+            part.spelt(with_names(part.texts, self.names_of_codes_in(table, *columns))) for table, part in parts
+        )
 
     def numbers(self, texts: Sequence[str], column: str) -> np.ndarray:
         """The `texts` of a column as numbers; NaN for what is none."""
@@ -104,7 +109,7 @@ class TableRows:
         """The rows that have a value in each of `columns`; the others are reported."""
         keep = np.ones(len(self), bool)
         for name, values in columns.items():
-            empty = np.array([not value for value in values])
+            empty = ~values.filled if isinstance(values, Cells) else np.array([not value for value in values])
             if empty.all():
                 raise InputError(f"{self.name}: the column {name!r} is empty.")
             if empty.any():

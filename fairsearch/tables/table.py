@@ -1,20 +1,24 @@
-"""A table in memory, whatever file it came from. A field inside its cells is named as in `data.text`."""
+"""A table, whatever file it came from. A field inside its cells is named as in `data.text`."""
 
 import math
 import re
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeAlias
+from functools import partial
+from itertools import chain, islice
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from fairsearch.errors import InputError, suggest
+from fairsearch.tables.cells import Cells
+from fairsearch.tables.parts import Column as Column
+from fairsearch.tables.parts import Overflow, Parts, parts_of
+from fairsearch.tables.parts import values_of as values_of
 from fairsearch.tables.values import unguarded
-
-Column: TypeAlias = list[Any] | np.ndarray | pa.ChunkedArray
 
 LITTER = "\ufeff\0\x1a"
 """No part of a table: the byte-order marks of files that were joined, padding, and DOS's end of file."""
@@ -48,7 +52,7 @@ class Table:
     name: str
     header: list[str]
     columns: list[Column]
-    lines: Sequence[int] | None = None
+    lines: Sequence[int] | np.ndarray | None = None
     """Each row's line, in a text file."""
     rows_before: int = 0
     """In the file, if this is a later part of it."""
@@ -58,6 +62,20 @@ class Table:
     """Which it is, if its source has several splits."""
     separator: str = ""
     """Between the cells, in a text file."""
+
+    @staticmethod
+    def joined(parts: Iterator["Table"], overflow: Overflow) -> list["Table"]:
+        """The parts of a text file as one table, unless it has none. The columns of several go to the `overflow`."""
+        if len(start := list(islice(parts, 2))) < 2:
+            return start
+        first = start[0]
+        places, lines, size = [], [], 0
+        for part in chain(start, parts):
+            places.append([overflow.put(values_of(column)) for column in part.columns])
+            lines.append(np.array(() if part.lines is None else part.lines, np.uint32))
+            size += len(part)
+        columns: list[Column] = [Parts(size, partial(overflow.read, list(own))) for own in zip(*places, strict=True)]
+        return [replace(first, columns=columns, lines=np.concatenate(lines) if first.lines else None)]
 
     def __len__(self) -> int:
         return len(self.columns[0]) if self.columns else 0
@@ -95,6 +113,14 @@ class Table:
             raise InputError(f"{self.name} has {len(found)} columns called {name!r} that differ; rename all but one.")
         return found[0]
 
+    def pieces(self, name: str) -> Iterator["Table"]:
+        """Some thousand rows of one column at a time, each as a table that knows its place in the file."""
+        start = 0
+        for part in parts_of(self.column(name)):
+            lines = None if self.lines is None else self.lines[start : start + len(part)]
+            yield replace(self, header=[name], columns=[part], lines=lines, rows_before=self.rows_before + start)
+            start += len(part)
+
     def title_of(self, name: str) -> str:
         """As the table spells it."""
         return next((self.header[index] for index in self._matches(name)), name)
@@ -103,14 +129,6 @@ class Table:
         """Empty unless the file names the column's codes."""
         matches = self._matches(name)
         return self.code_names.get(self.header[matches[0]], []) if matches else []
-
-    def pieces(self, name: str) -> Iterator["Table"]:
-        """A column as small tables, in order."""
-        column = self.column(name)
-        for start in range(0, len(self), _PIECE):
-            rows = slice(start, start + _PIECE)
-            lines = None if self.lines is None else self.lines[rows]
-            yield Table(self.name, [name], [column[rows]], lines, self.rows_before + start)
 
     def texts(self, name: str) -> list[str]:
         """A column of single values, as text. A list of one value is that value."""
@@ -123,6 +141,14 @@ class Table:
                     f"{self.where(row)}: the column {name!r} should hold single values, not {str(value)[:60]}. {advice}"
                 )
         return [cell_text(value) for value in values]
+
+    def cells(self, name: str) -> Cells:
+        """The same, for a column whose values repeat."""
+        if isinstance(column := self.column(name), pa.ChunkedArray) and _holds_plain_values(column):
+            found = column.combine_chunks().dictionary_encode("encode")
+            own = Cells.of(list(map(cell_text, found.dictionary.to_pylist())))
+            return Cells(own.texts, own.codes[found.indices.to_numpy()])
+        return Cells.of(self.texts(name))
 
     def vectors(self, name: str) -> np.ndarray:
         """A column of vectors, as float32 [rows, width]."""
@@ -150,10 +176,9 @@ class Table:
         """The values of a dotted name, if a cell has that field."""
         for title, column in zip(self.header, self.columns, strict=True):
             if name.startswith(f"{title}."):
-                path = name.removeprefix(f"{title}.").split(".")
-                values = [_field_at(cell, path) for cell in values_of(column)]
-                if any(value is not None for value in values):
-                    return [values]
+                field = Parts(len(self), partial(_field_of, column, name.removeprefix(f"{title}.").split(".")))
+                if any(value is not None for part in field.read() for value in part):
+                    return [field]
         return []
 
     def _parse_vector(self, value: Any, row: int, name: str) -> np.ndarray:
@@ -176,17 +201,15 @@ class Table:
             raise InputError(f"{self.where(row)}: the embedding {name!r} has {widths[row]} numbers{expected}.")
 
 
-def values_of(column: Column) -> list[Any]:
-    if isinstance(column, list):
-        return column
-    return column.tolist() if isinstance(column, np.ndarray) else column.to_pylist()
-
-
 def single(value: Any) -> Any:
     """A list's value if it has just one, however often; None if it has none. Any other list is left as it is."""
     if not isinstance(value, list) or any(isinstance(item, list | dict) or item != value[0] for item in value):
         return value
     return value[0] if value else None
+
+
+def _field_of(column: Column, path: Sequence[str]) -> Iterator[list[Any]]:
+    return ([_field_at(cell, path) for cell in values_of(part)] for part in parts_of(column))
 
 
 def _field_at(value: Any, path: Sequence[str]) -> Any:
@@ -209,6 +232,11 @@ def _fields_of(value: Any, name: str, depth: int = 0) -> Iterator[str]:
     for item in objects if depth < _DEEPEST else ():
         for key, inner in item.items():
             yield from _fields_of(inner, f"{name}.{key}", depth + 1)
+
+
+def _holds_plain_values(column: pa.ChunkedArray) -> bool:
+    kinds = pa.types.is_string, pa.types.is_large_string, pa.types.is_integer, pa.types.is_boolean
+    return any(is_kind(column.type) for is_kind in kinds)
 
 
 def _holds_number_lists(column: pa.ChunkedArray) -> bool:

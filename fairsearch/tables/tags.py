@@ -4,21 +4,22 @@ import ast
 import json
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from functools import cache
-from itertools import chain, pairwise
+from itertools import chain, compress, islice, pairwise
 from typing import Any
 
 from fairsearch.errors import InputError, counted
 from fairsearch.tables.codes import UNLABELLED, with_names
 from fairsearch.tables.rows import TableRows
-from fairsearch.tables.table import cell_text
+from fairsearch.tables.table import cell_text, values_of
+from fairsearch.tables.tag_lists import TagLists
 from fairsearch.tables.values import MARKS, key_of, number_meant
 
 SEPARATORS = ("|", ";#", ";", "\n", ",")
 """`;#` is SharePoint's."""
-_SAMPLE = 1000
+_SAMPLE, _SAMPLED_PIECES = 1000, 8
 _FIELDS = ("choices", "labels", "tags", "label", "tag", "name")
 """Of an object, the one that holds its tags."""
 _LEAST_ROWS = 10
@@ -31,69 +32,88 @@ _TOKEN = re.compile(rf"(?P<quoted>{_QUOTED})|(?P<open>{_OPENING})|(?P<close>[)\]
 _BARE = re.compile(rf"(?:{_BRACKETED}|[^,()\[\]{{}}])+")
 _OBJECT = re.compile(rf"\[?\s*\{{\s*(?:{_QUOTED})\s*:")
 _DAMAGED = re.compile(r"""^\w*\(\s*['"]|[\[{]\s*\\?['"]|^[\[{][^\]}]*$""")
+_HAS_STRUCTURE = re.compile(r'[(\[{"]')
 _EMPTY = ("character(0)", "integer(0)")
 
 
 class TagReader:
-    """Of one column. It is empty where a source in `optional_in` lacks it."""
+    """Of one column, a piece at a time. It is empty where a source in `optional_in` lacks it."""
 
     def __init__(self, rows: TableRows, column: str, *, optional_in: Collection[str] = ()) -> None:
-        self.rows, self.column, self.where, listed = rows, column, rows.where, cache(_printed_list)
-        cells = rows.values(column, optional_in=optional_in)
-        self.cells = [listed(cell.strip()) if isinstance(cell, str) else cell for cell in cells]
-        self.texts = {cell for cell in self.cells if isinstance(cell, str)}
+        self.rows, self.column, self.where, self.optional_in = rows, column, rows.where, optional_in
+        self.are_written = bytearray()
+        """Of the rows that were last `read`: whether each is text, and no list."""
+        self.damaged: tuple[int, str] | None = None
 
     def separator(self) -> str | None:
         """The first of the usual ones that occurs."""
-        return next(
-            (mark for mark in SEPARATORS if any(len(_cut(text, mark)) > 1 for text in self.texts if mark in text)), None
-        )
+        found: set[str] = set()
+        for texts in map(_texts_among, self._pieces()):
+            found |= {mark for mark in SEPARATORS if any(len(_cut(text, mark)) > 1 for text in texts if mark in text)}
+            if SEPARATORS[0] in found:
+                break
+        return min(found, key=SEPARATORS.index, default=None)
 
     def separator_between(self, known: Collection[str], usual: str) -> str:
         """The mark that leaves the fewest cells with a tag that is not `known`."""
-        keys, texts = set(map(key_of, known)), sorted(self.texts)[:: 1 + len(self.texts) // _SAMPLE]
+        texts = sorted(set(chain(*islice(filter(None, map(_texts_among, self._pieces())), _SAMPLED_PIECES))))
+        keys, texts = set(map(key_of, known)), texts[:: 1 + len(texts) // _SAMPLE]
 
         def unknown(mark: str) -> int:
             return sum(not keys.issuperset(map(key_of, _cut(text, mark))) for text in texts)
 
         return min([usual, *SEPARATORS, *_marks_in(texts)], key=unknown)
 
-    def read(self, separator: str, *, names_from: str = "") -> list[list[str]]:
+    def read(self, separator: str, *, names_from: str = "") -> TagLists:
         """Each row's tags. The column `names_from` may lend names to this one's codes."""
-        cut = {text: _cut(text, separator) for text in self.texts}
-        rows = [cut[cell] if isinstance(cell, str) else self._items(cell, row) for row, cell in enumerate(self.cells)]
-        if (places := self._places_of_ones(rows)) is not None:
-            rows = places
-        for table, start in zip(self.rows.tables, self.rows.starts, strict=False):
-            if names := self.rows.names_of_codes_in(table, self.column, names_from):
-                own = rows[start : start + len(table)]
-                named = dict(zip(codes := list(set(chain(*own)) - {UNLABELLED}), with_names(codes, names), strict=True))
-                rows[start : start + len(table)] = [[named[tag] for tag in tags if tag in named] for tags in own]
-        parts = _parts_of_compounds(set(chain(*rows)))
-        return [[part for tag in tags for part in parts[tag] if key_of(part) not in MARKS] for tags in rows]
+        rows = self._as_places(TagLists.of(self._as_given(separator)))
+        if any(map(self.rows.names_of_codes, (self.column, names_from))):
+            rows = TagLists.joined(
+                _named(rows[start : start + len(table)], self.rows.names_of_codes_in(table, self.column, names_from))
+                for table, start in zip(self.rows.tables, self.rows.starts, strict=False)
+            )
+        parts = _parts_of_compounds(set(rows.names))
+        return rows.replaced(lambda tag: [part for part in parts[tag] if key_of(part) not in MARKS])
 
-    def check(self, rows: list[list[str]], guessed: str | None) -> None:
+    def check(self, rows: TagLists, guessed: str | None) -> None:
         """Refuse tags that are plainly pieces, or were not cut. `guessed` is the separator, unless it was given."""
-        for row, cell in enumerate(self.cells):
-            if isinstance(cell, str) and _DAMAGED.search(cell):
-                raise InputError(
-                    f"{self.where(row)}: {self.column!r} is {cell[:60]!r}, which looks like a list that is cut off or "
-                    "damaged. Mend it, or write the tags as a|b."
-                )
+        if self.damaged:
+            row, cell = self.damaged
+            raise InputError(
+                f"{self.where(row)}: {self.column!r} is {cell[:60]!r}, which looks like a list that is cut off or "
+                "damaged. Mend it, or write the tags as a|b."
+            )
         if not guessed:
             return
-        sizes, advice = Counter(chain(*rows)), "with --separator, or `separator:` in a search file"
-        written = (tags for tags, cell in zip(rows, self.cells, strict=True) if isinstance(cell, str))
+        sizes, advice = rows.sizes(), "with --separator, or `separator:` in a search file"
+        written = compress(rows, self.are_written) if guessed == "," else ()
         for (first, second), size in Counter(chain.from_iterable(map(pairwise, written))).items():
-            if guessed == "," and sizes[first] == sizes[second] == size >= _LEAST_ROWS:
+            if sizes[first] == sizes[second] == size >= _LEAST_ROWS:
                 raise InputError(
                     f"In {self.column!r}, {first!r} and {second!r} are never apart ({counted(size, 'row')}), so they "
                     f"may be one tag with a comma in it. If so, write the tags as a|b. If not, give the comma {advice}."
                 )
-        if max(map(len, rows)) == 1 and len(sizes) <= _SAMPLE:
+        if rows.longest == 1 and len(sizes) <= _SAMPLE:
             ways = {mark: len({part for tag in sizes for part in _cut(tag, mark)}) for mark in _marks_in(sizes)}
             if ways and ways[mark := min(ways, key=ways.__getitem__)] < len(sizes):
                 raise InputError(f"{self.column!r} seems to have {mark!r} between its tags. If so, give that {advice}.")
+
+    def _pieces(self) -> Iterator[list[Any]]:
+        """The cells, with a list for each text that is a printed one."""
+        for piece in self.rows.pieces(self.column, optional_in=self.optional_in):
+            listed = cache(_printed_list)
+            yield [listed(cell.strip()) if isinstance(cell, str) else cell for cell in values_of(piece.columns[0])]
+
+    def _as_given(self, separator: str) -> Iterator[list[str]]:
+        self.are_written, self.damaged = bytearray(), None
+        for cells in self._pieces():
+            cut, start = {text: _cut(text, separator) for text in _texts_among(cells)}, len(self.are_written)
+            damaged = filter(_DAMAGED.search, filter(_HAS_STRUCTURE.search, cut))
+            if not self.damaged and (text := next(damaged, None)):
+                self.damaged = start + cells.index(text), text
+            self.are_written.extend(isinstance(cell, str) for cell in cells)
+            for row, cell in enumerate(cells, start):
+                yield cut[cell] if isinstance(cell, str) else self._items(cell, row)
 
     def _items(self, value: Any, row: int) -> list[str]:
         if isinstance(value, list | tuple | set | frozenset):
@@ -109,15 +129,15 @@ class TagReader:
             f"as a|b. In JSON or Parquet, a field can be named as '{self.column}.FIELD'."
         )
 
-    def _places_of_ones(self, rows: list[list[str]]) -> list[list[str]] | None:
-        """If each row has a 0 or 1 for every tag. The tags are then called by their places, from 0 on."""
-        distinct = set(chain(*rows))
-        if max(map(len, rows)) == 1 and all(re.fullmatch("[01]{3,}", tag) for tag in distinct):
-            rows, distinct = [list("".join(tags)) for tags in rows], {"0", "1"}
-        numbers = {tag: number for tag in distinct if (number := number_meant(tag)) is not None and 0 <= number <= 1}
-        are_codes = set(numbers.values()) <= {0, 1} and all(len(set(tags)) == len(tags) for tags in rows)
-        if len(numbers) < len(distinct) or are_codes:
-            return None
+    def _as_places(self, given: TagLists) -> TagLists:
+        """If each row has a 0 or 1 for every tag, the tags are called by their places, from 0 on."""
+        is_packed = given.longest == 1 and all(re.fullmatch("[01]{3,}", tag) for tag in given.names)
+        rows = given.replaced(list) if is_packed else given
+        numbers = {tag: number for tag in rows.names if (number := number_meant(tag)) is not None and 0 <= number <= 1}
+        if len(numbers) < len(rows.names):
+            return given
+        if set(numbers.values()) <= {0, 1} and all(len(set(tags)) == len(tags) for tags in rows):  # They are codes.
+            return given
         width = Counter(map(len, filter(None, rows))).most_common(1)[0][0]
         for row, tags in enumerate(rows):
             if any(numbers[tag] not in (0, 1) for tag in tags):
@@ -128,7 +148,7 @@ class TagReader:
                 raise InputError(
                     f"{self.where(row)}: {self.column!r} has a 0 or 1 for {len(tags)} tags, where most have {width}."
                 )
-        return [[str(place) for place, tag in enumerate(tags) if numbers[tag]] for tags in rows]
+        return TagLists.of([str(place) for place, tag in enumerate(tags) if numbers[tag]] for tags in rows)
 
 
 def separator_for(tags: Iterable[str], usual: str) -> str:
@@ -137,12 +157,24 @@ def separator_for(tags: Iterable[str], usual: str) -> str:
     return next((mark for mark in (usual, *SEPARATORS) if mark not in everything), "\x1f")
 
 
+def _texts_among(cells: list[Any]) -> list[str]:
+    return list(dict.fromkeys(cell for cell in cells if isinstance(cell, str)))
+
+
+def _named(rows: TagLists, names: list[str]) -> TagLists:
+    codes = list(rows.sizes().keys() - {UNLABELLED})
+    named = dict(zip(codes, with_names(codes, names), strict=True))
+    return rows.map(lambda tag: named.get(tag, "")) if names else rows
+
+
 def _marks_in(texts: Iterable[str]) -> list[str]:
     return sorted(set(re.findall(r"[\W_]", "".join(texts))))
 
 
 def _cut(text: str, separator: str) -> list[str]:
     """A separator inside brackets or double quotes is part of a tag, as in `Staff (rude, slow)`."""
+    if not _HAS_STRUCTURE.search(text):
+        return list(filter(None, map(str.strip, text.split(separator))))
     parts = re.findall(rf'(?:{_BRACKETED}|"[^"]*"|(?!{re.escape(separator)}).)+|{re.escape(separator)}', text, re.S)
     tags = (re.sub(r'^"([^"]*)"$', r"\1", part.strip()) for part in parts if part != separator)
     return list(filter(None, tags))
@@ -161,8 +193,10 @@ def _parts_of_compounds(tags: set[str]) -> dict[str, list[str]]:
 
 def _printed_list(text: str) -> Any:
     """What JSON, Python, NumPy, R, Postgres or Spark printed as `text`; or else that text."""
-    if text in _EMPTY or key_of(text) in MARKS:
+    if text in _EMPTY or (SEPARATORS[0] not in text and key_of(text) in MARKS):
         return []
+    if not _HAS_STRUCTURE.search(text):
+        return text
     for parse in (json.loads, ast.literal_eval) if _OBJECT.match(text) else ():
         with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
             return parse(text)

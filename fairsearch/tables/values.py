@@ -13,6 +13,7 @@ import numpy as np
 
 from fairsearch.errors import listed
 from fairsearch.notices import warn
+from fairsearch.tables.cells import Cells
 from fairsearch.tables.numbers import parse_number
 
 MARKS = {
@@ -54,8 +55,17 @@ def categories(
 
     A value whose key is in `codes` is sorted as that number.
     """
+    cells = Cells.of(texts)
+    index, names = categories_among(cells.sizes(), column, codes)
+    return cells.each(lambda text: index.get(text, -1), np.int64), names
+
+
+def categories_among(
+    sizes: Counter[str], column: str, codes: Mapping[str, int] | None = None
+) -> tuple[dict[str, int], list[str]]:
+    """The same from how often each text occurs, and by text."""
     spellings: dict[str, list[str]] = {}
-    for text, _ in Counter(texts).most_common():
+    for text, _ in sizes.most_common():
         spellings.setdefault(key_of(text), []).append(text)
     spellings.pop("", None)
     numbers = {key: float(key) for key in spellings if _DECIMAL.fullmatch(key)} | dict(codes or {})
@@ -63,7 +73,7 @@ def categories(
     if merged := [" = ".join(map(repr, spellings[key])) for key in keys if len(spellings[key]) > 1]:
         warn(f"In {column!r}, these are taken as one value: {listed(merged)}.")
     index = {text: number for number, key in enumerate(keys) for text in spellings[key]}
-    return np.array([index.get(text, -1) for text in texts], np.int64), [_tidy(spellings[key][0]) for key in keys]
+    return index, [_tidy(spellings[key][0]) for key in keys]
 
 
 def bin_names(edges: Sequence[float]) -> list[str]:

@@ -144,7 +144,7 @@ def test_hugging_faces_own_objects_and_folders(tmp_path):
     whole = datasets.Dataset.from_dict(many(48)).cast_column("job", datasets.ClassLabel(names=["nurse", "judge"]))
     both = datasets.DatasetDict(train=whole.select(range(40)), test=whole.select([47, 41, 42, 40]).with_format("numpy"))
     rows = TableRows({"path": both["test"]}, [])
-    assert rows.named(rows.texts("job"), "job") == ["judge", "judge", "nurse", "nurse"]
+    assert list(rows.named(rows.texts("job"), "job")) == ["judge", "judge", "nurse", "nurse"]
     assert TableRows({"path": both}, []).texts("split") == ["train"] * 40 + ["test"] * 4
     both.save_to_disk(tmp_path)
     assert splits_of(str(tmp_path)) == (["nurse", "judge"], ["row 47", "row 41", "row 42", "row 40"])

@@ -32,7 +32,8 @@ def explained(
     def of(own: Audit) -> Audit:
         model, predictions, predict = models.get(own.name), sample.predictions[own.name], None
         if model and model.takes_texts and not model.needs_groups:
-            classes = dict(zip((predicted[own.name][row] for row in table.kept), predictions.tolist(), strict=True))
+            answers = (predicted[own.name][row] for row in table.kept)
+            classes = dict(zip(answers, np.asarray(predictions).tolist(), strict=True))
             predict = _in_the_samples_terms(model, sample, table, classes)
         found = explain(kept, sample.rows, predictions, measures=own.measures, names=sample.names, model=predict)
         return replace(own, explanation=found.of_rows(table.kept))

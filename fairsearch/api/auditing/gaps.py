@@ -74,7 +74,7 @@ class GapAuditing:
             return replace(table.sample(grouping, expected, at), guess=guess)
 
         if columns.by:
-            slices = {value: sliced(at) for value, at in table.slices(columns.by).items()}
+            slices = ((value, sliced(at)) for value, at in table.slices(columns.by))
             found = self.auditor.audit_by(sample, columns.by, slices)
         else:
             found = self.auditor.audit(sample)
@@ -126,8 +126,8 @@ class GapAuditing:
 def _warn_of_training_rows(rows: TableRows, split: str | None, by: str | None) -> None:
     if split is None or plain_name(split) == plain_name(by or ""):
         return
-    texts = rows.named(rows.texts(split, optional_in=["path"]), split)
-    if trained := sum(SPELLINGS.get(key_of(text)) == TRAIN for text in texts):
+    texts = rows.named(rows.cells(split, optional_in=["path"]), split)
+    if trained := sum(size for text, size in texts.sizes().items() if SPELLINGS.get(key_of(text)) == TRAIN):
         warn(
             f"{split!r} marks {counted(trained, 'row')} for training, and a model looks better on rows that it "
             f"learnt from. To audit each split, give --by {split!r}."

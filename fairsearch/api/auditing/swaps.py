@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from fairsearch.api.auditing.options import Options
-from fairsearch.data.predictions import read_weights, slices_of
-from fairsearch.data.splits import find_units
+from fairsearch.data.predictions import read_units, read_weights, slices_of
 from fairsearch.errors import InputError, suggest
 from fairsearch.metrics.audit import Audit
 from fairsearch.metrics.swap_audit import SwapAudit
@@ -64,10 +63,10 @@ class SwapTesting:
         texts = {column: rows.texts(column) for column in columns.values()}
         kept, weights = rows.filled(texts), None
         if options.weight:
-            weights = read_weights(rows, options.weight, kept)
+            weights = read_weights(rows, rows.cells(options.weight), options.weight, kept)
             kept, weights = kept[weights > 0], weights[weights > 0]
-        units = find_units(list(map(key_of, rows.texts(options.unit))))[kept] if options.unit else None
-        slices = slices_of(rows, options.by, kept) if options.by else {}
+        units = read_units(rows, options.unit)[kept] if options.unit else None
+        slices = dict(slices_of(rows, options.by, kept)) if options.by else {}
         answered = {
             name: Answered.by(
                 partial(_outputs, model, progress), [texts[columns[name]][row] for row in kept], self.swaps

@@ -19,6 +19,7 @@ from fairsearch.metrics.targets.target import Outcomes, Plane, Target
 if TYPE_CHECKING:
     from torch import Tensor
 
+_CHUNK = 1 << 13
 _ALL = {ROWS: 5, UNWEIGHTED: 6, SQUARES: 7}
 """For each of these planes, the one that counts a row under every tag, whether it has it or not."""
 _MISTAKES_TOGETHER = 2
@@ -55,7 +56,9 @@ class Tags(Target):
     separator: str = "|"
 
     def strata(self, truth: np.ndarray) -> np.ndarray:
-        return (truth * np.arange(truth.shape[1])).argmax(1)
+        numbers = np.arange(truth.shape[1], dtype=np.int16)
+        chunks = (np.asarray(truth[start : start + _CHUNK], bool) for start in range(0, max(1, len(truth)), _CHUNK))
+        return np.concatenate([(chunk * numbers).max(1) for chunk in chunks]).astype(int)
 
     def first_bias(self, truth: np.ndarray) -> np.ndarray:
         """A rare tag's bias ends far below zero, and Adam's small steps would take long to get there."""

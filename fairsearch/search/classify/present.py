@@ -20,7 +20,7 @@ def present_predictions(file: ClassifySettings, dataset: Dataset) -> tuple[str, 
     like = Answers(dataset.rows.target, dataset.class_names, dataset.rows.truth)
     try:
         cells = labels.cells(column, optional_in=["train"])
-        held_out = labels.predictions(cells, column, dataset.source_rows[first:], like)
+        held_out = np.asarray(labels.predictions(cells, column, dataset.source_rows[first:], like))
     except InputError as error:
         raise InputError(f"{error} search.baseline needs a prediction for every validation and test row.") from error
     return column, np.concatenate([np.zeros_like(held_out, shape=(first, *held_out.shape[1:])), held_out])
