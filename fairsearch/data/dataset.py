@@ -1,7 +1,7 @@
 """A classification table as the search needs it: inputs, labels, groups and splits, checked."""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -145,9 +145,11 @@ def _input_columns(data: Inputs) -> list[str | None]:
     return [data.text, data.embedding, *(attribute.column for attribute in data.sensitive)]
 
 
-def _read_inputs(rows: TableRows, data: Inputs, required: dict[str, list[str]]) -> tuple[Texts | Vectors, np.ndarray]:
+def _read_inputs(
+    rows: TableRows, data: Inputs, required: Mapping[str, Sequence[str]]
+) -> tuple[Texts | Vectors, np.ndarray]:
     """Every row's text or vector, and the rows that have one and the other `required` values."""
     if data.text is None:
         return rows.spooled_vectors(data.embedding or ""), rows.filled(required)
     texts = rows.spooled_texts(data.text)
-    return texts, rows.filled({data.text: texts} | required)
+    return texts, rows.filled({data.text: texts, **required})

@@ -188,7 +188,7 @@ class PredictionTable:
 
     def _without_missing(self, texts: C, column: str) -> C:
         """`--missing declined` is meant for a sensitive column, and must not take a class from the labels."""
-        named = with_names(self.columns.missing_in(column), self.rows.names_of_codes(column))
+        named: list[str] = with_names(self.columns.missing_in(column), self.rows.names_of_codes(column))
         missing = set(map(key_of, [*self.columns.missing_in(column), *named]))
         missing |= set(map(key_of, self.columns.missing_in(None))) & MARKS
         return texts.map(lambda text: "" if key_of(text) in missing else text) if missing else texts

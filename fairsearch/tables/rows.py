@@ -138,7 +138,9 @@ class TableRows:
 
     def _vector_file(self, path: str) -> tuple[list[Table], str]:
         table = read_tables(path)[0]
-        wide = [title for title, array in zip(table.header, table.columns, strict=True) if np.ndim(array) == 2]
+        wide = [
+            title for title, array in zip(table.header, table.columns, strict=True) if getattr(array, "ndim", 1) == 2
+        ]
         if len(wide) != 1:
             raise InputError(f"{path} should hold one array of rows by numbers, but has {len(wide)}.")
         if len(table) != len(self):

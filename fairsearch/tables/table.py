@@ -23,7 +23,7 @@ from fairsearch.tables.values import unguarded
 LITTER = "\ufeff\0\x1a"
 """No part of a table: the byte-order marks of files that were joined, padding, and DOS's end of file."""
 
-_SAMPLE, _DEEPEST, _PIECE = 200, 8, 8192
+_SAMPLE, _DEEPEST = 200, 8
 _AROUND_NUMBERS = re.compile(r"np\.\w+|dtype=[\w.]+|array|tensor|[\[\](){},;]")
 """What Python, NumPy and torch print around a vector's numbers."""
 
