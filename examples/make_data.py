@@ -50,7 +50,7 @@ NAMES = {
     "female": "Amanda Ellen Heather Latisha Ebony Tanisha Maria Fatima Priya Mei",
     "male": "Adam Frank Harry Jamal Darnell Terrence Carlos Mohammed Raj Wei",
 }
-DEEDS = "took my call|answered my letter|handled the refund|showed us the flat|served our table|checked my ticket"
+DEEDS = "took my call|handled the refund|served our table"
 ENDINGS = (
     "and was a great help|and was rude|and that was that|on Monday|as usual|in the end|and then left|"
     "without a word|in ten minutes|after lunch"
