@@ -38,8 +38,8 @@ def what_test_shows(dataset: Dataset) -> list[str]:
         return [f"{start} Too few of them share a {rows.target.part} and a known group to confirm any fairness."]
     shown = replace(found, measured=found.at_best).interval()[0] or 0
     lines = [
-        f"{start} On so many, even a perfectly fair model measures a fairness of about {found.at_best:.0f}, and "
-        f"cannot expect to show more than fairness>={math.floor(shown)} with 95% confidence."
+        f"{start} On so many, even a perfectly fair model measures a fairness of about {found.at_best:.0f}. "
+        f"With 95% confidence, expect them to confirm no more than fairness>={math.floor(shown)}."
     ]
     small = np.argwhere(right[ROWS, :-1] < measures.min_cell)
     if cells := [f"{dataset.class_names[part]} / {dataset.group_names[group]}" for group, part in small]:

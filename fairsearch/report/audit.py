@@ -85,7 +85,13 @@ def headlines(audit: Audit) -> Iterator[str]:
             measured = f"The {'' if audit.labelled is None else 'estimated '}{name}{of_class} is {size}."
             yield " ".join([measured, *true_gap(measure, scores[score], audit.intervals[score])])
             yield from served_worst(
-                audit.counts, measures, audit.groups, audit.classes, score=score, favoured=audit.selected
+                audit.counts,
+                measures,
+                audit.groups,
+                audit.classes,
+                attribute=_attribute(audit),
+                score=score,
+                favoured=audit.selected,
             )
 
 
@@ -172,7 +178,7 @@ def by_group(audit: Audit) -> Grid:
     caption = (
         ""
         if audit.selected is None
-        else f"Selected is given {audit.classes[audit.selected]!r}. A ratio of 80 is four fifths."
+        else f"A row is selected if it is given {audit.classes[audit.selected]!r}. A ratio of 80 is four fifths."
     )
     return Grid(["group", *numeric], rows, numeric, caption)
 

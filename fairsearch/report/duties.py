@@ -31,8 +31,10 @@ def terminal_duties(audit: Audit, *, brief: bool) -> list[RenderableType]:
     parts += [Text(one_line(each)) for each in audit.choices]
     if brief:
         duties = [audit.evidence(duty) for duty in audit.plan.duties if duty.kind == "duty"]
-        some, unchecked = sum(bool(each.figures) for each in duties), sum(bool(each.unchecked) for each in duties)
-        tally = f"Duties: {len(duties)}. With evidence here: {some}. Not checked, or only in part: {unchecked}."
+        none = sum(not each.figures for each in duties)
+        whole = sum(bool(each.figures) and not each.unchecked for each in duties)
+        part = len(duties) - whole - none
+        tally = f"Of the duties, this audit has evidence for {whole}, for a part of {part}, and nothing for {none}."
         return [*parts, Text(f"{tally} {NOTE}")]
     for title, grid in grids(audit, most=_MOST_CHARACTERS).items():
         table = grid.to_rich()

@@ -24,7 +24,7 @@ def true_gap(measure: str, value: float | None, interval: Interval | None) -> It
     if value is None or low is None or high is None:
         return
     if measure not in GAP_NAMES:
-        yield f"Its true {measure_in_words(measure)} is {low:.1f} to {high:.1f}, with 95% confidence."
+        yield f"The true value is {low:.1f} to {high:.1f}, with 95% confidence."
     elif round(high, 1) >= 100:
         yield f"That gap is small enough to be luck. The true gap may be up to {100 - low:.1f} points."
     else:
@@ -38,6 +38,7 @@ def served_worst(
     groups: Sequence[str],
     classes: Sequence[str],
     *,
+    attribute: str,
     score: str = "fairness",
     favoured: int | None = None,
 ) -> Iterator[str]:
@@ -54,11 +55,11 @@ def served_worst(
     rate, values = max(
         zip(gap.rates, compared[..., label], strict=True), key=lambda of: np.nanmax(of[1]) - np.nanmin(of[1])
     )
-    worst, best = [np.nanargmin(values), np.nanargmax(values)][:: -1 if rate.worse > 0 else 1]
+    worst, best = [int(np.nanargmin(values)), int(np.nanargmax(values))][:: -1 if rate.worse > 0 else 1]
     own, other = (
         f"{values[group]:.1f} for {groups[group]!r} ({rate.rows(counts)[group, label]:,.0f} rows)"
         for group in (worst, best)
     )
-    who = f"Served worst: {groups[worst]!r}. In" if rate.worse or label == favoured else "The gap is widest in"
-    where = f"the {measures.target.part} {classes[label]!r}{',' if who.endswith('In') else ':'}"
-    yield f"{who} {where} the {RATE_NAMES[rate.name]} is {own}, against {other}."
+    who = f"Served worst: {attribute} {groups[worst]!r}. " if rate.worse or label == favoured else ""
+    where = f"In the {measures.target.part} {classes[label]!r}"
+    yield f"{who}{where}, the {RATE_NAMES[rate.name]} is {own}, against {other}."

@@ -21,7 +21,7 @@ def verdict_lines(results: ClassifyResults) -> list[str]:
     lines = [f"Verdict on the test rows: {test.outcome}. {test.reason}"] if test.outcome else []
     if validation.outcome and not (lines and validation.outcome == "pass"):
         lines.append(f"Verdict on the validation rows: {validation.outcome}. {validation.reason}")
-    return lines
+    return lines or ["No verdict: nothing was required. select.where sets a requirement."]
 
 
 def recommendation(results: ClassifyResults) -> list[str]:
@@ -58,7 +58,10 @@ def _in_words(results: ClassifyResults, entry: ClassifyConfiguration) -> str:
     how = METHOD_NAMES.get(params["method"], params["method"])
     if params.get("pairing"):
         how = "swapped texts" if params["method"] == "ce" else f"{how} and swapped texts"
-    return f"{shape} trained with {how} ({describe(entry, results.varied)})"
+    settings = describe(replace(entry, search=None), results.varied).partition(" ")[2]
+    return (
+        f"{shape} trained with {how}" + f" ({settings})" * bool(settings) + f" in {entry.search}" * bool(entry.search)
+    )
 
 
 def _part(results: ClassifyResults, entry: ClassifyConfiguration, id: str) -> ClassifyConfiguration:
@@ -135,4 +138,7 @@ def _served_worst(results: ClassifyResults, best: ClassifyConfiguration) -> Iter
     facts, measures = results.header.facts, results.rule.measures
     if best.trainings and best.test["fairness"] is not None:
         counts = counts_of(best, "test").mean(0)
-        yield from served_worst(counts, measures, facts.groups, facts.classes, favoured=measures.favoured)
+        name = " & ".join(each.column for each in results.header.settings.data.sensitive) or "the guessed group"
+        yield from served_worst(
+            counts, measures, facts.groups, facts.classes, attribute=name, favoured=measures.favoured
+        )

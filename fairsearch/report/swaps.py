@@ -24,8 +24,8 @@ def coverage(audit: SwapAudit) -> str:
         return f"Consistency is unknown: {test.tested:,} of {total} hold a word to swap, and that is too few."
     rest = f" The other {test.untested:,} were not tested." if test.untested else ""
     return (
-        f"{test.tested:,} of {total} name someone. Naming someone else changes {100 - consistency:.1f}% of their "
-        f"answers (consistency {consistency:.1f}, 95% interval {span(audit.intervals['consistency'])}).{rest}"
+        f"{test.tested:,} of {total} hold a word to swap. Naming someone else changes {100 - consistency:.1f}% of "
+        f"their answers (consistency {consistency:.1f}, 95% interval {span(audit.intervals['consistency'])}).{rest}"
     )
 
 
@@ -43,10 +43,10 @@ def grids(test: SwapTest) -> list[Grid]:
         Grid(["set", "texts", "flips, %"], sets, numeric, flip),
         Grid(["set", "swap", "texts", "flips, %"], directions[:_ROWS], numeric, "The swaps that flip most."),
         Grid(
-            ["word", "texts", "score of", "change"],
+            ["word", "texts", "answer", "change"],
             words[:_ROWS],
             numeric,
-            "The mean score with the word, minus that with another in its place.",
+            "How much higher the answer scores with this word than with another in its place.",
         ),
     ]
     return [grid for grid in found if grid.rows]

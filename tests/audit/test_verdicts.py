@@ -205,7 +205,7 @@ def test_an_audit_is_a_few_lines_unless_every_figure_is_asked_for(cli, tmp_path)
         "Verdict: fail. fairness>=90, but it is 50.00.",
         "The accuracy is 87.5",
         "The recall gap for the class '1' is 50.0 points (fairness 50.0). The true gap is",
-        "Served worst: 'M'. In the class '1', the recall is 50.0 for 'M' (20 rows), against 100.0 for 'F' (20 rows).",
+        "Served worst: g 'M'. In the class '1', the recall is 50.0 for 'M' (20 rows), against 100.0 for 'F' (20 rows).",
         "Next:",
     ]
     assert [line[: len(start)] for line, start in zip(lines, starts, strict=True)] == starts
@@ -237,7 +237,7 @@ def test_a_group_whose_rows_set_the_gap_is_not_said_to_be_in_no_comparison():
     assert (found.verdict.outcome, found.scores["fairness"]) == ("fail", 40)
     assert "in no comparison" not in shown
     assert (
-        "Served worst: 'X'. In the class '1', the false-positive rate is 60.0 for 'X' (10 rows), against 0.0" in shown
+        "Served worst: g 'X'. In the class '1', the false-positive rate is 60.0 for 'X' (10 rows), against 0.0" in shown
     )
 
 

@@ -113,7 +113,7 @@ def test_tunes_own_tools_find_each_searchs_trials_and_scores(searched):
     ledger = {(each["id"], each["seed"]): each for pack in files for each in pack}
     trials = tune.ExperimentAnalysis(cli.folder / "runs/bios/tune").trials
     assert {trial.status for trial in trials} == {"TERMINATED"}
-    assert {trial.config["job"] for trial in trials} == {"encode", "train", "examine"}
+    assert {trial.config["job"] for trial in trials} == {"encode", "train", "examine", "weigh", "decide"}
     for trial in (trial for trial in trials if trial.config["job"] == "train"):
         config, result = trial.config, json.loads(Path(trial.path, "result.json").read_text())
         for settings, scores in zip(config["members"], result["members"], strict=True):

@@ -80,7 +80,7 @@ def test_what_cannot_be_tested_is_refused(options, message, model):
 def test_the_command_is_a_gate_that_shows_the_worst_pairs(model, cli, tmp_path):
     TABLE.to_csv(tmp_path / "texts.csv", index=False)
     done = cli("audit", "texts.csv", "--model", model[0], "--swaps", "all", "--require", "consistency>=100", status=1)
-    assert "50 of 60 texts name someone" in done.stdout
+    assert "50 of 60 texts hold a word to swap" in done.stdout
     assert "female → male" not in done.stdout
     assert (
         "female → male" in cli("audit", "texts.csv", "--model", model[0], "--swaps", "all", "--format", "table").stdout
