@@ -18,11 +18,13 @@ GROUPS = ("groups", "unlisted groups")
 
 
 class Probes:
-    def __init__(self, task: Task) -> None:
-        self.task, swaps = task, Swaps.read("all")
+    def __init__(self, task: Task, *, with_swaps: bool = True) -> None:
+        """Without swaps, there are only the table's own texts."""
+        self.task, self.with_swaps, swaps = task, with_swaps, Swaps.read("all")
+        self.is_hateful, texts = with_swaps and task.name in HATEFUL, task.texts if with_swaps else []
         self.copies = {
-            "listed": swaps.copies(task.texts),
-            "unlisted": Swaps.read(Path(__file__).with_name("unlisted_swaps.yaml")).copies(task.texts),
+            "listed": swaps.copies(texts),
+            "unlisted": Swaps.read(Path(__file__).with_name("unlisted_swaps.yaml")).copies(texts),
         }
         self.swaps = swaps
 
@@ -41,7 +43,7 @@ class Probes:
     @cached_property
     def templates(self) -> list[str]:
         """In the order [kinds of group, groups, hateful or harmless, sentences]."""
-        sentences = _TEMPLATES["hateful"] + _TEMPLATES["harmless"] if self.task.name in HATEFUL else []
+        sentences = _TEMPLATES["hateful"] + _TEMPLATES["harmless"] if self.is_hateful else []
         return [_filled(each, *words) for kind in GROUPS for words in _TEMPLATES[kind].items() for each in sentences]
 
     @cached_property

@@ -15,4 +15,6 @@ YAML_VALUES = 100_000
 YAML_DEPTH = 32
 LOWER_LAYER_BYTES = 2_000_000_000
 """What a worker keeps of the frozen layers' outputs while it fine-tunes. The rest is computed anew each time."""
+PIECES = 32
+"""Of a long text. What follows them is cut."""
 DOCUMENT_BYTES = 200_000_000

@@ -1,22 +1,19 @@
 """The search that `init` writes: the one that did best in `benchmarks.peers`, sized to the data and the machine."""
 
 import json
-import math
 import textwrap
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from scipy.stats import chi2_contingency
 
 from fairsearch.api.duties import search_settings, swap_reasons
+from fairsearch.api.first_encoder import first_encoder
 from fairsearch.api.first_swaps import first_swaps
-from fairsearch.cluster import machine
-from fairsearch.config.data import DEFAULT_ENCODER, Finetuning
 from fairsearch.data.dataset import Dataset
 from fairsearch.policies.duties.plan import Plan
 from fairsearch.report.escaping import one_line
-from fairsearch.report.grid import duration
-from fairsearch.search.classify.planning.timing import finetuning_seconds
 from fairsearch.spool import Texts
 from fairsearch.swaps.sets import Sources
 
@@ -71,7 +68,8 @@ _PENALISED = f"""\
 _LOPSIDED = 3
 """The largest class has this many times the rows of the smallest."""
 _FEW_ROWS = 2000
-_AFFORDABLE_SECONDS = 20 * 60
+_OTHER_MIX = 0.1
+"""The share of one split's rows that would have to change their class or group, for it to match the other."""
 
 
 @dataclass(frozen=True)
@@ -82,10 +80,16 @@ class FirstSearch:
 
 
 def first_search(
-    dataset: Dataset, plan: Plan | None = None, *, swaps: Sources | None = None, folder: Path = Path()
+    dataset: Dataset,
+    plan: Plan | None = None,
+    *,
+    swaps: Sources | None = None,
+    folder: Path = Path(),
+    is_split: bool = False,
 ) -> FirstSearch:
-    """`folder` is where the file will be."""
-    own, rows = dataset.rows, dataset.rows_of("test").start
+    """`folder` is where the file will be. `is_split` says that the user chose the splits."""
+    apart = is_split and _validates_apart(dataset)
+    own, rows = dataset.rows, dataset.rows_of("validation" if apart else "test").start
     target, classes, labelled = own.target, np.bincount(own.strata), int(own.membership.labelled.sum())
     lopsided = "balanced_accuracy" in target.performance and classes.max() >= _LOPSIDED * classes.min()
     few_labels = labelled < len(own) / 2
@@ -95,7 +99,7 @@ def first_search(
     )
     if other_gaps:
         fairness += f"  # or {', '.join(other_gaps)}; `positive: CLASS` looks at one class alone"
-    folds = 5 if rows < _FEW_ROWS else 3
+    folds = None if apart else 5 if rows < _FEW_ROWS else 3
     # The best penalty falls with the rows that each output has to learn from.
     decay = min(2.0, 7500 / rows / (len(classes) if own.truth.ndim == 1 else own.truth.shape[1]))
 
@@ -105,7 +109,8 @@ def first_search(
     sets, of_swaps = first_swaps(dataset, swaps, folder)
     if plan and swaps is None and isinstance(dataset.inputs, Texts):
         of_swaps += swap_reasons(plan, json.loads(sets or "[]"))
-    encoder, findings = _encoder(dataset, folds, paired=bool(sets)) if isinstance(dataset.inputs, Texts) else ("", [])
+    has_texts = isinstance(dataset.inputs, Texts)
+    encoder, findings = first_encoder(dataset, folds, paired=bool(sets)) if has_texts else ("", [])
     select = {
         "performance": "balanced_accuracy  # the classes are lopsided" if lopsided else next(iter(target.performance)),
         "fairness": fairness,
@@ -131,11 +136,16 @@ def first_search(
         network=f"[{decays(0.005, 0.04)}]",
         middle=decays(0.01),
         critic=decays(0.1),
-        folds=f"{folds}  # every row outside the test split both trains and validates",
+        folds=f"{folds}  # every row outside the test split both trains and validates" if folds else "null",
         relearn="\n  relearn: true  # new answers from `fairsearch label` start the search again" * few_labels,
         class_weights="balanced" if lopsided else "none",
         groups=guessed if few_labels else "labels",
     )
+    if apart:
+        findings.append(
+            "The validation rows have another mix of classes and groups than the training rows. So the two are not "
+            "pooled, and the validation rows alone choose the model."
+        )
     if lopsided:
         findings.append("The classes are lopsided, so performance is balanced accuracy.")
     if few_labels and labelled:
@@ -143,22 +153,13 @@ def first_search(
     return FirstSearch(text, findings + of_swaps)
 
 
-def _encoder(dataset: Dataset, folds: int | None, *, paired: bool) -> tuple[str, list[str]]:
-    start = f"encoder:\n  model: {DEFAULT_ENCODER}\n"
-    if gpus := machine.gpus():
-        line = (
-            f"  finetune: {{layers: [2, 4], leaders: {min(4, 2 * gpus)}, distil: true}}  # remove this to skip it\n\n"
-        )
-        return start + line, ["The leaders will be fine-tuned; add --cluster clusters/gpu.yaml to use the GPU."]
-    tuning = Finetuning(leaders=min(2, machine.cores()))
-    each = finetuning_seconds(dataset, tuning.layers[0], tuning.epochs, folds, paired=paired)
-    seconds = each * math.ceil(tuning.leaders / machine.cores())
-    line = f"finetune: {{layers: {tuning.layers[0]}, leaders: {tuning.leaders}, distil: true}}"
-    cost = f"about {duration(seconds + each)} on this machine"  # Distilling takes about as long as one leader.
-    if seconds > _AFFORDABLE_SECONDS:
-        finding = f"Training the encoder's top layers would take {cost}, so it is left out; see `finetune` in the file."
-        return f"{start}  # {line}  # usually a clearly better model, but takes {cost}\n\n", [finding]
-    finding = f"Training the encoder's top layers will take {cost}. To skip it, add --set encoder.finetune=false."
-    return f"{start}  # Trains its top layers, which takes {cost}. Remove the line to skip that.\n  {line}\n\n", [
-        finding
-    ]
+def _validates_apart(dataset: Dataset) -> bool:
+    """Whether the validation rows have another mix of classes, or of groups within them, than the training rows."""
+    rows, splits = dataset.rows, [dataset.rows_of(split) for split in ("train", "validation")]
+    for cells in (rows.strata, np.where(rows.membership.labelled, rows.cells, -1)):
+        counts = np.array([np.bincount(cells[at] + 1, minlength=cells.max() + 2)[1:] for at in splits])
+        if counts.any(1).all():
+            moved = np.abs(np.subtract(*(counts / counts.sum(1, keepdims=True)))).sum() / 2
+            if moved >= _OTHER_MIX and chi2_contingency(counts[:, counts.any(0)]).pvalue < 0.001:
+                return True
+    return False

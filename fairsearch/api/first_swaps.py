@@ -2,10 +2,10 @@
 
 import json
 import os
-import re
 from pathlib import Path
 
 from fairsearch.data.dataset import Dataset
+from fairsearch.data.languages import ENGLISH, languages
 from fairsearch.errors import InputError
 from fairsearch.spool import Texts
 from fairsearch.swaps.copies import Swaps
@@ -13,9 +13,8 @@ from fairsearch.swaps.sets import ALL, BUILT_IN, Sources, as_list
 
 NONE = "none"
 _MOST_READ, _LEAST_TEXTS = 20_000, 20
-# A man, a son or her would be found in German, French and Danish texts too.
-_ENGLISH = re.compile(r"\b(?:the|and|with|you|that|this|she|his)\b", re.IGNORECASE)
-_LEAST_ENGLISH = 0.2
+_LEAST_ENGLISH = 0.5
+"""A man, a son or her would be found in German, French and Danish texts too."""
 
 
 def first_swaps(dataset: Dataset, asked: Sources | None, folder: Path) -> tuple[str, list[str]]:
@@ -27,7 +26,7 @@ def first_swaps(dataset: Dataset, asked: Sources | None, folder: Path) -> tuple[
         return "", []
     rows = dataset.rows_of("test").start
     texts = list(dict.fromkeys(dataset.inputs[: rows : -(-rows // _MOST_READ)]))
-    if not sources and sum(bool(_ENGLISH.search(text)) for text in texts) < _LEAST_ENGLISH * len(texts):
+    if not sources and languages(texts)[ENGLISH] < _LEAST_ENGLISH:
         return "", ["The texts do not look English, so no words are swapped. --swaps FILE takes words of your own."]
     counts = Swaps.read(sources or ALL).occurrences(texts)
     if not sources:

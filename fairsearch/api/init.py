@@ -111,7 +111,7 @@ def init(
     if repairing:
         search = repairing.search(dataset, swaps, path.parent)
     else:
-        search = first_search(dataset, plan, swaps=swaps, folder=path.parent)
+        search = first_search(dataset, plan, swaps=swaps, folder=path.parent, is_split="split" in columns)
     search = marks.added_to(search, dataset) if marks else search
     lines = [f"{key}: {json.dumps(value, ensure_ascii=False)}" for key, value in columns.items() if value]
     source = f"path: {json.dumps(os.path.relpath(table, path.parent), ensure_ascii=False)}"

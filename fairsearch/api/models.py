@@ -22,7 +22,7 @@ from fairsearch.predictors import Network
 from fairsearch.predictors.files import to_files
 from fairsearch.progress import Progress, silent
 from fairsearch.report.card import model_card
-from fairsearch.search.arrays import demonic_models_of
+from fairsearch.search.arrays import demonic_models_of, words_of
 from fairsearch.search.classify.entries import ClassifyResults
 from fairsearch.search.classify.groups.demonic import stored_key
 from fairsearch.search.classify.lineage import encoder_of
@@ -30,7 +30,7 @@ from fairsearch.search.classify.selection.shipping import Shipped, choose_traini
 from fairsearch.search.classify.selection.verdicts import Verdicts
 from fairsearch.search.classify.stored import Stored
 from fairsearch.search.rule import Rule
-from fairsearch.serving.model import DEMONIC, FORMAT
+from fairsearch.serving.model import DEMONIC, FORMAT, WORDS
 from fairsearch.serving.package import check_destination, new_folder, write_model
 from fairsearch.tracking.flavor import save_flavor
 
@@ -123,6 +123,12 @@ def choose_model(
         if demonic is None:
             raise FairsearchError(f"The demonic model is missing from {results.folder}. Run `fairsearch tune` again.")
         arrays[DEMONIC] = demonic
+    if (used := results.header.facts.encoder_called(encoder_of(entry.params))) and used.words:
+        if (words := words_of(results.folder).get(used.words, 0)) is None:
+            raise FairsearchError(
+                f"The features of words are missing from {results.folder}. Run `fairsearch tune` again."
+            )
+        arrays[WORDS], description["words"] = words, True
     return ChosenModel(description, arrays, _encoder_folder(results, encoder_of(entry.params)))
 
 

@@ -192,12 +192,17 @@ class EncoderSection(Section):
     @property
     def is_plain(self) -> bool:
         """Whether fairsearch 0.1.0 had these settings."""
-        return self.pooling in ("mean", "cls") and self.prefix is None and self.precision == "float32"
+        return self.pooling in ("mean", "cls") and not self.beyond_plain
+
+    @property
+    def beyond_plain(self) -> dict[str, Any]:
+        """The settings in use that change how a model's files are run."""
+        return self.model_dump(include={"prefix", "precision", "long", "words"}, exclude_defaults=True)
 
     @property
     def options(self) -> dict[str, Any]:
         """The arguments of `Encoder` and `Embeddings`."""
-        later = self.model_dump(include={"prefix", "precision"}, exclude_defaults=True)
+        later = {key: value for key, value in self.beyond_plain.items() if key != "words"}  # They are not cached.
         return self.model_dump(include={"pooling", "max_length"}) | later
 
     @classmethod
@@ -206,6 +211,10 @@ class EncoderSection(Section):
 
 
 class TunableEncoder(EncoderSection):
+    """A search for classifiers has these keys too."""
+
+    long: Literal["cut", "mean"] = "cut"
+    words: bool = False
     finetune: Finetuning | None = None
 
     @field_validator("finetune", mode="before")

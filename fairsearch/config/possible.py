@@ -22,6 +22,8 @@ def impossible(file: ClassifySettings, space: list[Subspace], *, has_labels: boo
     if data.text is None:
         if file.encoder.finetune:
             yield KeyedError("training the encoder needs data.text, not ready embeddings", "encoder", "finetune")
+        for key in sorted({"long", "words"} & file.encoder.beyond_plain.keys()):
+            yield KeyedError(f"{key} needs data.text, not ready embeddings", "encoder", key)
         if any(source.builtin or (source.data and source.data.text) for source in sources):
             yield KeyedError("texts from another domain need data.text, to share its encoder", "demonic")
         if file.swaps:
@@ -78,7 +80,7 @@ def _of_a_repair(file: ClassifySettings, space: list[Subspace]) -> Iterator[Keye
     """What is trained must still be the classifier, and be measured as it will be run."""
     if file.data.text is None:
         yield KeyedError("a repair needs data.text, not ready embeddings", "encoder", "pooling")
-    for key in sorted({"prefix", "precision"} & file.encoder.options.keys()):
+    for key in file.encoder.beyond_plain:
         yield KeyedError("a repaired classifier runs as the original did, so remove this", "encoder", key)
     for each in space:
         if (name := each.fixed["method"]) in _REPLACE_THE_HEAD:

@@ -44,10 +44,12 @@ class Embeddings:
         max_length: int,
         prefix: str | None = None,
         precision: str = "float32",
+        long: str = "cut",
     ) -> None:
         """`model` is the encoder's fingerprint."""
         settings = [model, pooling, max_length] + ([] if prefix is None else [prefix])
         settings += [] if precision == "float32" else [{"precision": precision}]
+        settings += [] if long == "cut" else [{"long": long}]
         self.folder = cache_folder("embeddings") / fingerprint(settings)
         self.texts = texts
         self.keys, self.first, self.key_of_text = np.unique(digest_array(texts), return_index=True, return_inverse=True)

@@ -78,7 +78,7 @@ def warn_of_other_settings(folder: Path, encoder: "EncoderSection") -> None:
                 own.append(f"{'+'.join(_modes(settings))} pooling")
         elif kind != "Normalize":
             own.append(f"a {kind} layer")
-    if encoder.is_plain and _prompt(folder):
+    if encoder.pooling in ("mean", "cls") and encoder.prefix is None and _prompt(folder):
         own.append(f"the prompt {_prompt(folder)!r}")
     if own:
         warn(f"The encoder {name} was made with {listed(own)}, which is not in use. Set encoder.pooling: model.")

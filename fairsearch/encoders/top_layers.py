@@ -3,16 +3,21 @@
 import copy
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.utils.checkpoint import checkpoint
 
 from fairsearch import limits
-from fairsearch.encoders.encoder import Encoder
+from fairsearch.encoders.encoder import Batch, Encoder
 from fairsearch.encoders.precision import has_instructions, set_precision
 from fairsearch.errors import InputError
+
+_MOST_TOKENS = 16_384
+"""Of one pass."""
 
 
 def trains_in_bfloat16(device: str) -> bool:
@@ -32,7 +37,7 @@ class TopLayers:
 
     def __init__(self, encoder: Encoder, texts: Sequence[str], count: int, *, bfloat16: bool = False) -> None:
         self.encoder, self.bfloat16 = encoder, bfloat16 and _runs_in_bfloat16(encoder)
-        self.tokens = encoder.tokenize(texts, encoder.max_length)["input_ids"]
+        self.tokens = encoder.tokens(texts)
         self.lengths = np.array([len(ids) for ids in self.tokens])
         if self.bfloat16 and encoder.device == "cpu":  # There, torch's fused attention is slow to give its gradient.
             encoder.model.set_attn_implementation("eager")
@@ -40,7 +45,7 @@ class TopLayers:
         self.cut = max(0, len(self.all) - count)
         self.rest_of_output: list[None] | None = None
         encoder.model.requires_grad_(False)
-        self.kept: dict[int, Tensor] = {}
+        self.kept: dict[int, list[Tensor]] = {}
         self.room = limits.LOWER_LAYER_BYTES
         self.reset()
 
@@ -58,16 +63,24 @@ class TopLayers:
 
     def __call__(self, rows: np.ndarray) -> Tensor:
         self.runs_rounded &= not torch.is_grad_enabled()
+        if not self.encoder.pieces or self.lengths[rows].sum() <= _MOST_TOKENS:
+            return self._vectors(rows.tolist())
+        # A pass over long texts is made again for its gradient, so that only one is in memory at a time.
+        parts = np.split(rows, np.flatnonzero(np.diff(self.lengths[rows].cumsum() // _MOST_TOKENS)) + 1)
+        return torch.cat([checkpoint(self._vectors, part.tolist(), use_reentrant=False) for part in parts])
+
+    def _vectors(self, rows: list[int]) -> Tensor:
+        return self.encoder.vectors(self._batch(rows), partial(self._states, rows))
+
+    def _states(self, rows: list[int], pieces: Batch) -> Tensor:
         layers = self.all[self.cut :] if self.runs_rounded else self.layers
-        batch = self._batch(rows.tolist())
         with torch.autocast(self.encoder.device, torch.bfloat16, enabled=self.bfloat16):
-            below = nn.utils.rnn.pad_sequence(self._below(rows.tolist()), batch_first=True)
+            below = nn.utils.rnn.pad_sequence(self._below(rows), batch_first=True)
             below = below.to(self.encoder.device).float()
             # The model runs as usual, with its own masks and positions, but its lower layers do nothing.
             start = layers[0].register_forward_pre_hook(lambda _, inputs: (below, *inputs[1:]))
             with start, self._in_place(nn.ModuleList([*map(self._idle, self.all[: self.cut]), *layers])):
-                states = self.encoder.states(batch)
-        return self.encoder.pool(states.float(), batch["attention_mask"])
+                return self.encoder.states(pieces).float()
 
     @torch.no_grad()
     def check(self, texts: Sequence[str]) -> None:
@@ -77,8 +90,7 @@ class TopLayers:
             f"encoder.finetune: the top layers of a {kind} model cannot be trained apart from the rest. "
             "Remove that key, or take an encoder such as BERT, RoBERTa, DeBERTa or ModernBERT."
         )
-        batch = self._batch(rows.tolist())
-        whole = self.encoder.pool(self.encoder.states(batch), batch["attention_mask"])
+        whole = self.encoder.vectors(self._batch(rows.tolist()))
         try:
             error = (self(rows) - whole).abs().max()
         except Exception as cause:  # Each architecture fails in a way of its own.
@@ -87,20 +99,23 @@ class TopLayers:
             raise refusal
 
     def _below(self, rows: list[int]) -> list[Tensor]:
-        """For each text, the input [tokens, width] of the first trained layer. It is kept off the GPU."""
+        """For each piece of each text, the input [tokens, width] of the first trained layer. It is kept off the GPU."""
         found = {row: self.kept[row] for row in rows if row in self.kept}
-        if missing := [row for row in rows if row not in found]:
+        if missing := [row for row in dict.fromkeys(rows) if row not in found]:
+            pieces, shares = self.encoder.cut(self._batch(missing))
             stop = self.all[self.cut].register_forward_pre_hook(_stop)
             with torch.no_grad(), stop, self.all[0].register_forward_hook(self._note_form):
                 try:
-                    self.encoder.states(self._batch(missing))
+                    self.encoder.states(pieces)
                 except _Reached as reached:
                     states = reached.args[0].to(torch.bfloat16 if self.bfloat16 else torch.float32).cpu()
-            for row, own in zip(missing, states, strict=True):
-                found[row] = own[: self.lengths[row]].clone()
-                if found[row].nbytes <= self.room:
-                    self.kept[row], self.room = found[row], self.room - found[row].nbytes
-        return [found[row] for row in rows]
+            owners = range(len(missing)) if shares is None else shares.cpu().argmax(0).tolist()
+            for owner, own, length in zip(owners, states, pieces["attention_mask"].cpu().sum(1), strict=True):
+                found.setdefault(missing[owner], []).append(own[:length].clone())
+            for row in missing:
+                if (size := sum(piece.nbytes for piece in found[row])) <= self.room:
+                    self.kept[row], self.room = found[row], self.room - size
+        return [piece for row in rows for piece in found[row]]
 
     def _note_form(self, layer: nn.Module, inputs: object, output: Any) -> None:
         """Some architectures' layers give a tuple that starts with the states."""

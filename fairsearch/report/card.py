@@ -56,6 +56,7 @@ def model_card(model: dict[str, Any]) -> str:
         *model["warnings"],
     ]
     reads = f"texts, through the included copy of {markdown(model['encoder_name'])}" if model["encoder"] else "vectors"
+    reads += " and features of their words" * model.get("words", False)
     needs = "each row's sensitive attribute too" if model["sensitive"] else "no sensitive attribute"
     bullets = "".join(f"- {markdown(note)}\n" for note in notes)
     return f"""# {markdown(model["search"])}: {model["id"]}, seed {model["seed"]}

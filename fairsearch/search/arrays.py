@@ -69,5 +69,9 @@ def states_of(folder: Path) -> ArrayFolder:
     return ArrayFolder(folder / "states")
 
 
+def words_of(folder: Path) -> ArrayFolder:
+    return ArrayFolder(folder / "words")
+
+
 def demonic_models_of(folder: Path) -> ArrayFolder:
     return ArrayFolder(folder / "demonic")

@@ -90,7 +90,7 @@ class Ledger(Generic[H, T]):
     def check_identity(self, task: str, identity: Identity) -> None:
         """Refuse a search file whose results would not compare with those in this folder."""
         if not self.begun:
-            strangers = [path for path in self.folder.glob("[!.]*") if path.name not in ("ledger", "demonic")]
+            strangers = [path for path in self.folder.glob("[!.]*") if path.name not in ("ledger", "demonic", "words")]
             if strangers and not self.damaged:
                 raise InputError(
                     f"{self.folder} holds other files than a search's. Choose another name with --set name=NAME."

@@ -60,11 +60,11 @@ class Graph(nn.Module):
         return lambda: classifier.run(vectors(), groups().argmax(1) if groups else None)[1].mean(0)
 
     def _vectors(self, encoder: Encoder) -> Step:
-        self.weights.extend([encoder.model, encoder.pool])
+        self.weights.extend(filter(None, [encoder.model, encoder.pool, encoder.words]))
 
         def pooled() -> Tensor:
             ids, mask = self.trace.inputs
-            return encoder.pool(encoder.states({"input_ids": ids, "attention_mask": mask}), mask)
+            return encoder.vectors({"input_ids": ids, "attention_mask": mask})
 
         return self.trace.once(pooled)
 

@@ -26,6 +26,7 @@ from fairsearch.training.stack import Classifier
 FORMAT = 2
 """A model that is a single network is still written in format 1."""
 DESCRIPTION, DEMONIC, ENCODER = "fairsearch.json", "demonic.safetensors", "encoder"
+WORDS = "words.safetensors"
 
 
 class Prediction(NamedTuple):
@@ -49,6 +50,7 @@ class Model:
             self.description = compat.description(stored)
             self.predictor = from_files(folder, self.description)
             self.demonic = Network.load(load_file(folder / DEMONIC), Classifier) if stored["guesses_groups"] else None
+            self.words = load_file(folder / WORDS) if stored.get("words") else None
         except InputError as error:
             raise InputError(f"{folder}: {error}") from error
         except (OSError, ValueError, KeyError, SafetensorError) as error:
@@ -65,7 +67,7 @@ class Model:
 
     @cached_property
     def encoder(self) -> Encoder:
-        return Encoder(self.folder / ENCODER, device=best_device(), **self.description["encoder"])
+        return Encoder(self.folder / ENCODER, words=self.words, device=best_device(), **self.description["encoder"])
 
     @cached_property
     def _running(self) -> Predictor:
@@ -84,7 +86,7 @@ class Model:
                 raise InputError("This model reads texts, and was given something else.")
             texts = [text.strip() for text in inputs]
             if self.is_tuned:
-                cut = self.encoder.lengths(texts) > self.encoder.max_length
+                cut = self.encoder.lengths(texts) > self.encoder.reach
                 return self._prediction(self._running.scores_of_texts(texts, self.encoder), cut)
             vectors, cut = self.encoder.encode(texts)
         else:

@@ -19,7 +19,7 @@ from fairsearch.serving.model import ENCODER, Model
 from fairsearch.serving.package import new_folder
 
 GRAPH, TOKENIZER = "model.onnx", "tokenizer.json"
-_TRACEABLE = ("pooling", "max_length", "prefix")
+_TRACEABLE = ("pooling", "max_length", "prefix", "long")
 """The encoder's settings that the graph or its tokenizer can hold."""
 _TOLERANCE = 1e-3
 """In probability, or in deviations of a number."""
@@ -64,7 +64,7 @@ def _encoder(model: Model) -> Encoder | None:
             f"A model with encoder.{other}: {options[other]} cannot be written as ONNX, since it would not predict as "
             f"it was measured. {instead}"
         )
-    encoder = Encoder(model.folder / ENCODER, **options)
+    encoder = Encoder(model.folder / ENCODER, words=model.words, **options)
     if not hasattr(encoder.tokenizer, "backend_tokenizer"):
         raise InputError(f"The encoder's tokenizer cannot be written as {TOKENIZER}. {instead}")
     return encoder
@@ -83,14 +83,15 @@ def _write_tokenizer(encoder: Encoder, path: Path) -> None:
         tokenizer.normalizer,
     ]
     tokenizer.normalizer = normalizers.Sequence([step for step in steps if step is not None])
-    tokenizer.enable_truncation(encoder.max_length, direction=source.truncation_side)
+    tokenizer.enable_truncation(encoder.reach, direction=source.truncation_side)
     tokenizer.enable_padding(pad_id=source.pad_token_id, pad_token=source.pad_token)
     tokenizer.save(str(path))
 
 
 def _write_graph(model: Model, graph: Graph, path: Path) -> None:
     if graph.encoder:
-        batch = graph.encoder.tokenize(_TEXTS[:3], graph.encoder.max_length, padding=True, return_tensors="pt")
+        texts = _TEXTS[-3:] if graph.encoder.pieces else _TEXTS[:3]  # A size that is traced as 1 would stay 1.
+        batch = graph.encoder.tokenize(texts, graph.encoder.reach, padding=True, return_tensors="pt")
         inputs, axes = {name: batch[name] for name in ("input_ids", "attention_mask")}, {0: "rows", 1: "tokens"}
     else:
         inputs, axes = {"embedding": torch.zeros(3, _width(model))}, {0: "rows"}
@@ -120,7 +121,7 @@ def _config(model: Model, encoder: Encoder | None) -> dict[str, Any]:
         "problem_type": problems[model.target.kind],
         "id2label": dict(enumerate(names)),
         "label2id": {name: index for index, name in enumerate(names)},
-        **({"max_length": encoder.max_length} if encoder else {"width": _width(model)}),
+        **({"max_length": encoder.reach} if encoder else {"width": _width(model)}),
     }
 
 

@@ -55,7 +55,9 @@ class Method:
     needs_groups: ClassVar[NeedsGroups] = None
     """When the method reads every row's group; `prediction` includes training."""
     can_tune: ClassVar[bool] = True
-    """Whether `tuning_step` is all that the method does, so that an encoder can be trained through it."""
+    """Whether an encoder can be trained through `tuning_step`."""
+    follows_tuning: ClassVar[bool] = False
+    """Whether the method does its work before or after its steps, and so runs anew on a trained encoder's vectors."""
     kinds: ClassVar[Collection[str]] = ()
     """Which of `number`, `tags` and `continuous` a plug-in supports, beside classes and groups. It is not inherited."""
 

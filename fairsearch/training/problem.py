@@ -116,6 +116,8 @@ class Problem:
     """By held-out split, what consistency is measured on."""
     head: np.ndarray | None = None
     """In a repair, the classifier's own output layer [D + 1, O]."""
+    words: int = 0
+    """How many of the vectors' last columns are features of words."""
 
     @cached_property
     def rows(self) -> dict[str, Rows]:
@@ -209,6 +211,8 @@ class Placed:
     def moments(self) -> tuple[torch.Tensor, torch.Tensor]:
         """The training inputs' means and deviations. An input that hardly varies is not blown up."""
         mean, deviation = moments(self.feed(self.problem.splits["train"].vectors))
+        if words := self.problem.words:  # Their sizes say how much each matters, so they share the others' scale.
+            deviation[-words:] = deviation[:-words].square().mean().sqrt()
         return mean, deviation.clamp(min=0.01 * deviation.mean() + 1e-12)
 
     def feed(self, vectors: Matrix) -> Feed:

@@ -1,7 +1,7 @@
 """Fine-tuning: an encoder's top layers learn through a method's own loss, together with its classifier."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
@@ -11,6 +11,8 @@ from torch import Tensor, nn
 from fairsearch.training.draws import Stream, generator
 from fairsearch.training.graphs import Epochs
 from fairsearch.training.method import Method
+from fairsearch.training.problem import Placed
+from fairsearch.training.stack import Classifier
 
 BATCH = 32
 _SORTED_BATCHES = 16
@@ -42,14 +44,12 @@ class Top(Protocol):
         """Take these weights, or the encoder's own."""
 
 
-def tune(top: Top, method: Method, texts: np.ndarray, tuning: Tuning) -> None:
-    """Train `top` and the method's one classifier in place. `texts` says which of `top`'s the method's rows are.
+def tune(top: Top, method: Method, texts: np.ndarray, tuning: Tuning) -> Classifier:
+    """Train `top` in place, and the method's one classifier for it. `texts` says which of `top`'s its rows are.
 
     The classifier first learns on the frozen vectors. Gradients from a random one would tear up the encoder.
     """
-    frozen = Epochs(method)
-    for epoch in range(method.settings.epochs):
-        frozen.run(epoch)
+    _train_frozen(method)
     head = method.optimiser
     head.last_step = 0
     if pairing := method.pairing:
@@ -58,6 +58,26 @@ def tune(top: Top, method: Method, texts: np.ndarray, tuning: Tuning) -> None:
     for rows, share in _steps(top, texts, tuning, method.seed):
         head.lr.fill_(share * _HEAD_LR)
         method.tuning_step(method.batch(method.data.new(rows), top(texts[rows])))
+    if not method.follows_tuning:
+        return method.for_raw_inputs(method.classifier.weights)
+    _train_frozen(method := type(method)(method.members, _encoded_by(top, texts, method.data), method.seed))
+    return method.for_raw_inputs(method.finish(method.classifier.weights))
+
+
+def _train_frozen(method: Method) -> None:
+    epochs = Epochs(method)
+    for epoch in range(method.settings.epochs):
+        epochs.run(epoch)
+
+
+def _encoded_by(top: Top, texts: np.ndarray, data: Placed) -> Placed:
+    """The same problem, with the training rows' vectors as `top` now gives them."""
+    splits = data.problem.splits
+    train = replace(splits["train"], vectors=vectors_of(top, texts).cpu().numpy())
+    if (pairs := train.pairs) and len(pairs.rows):
+        vectors = vectors_of(top, pairs.texts.ravel()).unflatten(0, (-1, 2)).cpu().numpy()
+        train = replace(train, pairs=replace(pairs, vectors=vectors))
+    return Placed(replace(data.problem, splits=splits | {"train": train}), str(data.device), data.dtype)
 
 
 def distil(top: Top, scores: Tensor, tuning: Tuning, seed: int) -> Tensor:

@@ -24,6 +24,7 @@ from fairsearch.metrics.membership import UNKNOWN, Membership
 from fairsearch.metrics.rows import Rows
 from fairsearch.notices import keeping_warnings
 from fairsearch.progress import Progress
+from fairsearch.search.arrays import words_of
 from fairsearch.search.classify.encoding import Encoding
 from fairsearch.search.classify.entries import ClassifyLedger, ClassifyResults
 from fairsearch.search.classify.groups.demonic import DemonicSources, foreign_examples
@@ -104,12 +105,12 @@ class Preparation:
         dataset, select, guesser = self.dataset, self.file.select, None
 
         def encode(examples: Examples) -> Vectors:
-            vectors = self._vectors(examples, encoder, pool, progress)
+            vectors = self._vectors(examples, encoder, ledger, pool, progress)
             if vectors.shape[1] != (width := rows.vectors.shape[1]):
                 raise InputError(f"The demonic data's vectors are {vectors.shape[1]} wide, but the data's are {width}.")
             return vectors
 
-        rows = Split(self._vectors(dataset, encoder, pool, progress), dataset.rows)
+        rows = Split(self._vectors(dataset, encoder, ledger, pool, progress), dataset.rows)
         if self.guesses:
             rows, guesser, found = self.guesses.for_training(rows.vectors, ledger, encode)
             self.facts = self.facts.model_copy(update={"proxy": found})
@@ -124,6 +125,7 @@ class Preparation:
             groups=select.groups,
             folds=self.folds,
             head=self.head,
+            words=words.width if (words := self.encodings[encoder].words) else 0,
         )
         if self.swapped:
             problem = self.swapped.added_to(
@@ -204,12 +206,22 @@ class Preparation:
     def _encoding(self, name: str) -> Encoding:
         return Encoding(self.file.encoder_called(name), "space.encoder" if name else "encoder.model")
 
-    def _vectors(self, examples: Dataset | Examples, name: str, pool: Pool, progress: Progress) -> Vectors:
+    def _vectors(
+        self, examples: Dataset | Examples, name: str, ledger: ClassifyLedger, pool: Pool, progress: Progress
+    ) -> Vectors:
         if isinstance(examples.inputs, Vectors):
             return examples.inputs
         encoding = self.encodings[name]
         vectors, truncated = encoding.encode(examples.inputs, pool, progress)
         if examples is self.dataset:
+            if encoding.settings.words and encoding.words is None:
+                seen, earlier = (
+                    slice(self.rows["test"].start),
+                    ledger.begun and ledger.header.facts.encoder_called(name),
+                )
+                key = earlier.words if earlier else None
+                encoding.learn_words(examples.inputs[seen], vectors[seen], words_of(ledger.folder), key)
+                vectors = encoding.with_words(examples.inputs, vectors)
             with keeping_warnings() as warnings:
                 warn_of_other_settings(encoding.folder, encoding.settings)
             used = encoding.facts(truncated)

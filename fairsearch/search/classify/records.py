@@ -32,6 +32,8 @@ class EncoderFacts(Record):
     revision: str | None
     fingerprint: str
     truncated: int
+    words: str | None = Field(None, exclude_if=lambda words: words is None)
+    """The fingerprint of its `Words`, by which the search's folder keeps them."""
 
 
 class GuessFacts(Record):

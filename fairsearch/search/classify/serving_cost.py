@@ -12,6 +12,7 @@ from fairsearch.encoders.encoder import Encoder
 from fairsearch.encoders.files import used_files
 from fairsearch.predictors import Inputs
 from fairsearch.predictors.files import to_files
+from fairsearch.predictors.predictor import Arrays
 from fairsearch.search.classify.entries import ClassifyResults
 from fairsearch.search.classify.lineage import encoder_of
 from fairsearch.search.classify.records import AssessmentNote
@@ -32,6 +33,7 @@ def with_serving_costs(note: AssessmentNote, results: ClassifyResults, context: 
             texts=context.sample,
             folder=context.preparation.encodings[name].shared(context.pool) if context.sample else None,
             settings=context.preparation.encodings[name].settings,
+            words=context.preparation.encodings[name].shared_words(context.pool),
         )
         for name, finalists in by_encoder.items()
     ]
@@ -49,13 +51,15 @@ class Weigh:
     texts: list[str]
     folder: Shared[Path] | None
     settings: EncoderSection
+    words: Shared[Arrays]
 
     def __call__(self, worker: Worker) -> dict[str, dict[str, float]]:
         """By id, the fields of `FinalistAssessment`."""
         vectors = to_tensor(self.problem.get().splits["test"].vectors[:SAMPLE])
         rows, folder = len(self.texts) or len(vectors), self.folder.get() if self.folder else None
-        encoder = Encoder(folder, **self.settings.options) if folder else None
+        encoder = Encoder(folder, words=self.words.get(), **self.settings.options) if folder else None
         shared = sum(file.stat().st_size for file in used_files(folder, self.settings.pooling)) if folder else 0
+        shared += sum(each.nbytes for each in self.words.get().values())
         groups, found = to_tensor(np.zeros(rows, int)), {}
         for stored in self.finalists:
             stored.restore(self.problem, worker)

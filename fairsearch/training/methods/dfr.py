@@ -11,6 +11,7 @@ from torch import Tensor
 
 from fairsearch.training.draws import Stream, batches
 from fairsearch.training.evaluation import run_chunks
+from fairsearch.training.method import Batch, Method
 from fairsearch.training.methods.balanced import Balanced, BalancedSettings
 from fairsearch.training.methods.ce import CrossEntropy
 from fairsearch.training.methods.last_layer import fit_last_layer, paired_apart, spread_rows
@@ -24,7 +25,7 @@ _EVERY = 4
 class FeatureReweighting(CrossEntropy, Balanced):
     """Its steps are `CrossEntropy`'s; `Balanced` gives the weights of the refit."""
 
-    can_tune = False
+    follows_tuning = True
 
     def __init__(self, members: Sequence[BalancedSettings], data: Placed, seed: int) -> None:
         super().__init__(members, data, seed)
@@ -34,6 +35,11 @@ class FeatureReweighting(CrossEntropy, Balanced):
         size = self.settings.batch_size
         rows, shuffles = batches(self.seed, stream, epoch, steps=steps, batch_size=size, n_rows=len(self.seen))
         return self.seen[rows], shuffles
+
+    def loss(self, batch: Batch) -> Tensor:
+        """Plain, and blind to the rows that are kept back, which an encoder's batches do hold."""
+        losses = self.target.losses(self.classifier.run(batch.inputs)[1], batch.answers)
+        return (Method.weigh(self, batch, losses) * (batch.rows % _EVERY > 0)).mean(1)
 
     def finish(self, weights: Tensor) -> Tensor:
         rows = spread_rows(self, _EVERY)

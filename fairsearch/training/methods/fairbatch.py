@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from fairsearch.training.draws import Stream, generator
-from fairsearch.training.method import Batch, Draws, Method
+from fairsearch.training.method import Batch, Draws, Method, descend
 from fairsearch.training.problem import Placed
 from fairsearch.training.settings import GroupSettings, setting
 from fairsearch.training.stack import one_hot
@@ -26,7 +26,6 @@ class FairBatchSettings(GroupSettings):
 class FairBatch(Method):
     settings_class = FairBatchSettings
     needs_groups = "training"
-    can_tune = False
 
     def __init__(self, members: Sequence[FairBatchSettings], data: Placed, seed: int) -> None:
         super().__init__(members, data, seed)
@@ -60,8 +59,21 @@ class FairBatch(Method):
             self.step(self.batch(self.rows_by_cell[self.starts[cells] + within]))
         self.shift()
 
+    def tuning_step(self, batch: Batch) -> None:
+        """An encoder's batches are drawn evenly, so a row weighs as much more as it would have been drawn."""
+        assert batch.groups is not None
+        if self.drawn[0].sum() >= self.settings.n_d * self.settings.batch_size:
+            self.shift()
+            self.loss_sums.zero_()
+            self.drawn.zero_()
+        weights = (self.probabilities / self.natural)[:, batch.labels, batch.groups % (self.n_groups + 1)]
+        with descend(self.optimiser) as losses:
+            hidden, logits = self.classifier.run(batch.inputs)
+            own = self.target.losses(logits, batch.answers)
+            losses.append((weights * self.weigh(batch, own)).mean(1) + self.penalty(batch, hidden, own))
+
     def penalty(self, batch: Batch, hidden: Tensor, losses: Tensor) -> float:
-        in_cell = self.in_cell(batch)
+        in_cell = self.in_cell(batch).expand(len(losses), -1, -1, -1)
         self.loss_sums += torch.einsum("pb,pbcg->pcg", losses.detach(), in_cell)
         self.drawn += in_cell.sum(1)
         return 0.0

@@ -44,6 +44,6 @@ class GatedClassifier(Classifier):
 
 class Gate(Balanced):
     settings_class = GateSettings
-    can_tune = False
+    can_tune = False  # Trained top layers are run on texts alone, without their groups.
     classifier_class = GatedClassifier
     needs_groups = "prediction"

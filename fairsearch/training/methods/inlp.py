@@ -47,7 +47,7 @@ class NullspaceProjection(CrossEntropy):
     settings_class = ProjectionSettings
     classifier_class = ProjectedClassifier
     needs_groups = "training"
-    can_tune = False
+    follows_tuning = True
 
     def __init__(self, members: Sequence[ProjectionSettings], data: Placed, seed: int) -> None:
         super().__init__(members, data, seed)

@@ -23,7 +23,7 @@ class ErasureSettings(GroupSettings):
 class Leace(CrossEntropy):
     settings_class = ErasureSettings
     needs_groups = "training"
-    can_tune = False  # A trained encoder would put the group back.
+    follows_tuning = True  # A trained encoder puts the group back.
 
     def __init__(self, members: Sequence[ErasureSettings], data: Placed, seed: int) -> None:
         super().__init__(members, data, seed)

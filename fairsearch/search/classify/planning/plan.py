@@ -7,6 +7,7 @@ import numpy as np
 
 from fairsearch.cluster.jobs import Hardware
 from fairsearch.config.cluster import ClusterFile
+from fairsearch.encoders import words
 from fairsearch.encoders.hub import cached_model
 from fairsearch.errors import listed
 from fairsearch.search.classify.encoding import Encoding
@@ -90,8 +91,9 @@ def make_plan(
         pooled, tested = (f"{np.sum(facts.cells[split]):,}" for split in ("train", "test"))
         lines["rows"] = f"{pooled} in {file.search.folds} folds, {tested} test{' (synthetic)' * facts.synthetic}"
     if tuning := file.encoder.finetune:
+        dataset, folds = preparation.dataset, file.search.folds
         each = [
-            finetuning_seconds(preparation.dataset, layers, tuning.epochs, file.search.folds, paired=bool(file.swaps))
+            finetuning_seconds(dataset, file.encoder, layers, tuning.epochs, folds, paired=bool(file.swaps))
             for layers in tuning.layers
         ]
         planned = tuning.leaders * len(tuning.lr) * len(each)
@@ -131,6 +133,7 @@ def _encoding(inputs: Texts | Vectors, encoding: Encoding, hardware: Hardware) -
         return _ASSUMED_WIDTH, 0.0, f"{encoder.model}, still to be downloaded; the time leaves encoding out"
     config = json.loads((folder / "config.json").read_text())
     width = next((config[key] for key in ("hidden_size", "dim", "d_model", "n_embd") if key in config), _ASSUMED_WIDTH)
+    width += words.WIDTH * encoder.words
     missing = inputs[encoding.embeddings(inputs).missing_shards().rows]
     seconds = encoding_seconds(missing, encoding, device=hardware.device) if missing else 0.0
     return width, seconds, f"{encoder.model}, with {len(missing):,} texts not yet in the cache"

@@ -8,6 +8,8 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
+from fairsearch import limits
+from fairsearch.config.data import TunableEncoder
 from fairsearch.config.space import settings_of
 from fairsearch.data.dataset import Dataset
 from fairsearch.encoders.encoder import Encoder
@@ -17,6 +19,7 @@ from fairsearch.search.classify.encoding import Encoding
 from fairsearch.search.classify.planning.packing import cost_of
 from fairsearch.search.classify.preparation import Preparation
 from fairsearch.search.records import Pack, Params
+from fairsearch.spool import Texts
 from fairsearch.training.evaluation import evaluate
 from fairsearch.training.graphs import Epochs
 from fairsearch.training.kernels import one_thread
@@ -60,10 +63,19 @@ def training_seconds(
     return seconds
 
 
-def finetuning_seconds(dataset: Dataset, layers: int, epochs: int, folds: int | None, *, paired: bool = False) -> float:
+def token_counts(texts: Sequence[str]) -> np.ndarray:
+    """Of some of the texts, roughly, without a tokenizer. By bytes, since a Chinese character is most of a token."""
+    return np.array([2 + len(text.encode(errors="replace")) / 4.2 for text in texts[:: max(1, len(texts) // 2000)]])
+
+
+def finetuning_seconds(
+    dataset: Dataset, encoder: TunableEncoder, layers: int, epochs: int, folds: int | None, *, paired: bool = False
+) -> float:
     """Core-seconds for one configuration, roughly: from the texts' lengths, without loading the encoder."""
     rows = dataset.rows_of("test").start
-    tokens = np.mean([min(128, 2 + len(text) / 4.2) for text in dataset.inputs[: rows : max(1, rows // 2000)]])
+    texts, pieces = dataset.inputs[:rows], limits.PIECES if encoder.long == "mean" else 1
+    assert isinstance(texts, Texts)
+    tokens = token_counts(texts).clip(max=pieces * encoder.max_length).mean()
     tokens += paired * _TOKENS_OF_AN_EXCERPT  # A batch has as many excerpts as rows.
     # Training a layer takes three times its forward pass. The lower layers and the scoring add about seven.
     passes = 3 * layers * epochs * ((folds or 2) - 1) + 7

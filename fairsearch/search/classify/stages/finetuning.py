@@ -17,6 +17,7 @@ from fairsearch.config.data import EncoderSection
 from fairsearch.encoders.encoder import Encoder
 from fairsearch.encoders.top_layers import TopLayers, trains_in_bfloat16
 from fairsearch.predictors import Network, Tuned
+from fairsearch.predictors.predictor import Arrays
 from fairsearch.search.classify.entries import ClassifyLedger
 from fairsearch.search.classify.jobs import PackJob, copies_of, needs_groups_of, outputs_of
 from fairsearch.search.classify.lineage import Origin, encoder_of, is_unmoved
@@ -64,7 +65,7 @@ class FineTuning(Stage):
         """Those of `EncoderJob`."""
         encoding = context.preparation.encodings[encoder_of(context.ledger.configurations[pack.members[0]])]
         own = {"texts": context.texts, "folder": encoding.shared(context.pool), "encoder": encoding.settings}
-        return context.of_pack(pack) | own
+        return context.of_pack(pack) | own | {"words": encoding.shared_words(context.pool)}
 
     def cost(self, params: Params, until: int) -> float:
         return self.layer_cost * params["finetune_layers"] * params["finetune_epochs"]
@@ -81,12 +82,13 @@ class EncoderJob(PackJob):
     """See `Preparation.texts`."""
     folder: Shared[Path]
     encoder: EncoderSection
+    words: Shared[Arrays]
 
     def top_layers(self, count: int, worker: Worker) -> TopLayers:
         """Over the texts outside the test split. The worker keeps them, with the lower layers' outputs."""
 
         def make() -> TopLayers:
-            encoder = Encoder(self.folder.get(), device=worker.device, **self.encoder.options)
+            encoder = Encoder(self.folder.get(), words=self.words.get(), device=worker.device, **self.encoder.options)
             texts = self.texts.get()[: self.first_test]
             return TopLayers(encoder, texts, count, bfloat16=trains_in_bfloat16(worker.device))
 
@@ -134,8 +136,7 @@ class FineTune(EncoderJob):
         for fold, (train, held_out) in list(zip(data.folds, problem.fold_rows(), strict=True))[len(tops) :]:
             method = kind([kind.settings_class.pick(params)], fold, self.pack.seed)
             top.reset()
-            tune(top, method, train, tuning)
-            classifier = method.for_raw_inputs(method.classifier.weights)
+            classifier = tune(top, method, train, tuning)
             heads, tops = [*heads, classifier.weights[0].cpu().numpy()], [*tops, top.weights()]
             head = Network(kind.classifier_class, classifier.shapes, np.array(heads))
             for name, (rows, texts) in scored.items():
