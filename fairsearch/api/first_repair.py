@@ -19,7 +19,7 @@ encoder:
   model: {model}
   pooling: head  # start from the classifier's own output layer, and stay near its answers
   max_length: {max_length}
-  finetune: {{layers: 2, lr: 1e-4, epochs: 1, leaders: 2}}  # the top layers that are trained
+  finetune: {{layers: 3, lr: 1e-4, epochs: 2, leaders: 2}}  # the top layers that are trained
 
 {swaps}model:
   hidden_layers: 0
@@ -54,7 +54,7 @@ _REWEIGHTED = """\
   - {{method: balanced{pairing}}}
 """
 _MOST_TOKENS = 512
-_PAIRING = 80
+_PAIRING = 30
 """For each unit of `hold`."""
 
 
@@ -92,7 +92,7 @@ class Repair:
             fairness="demographic_parity  # it needs no true label" if by_selection else next(iter(target.fairness)),
         )
         finding = (
-            "The search starts from the classifier, and trains its top 2 layers. It keeps the classifier's answers "
+            "The search starts from the classifier, and trains its top 3 layers. It keeps the classifier's answers "
             "only on texts like this table's, so put in some of those that it reads in production."
         )
         return FirstSearch(text, [finding, *of_swaps])

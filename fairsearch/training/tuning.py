@@ -48,15 +48,18 @@ def tune(top: Top, method: Method, texts: np.ndarray, tuning: Tuning) -> Classif
     """Train `top` in place, and the method's one classifier for it. `texts` says which of `top`'s its rows are.
 
     The classifier first learns on the frozen vectors. Gradients from a random one would tear up the encoder.
+    A repair's is trained already, and hardly moves: it could bring two texts together only by shrinking every score.
     """
-    _train_frozen(method)
+    is_repair = method.data.problem.head is not None
+    if not is_repair:
+        _train_frozen(method)
     head = method.optimiser
     head.last_step = 0
     if pairing := method.pairing:
         pairing.size = _PAIRS
         pairing.vectors = lambda at: top(pairing.texts[at.cpu().numpy()].ravel()).unflatten(0, (-1, 2))
     for rows, share in _steps(top, texts, tuning, method.seed):
-        head.lr.fill_(share * _HEAD_LR)
+        head.lr.fill_(share * (tuning.lr if is_repair else _HEAD_LR))
         method.tuning_step(method.batch(method.data.new(rows), top(texts[rows])))
     if not method.follows_tuning:
         return method.for_raw_inputs(method.classifier.weights)

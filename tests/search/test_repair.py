@@ -63,7 +63,7 @@ def tuned(results):
 
 def test_without_labels_flips_fall_and_the_report_counts_what_the_pipeline_changes(tmp_path):
     old = classifier(tmp_path, id2label={0: "BAD", 1: "GOOD"})
-    results = repair(tmp_path, old, overrides=QUICK | {"select.where": "consistency>=98"})
+    results = repair(tmp_path, old, overrides=QUICK | {"select.where": "consistency>=96"})
     new = fairsearch.export_transformers(results, tmp_path / "new")
     swapped = TEST["text"].replace({"^she": "he", "^he": "she"}, regex=True)
     before, after, before_swapped, after_swapped = (
@@ -71,6 +71,8 @@ def test_without_labels_flips_fall_and_the_report_counts_what_the_pipeline_chang
     )
     assert results.best is tuned(results)
     assert (after != after_swapped).sum() < (before != before_swapped).sum() / 2
+    old_odds, new_odds = (np.log(piped(model)).diff(axis=1)["GOOD"] for model in (old, new))
+    assert new_odds.std() > 0.5 * old_odds.groupby(TEST["sex"].to_numpy()).std().mean()
     assert results.baseline.test["accuracy"] == 100
     assert results.baseline.test["consistency"] == pytest.approx(100 * (before == before_swapped).mean())
     changes = json.loads(fairsearch.render_report(results, format="json"))["changes"]
