@@ -2,7 +2,7 @@
 
     python -m benchmarks.driver [CONFIGURATIONS]...
 
-A pack has 27 members, whose weights are 100 kB each. Times are CPU time, and include the start.
+A pack has 27 members, whose weights are of the paper's size, 1.3 MB each. Times are CPU time, without the imports.
 """
 
 import sys
@@ -20,27 +20,30 @@ import fairsearch
 from benchmarks.made_up import training
 from fairsearch.cluster.jobs import Job, Worker
 from fairsearch.cluster.pool import RayPool
-from fairsearch.search.classify.task import ClassifyTask
+from fairsearch.search.classify.stages.rounds import Rounds
+from fairsearch.search.classify.stages.stage import Context
+from fairsearch.search.driver import Driver
 from fairsearch.search.records import Pack, PackResult, Params
 
 PACK = 27
+WEIGHTS = 769 * 300 + 301 * 300 + 301 * 28
 
 
 def pretend(pack: Pack, params: list[Params], worker: Worker) -> PackResult:
-    rng, weights = np.random.default_rng(int(pack.members[0], 16)), save({"weights": np.zeros(25_000, np.float32)})
+    rng, weights = np.random.default_rng(int(pack.members[0], 16)), save({"weights": np.zeros(WEIGHTS, np.float32)})
     trainings = [
         training(0, pack.seed, 80 + 3 * rng.normal(size=2)).model_copy(update={"id": id, "params": own})
         for id, own in zip(pack.members, params, strict=True)
     ]
-    return PackResult(trainings=trainings, weights=dict.fromkeys(pack.members, weights))
+    return PackResult(trainings=trainings, weights={id: bytes(bytearray(weights)) for id in pack.members})
 
 
-def job(task: ClassifyTask, pack: Pack, states: object) -> Job:
-    return partial(pretend, pack, [task.ledger.configurations[id] for id in pack.members])
+def job(stage: Rounds, pack: Pack, states: object, context: Context) -> Job:
+    return partial(pretend, pack, [context.ledger.configurations[id] for id in pack.members])
 
 
 def measure(size: int, folder: Path) -> None:
-    rng, host, leave = np.random.default_rng(0), [], RayPool.__exit__
+    rng = np.random.default_rng(0)
     labels, groups = rng.integers(2, size=(2, 1000))
     np.savez(folder / "rows.npz", x=rng.normal(size=(1000, 8)), y=labels, g=groups)
     search = {
@@ -51,19 +54,38 @@ def measure(size: int, folder: Path) -> None:
         "select": {"finalists": 0},
     }
 
-    def note_host(pool: RayPool, *_: object) -> None:
-        host.extend(sum(each.cpu_times()[:2]) for child in psutil.Process().children() for each in child.children())
-        leave(pool)
+    marks, sent = [], []
+    run_packs, record, leave = Driver.run_packs, Driver.record, RayPool.__exit__
 
-    began = time.monotonic(), time.process_time(), time.thread_time()
-    with mock.patch.object(ClassifyTask, "job", job), mock.patch.object(RayPool, "__exit__", note_host):
+    def mark() -> None:
+        """The CPU time so far of the driver's main thread, of its others, and of the process that runs Tune."""
+        hosts = [each for child in psutil.Process().children() for each in child.children()]
+        main = time.thread_time()
+        marks.append(np.array([main, time.process_time() - main, sum(sum(each.cpu_times()[:2]) for each in hosts)]))
+
+    def marked(driver: Driver, packs: list[Pack]) -> None:
+        if packs:
+            mark()
+            run_packs(driver, packs)
+            mark()
+
+    def counted(driver: Driver, pack: Pack, result: PackResult) -> None:
+        sent.extend(result.weights)
+        record(driver, pack, result)
+
+    mark()
+    with (
+        mock.patch.object(Rounds, "job", job),
+        mock.patch.multiple(Driver, run_packs=marked, record=counted),
+        mock.patch.object(RayPool, "__exit__", lambda pool, *_: (mark(), leave(pool))[1]),
+    ):
         fairsearch.tune(search, cluster={"pack_size": PACK}, runs=folder)
-    wall, process, main = np.subtract((time.monotonic(), time.process_time(), time.thread_time()), began) * 1000 / size
-    print(
-        f"{size:,} configurations, in ms each: {main:.1f} ledger and ranking, {process - main:.1f} MLflow, "
-        f"{sum(host) * 1000 / size:.1f} Tune; {wall:.1f} by the clock, or {wall * PACK:.0f} a pack",
-        flush=True,
-    )
+    start, first, last, end = np.array(marks) * 1000 / size
+    start[2] = first[2]  # Until then, Ray only starts.
+    kept = len(list(folder.glob("*/weights/*")))
+    print(f"{size:,} configurations; the weights of {len(sent):,} were sent, and of {kept} kept. In ms each:")
+    for when, spent in (("while workers train", last - first), ("before and after", end - start - (last - first))):
+        print("  {}: {:.1f} ledger and ranking, {:.1f} MLflow, {:.1f} Tune".format(when, *spent), flush=True)
 
 
 def main() -> None:

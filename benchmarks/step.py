@@ -32,13 +32,14 @@ ROWS = 8192
 
 
 def seconds(run: Callable[[], object], device: str, at_least: float = 0.4) -> float:
-    start, calls = time.perf_counter(), 0
-    while time.perf_counter() - start < at_least:
+    clock = time.process_time if device == "cpu" else time.perf_counter
+    start, calls = clock(), 0
+    while clock() - start < at_least:
         run()
         calls += 1
         if device == "cuda":
             torch.cuda.synchronize()
-    return (time.perf_counter() - start) / calls
+    return (clock() - start) / calls
 
 
 def operations(width: int, classes: int, settings: WassersteinSettings) -> int:

@@ -56,8 +56,11 @@ def likely_unit(rows: TableRows, used: Collection[str | None]) -> str | None:
         if plain_name(name) in taken or not _UNIT.fullmatch(plain_name(name).rpartition(".")[2].replace(" ", "")):
             continue
         with suppress(InputError):  # It holds lists or objects.
-            sizes = Counter(filter(None, rows.texts(name, optional_in=set(rows.source_keys)))).values()
-            if len(sizes) >= _LEAST_UNITS and sum(size * size for size in sizes) >= _LEAST_TOGETHER * len(rows):
+            pieces = rows.pieces(name, optional_in=rows.source_keys.texts)
+            hashes = np.concatenate([np.fromiter(map(hash, filter(None, each.texts(name))), int) for each in pieces])
+            hashes.sort()  # Millions of ids would take ten times the memory as texts.
+            sizes = np.diff(np.flatnonzero(np.r_[True, hashes[1:] != hashes[:-1], True]))
+            if len(sizes) >= _LEAST_UNITS and sizes @ sizes >= _LEAST_TOGETHER * len(rows):
                 return name
     return None
 

@@ -18,6 +18,7 @@ log = logging.getLogger(__name__)
 
 _LONGEST_SILENCE = 30
 """In seconds, between two reports."""
+_FEW_TRAININGS = 50
 
 
 class Driver:
@@ -36,6 +37,8 @@ class Driver:
         self.began = self.next_report = time.monotonic()
         self.first_report: tuple[float, float] | None = None
         self.cost_done = self.cost_planned = 0.0
+        self.ranked = 0
+        """The trainings at the last report."""
         self.scoring: Scoring
 
     def run(self) -> Results:
@@ -79,7 +82,9 @@ class Driver:
                 pack = self.running.pop(ticket)
                 self.recover(pack, result) if isinstance(result, Failure) else self.record(pack, result)
             # What ended just after a report is told even if nothing else ends for a long time.
-            if time.monotonic() >= self.next_report + (0 if ended else _LONGEST_SILENCE):
+            is_due = time.monotonic() >= self.next_report + (0 if ended else _LONGEST_SILENCE)
+            # Workers learn from a ranking which weights to keep to themselves, so it must not fall far behind.
+            if is_due or len(self.ledger.trainings) >= 2 * max(self.ranked, _FEW_TRAININGS):
                 window = 2 * self.pool.hardware().workers
                 self.report()
 
@@ -146,7 +151,7 @@ class Driver:
 
     def report(self) -> None:
         """Rank and tell. The longer that takes, the rarer it is, so it stays a small part of the time."""
-        now = time.monotonic()
+        now, self.ranked = time.monotonic(), len(self.ledger.trainings)
         results = self.task.results()
         self.task.prune(results)
         self.scoring = scoring_for(results)

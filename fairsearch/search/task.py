@@ -85,7 +85,7 @@ class Task(Protocol):
         """Rank what the ledger holds."""
 
     def prune(self, results: Any) -> None:
-        """Delete the weights that are no longer worth their disk, given what `results` has returned."""
+        """Delete the weights that are no longer worth their disk, given these `results`; later jobs send none such."""
 
     def conclude(self, progress: Progress) -> None:
         """Whatever follows the last round."""

@@ -13,9 +13,10 @@ from torch.compiler import is_exporting
 from fairsearch.training import tiles
 
 _AVX512 = torch.backends.cpu.get_cpu_capability() == "AVX512"
-# torch's own float32 products (MKL) leave AVX-512 unused on AMD processors. The oneDNN that ships inside
-# torch uses it on any processor, and is then twice as fast.
-_ONEDNN = _AVX512 and torch.backends.mkldnn.is_available() and hasattr(torch.ops.mkldnn, "_linear_pointwise")
+# torch's own float32 products (MKL) are the fastest on Intel's processors, but leave AVX-512 unused on AMD's. The
+# oneDNN that ships inside torch uses it there, and is then twice as fast.
+_SLOW_MKL = _AVX512 and "Intel" not in torch.cpu.get_capabilities().get("cpu_name", "")
+_ONEDNN = _SLOW_MKL and torch.backends.mkldnn.is_available() and hasattr(torch.ops.mkldnn, "_linear_pointwise")
 # Below this many multiplications, setting oneDNN up costs more than it saves.
 _ONEDNN_FROM = 2_000_000
 _THIN = 8
@@ -87,6 +88,7 @@ def _suits_tiles(left: Tensor, right: Tensor) -> bool:
         and not (left.requires_grad or right.requires_grad)
         and 0 < inner <= tiles.MOST_INNER
         and columns > 1
+        and (_SLOW_MKL or columns <= tiles.COLUMNS)
         and 1 in left.stride()[-2:]
         and (right.stride(2) == 1 or min(inner, columns) < 4 * _THIN)  # Else too dear to transpose.
         and torch.get_num_threads() == 1

@@ -8,7 +8,7 @@ import math
 import typing
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -59,7 +59,15 @@ class Settings:
 
     def __post_init__(self) -> None:
         for name in self.names():
-            object.__setattr__(self, name, self.check(name, getattr(self, name)))
+            value = getattr(self, name)
+            check = self._check_once if isinstance(value, int | float | str) else self.check
+            object.__setattr__(self, name, check(name, value))
+
+    @classmethod
+    @lru_cache(maxsize=4096, typed=True)
+    def _check_once(cls, name: str, value: float | str) -> Any:
+        """A grid has few values, and many configurations."""
+        return cls.check(name, value)
 
     @classmethod
     @cache

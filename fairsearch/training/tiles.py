@@ -12,7 +12,7 @@ import numpy as np
 
 _MOST_MULTIPLICATIONS = 1_000_000
 """OpenBLAS's limit for those kernels."""
-_COLUMNS = 64
+COLUMNS = 64
 MOST_INNER = 512
 """Beyond it, a tile has too few rows to pay for reading its columns."""
 
@@ -37,7 +37,7 @@ def _tiling(rows: int, inner: int, columns: int) -> list[tuple[slice, int, slice
     """Blocks of equal tiles: a block's rows and its tiles' height, then its columns and their width."""
     return [
         (*down, across, width)
-        for across, width in _cuts(columns, _COLUMNS)
+        for across, width in _cuts(columns, COLUMNS)
         for down in _cuts(rows, 1 << (_MOST_MULTIPLICATIONS // (inner * width)).bit_length() - 1)
     ]
 

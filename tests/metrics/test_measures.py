@@ -103,6 +103,8 @@ def test_cells_of_one_row_still_give_the_binomial_interval():
     assert np.ptp(interval(samples[:, 1])) > 10
 
 
-def test_the_noise_floor_is_the_sampling_error_of_a_difference_in_rates():
+@pytest.mark.parametrize("most_shuffled", [2000, 1999])
+def test_the_noise_floor_is_the_sampling_error_of_a_difference_in_rates(most_shuffled, monkeypatch):
+    monkeypatch.setattr("fairsearch.metrics.intervals._MOST_SHUFFLED_ROWS", most_shuffled)
     gaps = chance_gaps(*noisy(), Measures(), shuffles=1000)
     assert np.sqrt(np.mean(gaps**2)) == pytest.approx(100 * np.sqrt(2 * 0.8 * 0.2 / 500), rel=0.08)

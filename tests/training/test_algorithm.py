@@ -105,7 +105,10 @@ def test_float32_at_a_size_for_the_fast_kernels_follows_the_plain_trainer():
 @pytest.mark.parametrize("shape", [(128, 200, 100), (131, 384, 64), (64, 600, 70), (16, 8, 2), (16, 8, 9), (9, 8, 1)])
 @pytest.mark.parametrize("shared", [True, False])
 @pytest.mark.parametrize("transposed", [True, False])
-def test_every_route_of_a_product_gives_the_product(shape, shared, transposed):
+@pytest.mark.parametrize("slow_mkl", [True, False])
+def test_every_route_of_a_product_gives_the_product(shape, shared, transposed, slow_mkl, monkeypatch):
+    monkeypatch.setattr(kernels, "_SLOW_MKL", slow_mkl)
+    monkeypatch.setattr(kernels, "_ONEDNN", slow_mkl and torch.backends.mkldnn.is_available())
     rows, inner, columns = shape
     left, right = (
         torch.randn(inner, rows).T if shared else torch.randn(3, rows, inner),

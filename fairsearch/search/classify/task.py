@@ -22,7 +22,7 @@ from fairsearch.search.arrays import weights_of
 from fairsearch.search.classify.assessment import assess
 from fairsearch.search.classify.entries import ClassifyLedger, ClassifyResults
 from fairsearch.search.classify.explanation import explain_baseline
-from fairsearch.search.classify.lineage import ENSEMBLE
+from fairsearch.search.classify.lineage import ENSEMBLE, Origin, origin_of
 from fairsearch.search.classify.planning.memory import Footprint
 from fairsearch.search.classify.planning.packing import Packer
 from fairsearch.search.classify.planning.plan import make_plan
@@ -30,6 +30,7 @@ from fairsearch.search.classify.preparation import Preparation
 from fairsearch.search.classify.records import AssessmentNote
 from fairsearch.search.classify.results import read_results
 from fairsearch.search.classify.selection.finalists import assessment_key, worth_keeping
+from fairsearch.search.classify.selection.outclassed import Rivals, Sifted
 from fairsearch.search.classify.serving_cost import with_serving_costs
 from fairsearch.search.classify.stages import Stages
 from fairsearch.search.classify.stages.stage import Context
@@ -54,6 +55,7 @@ class ClassifyTask:
         self.file = self.preparation.file
         self.name, self.max_minutes = self.file.name, self.file.search.max_minutes
         self.stages = Stages(self.preparation)
+        self.rivals: Rivals | None = None
         if cluster.where == "local" and not (cluster.gpus_per_worker and machine.gpus()):
             self._check_memory()
 
@@ -157,7 +159,9 @@ class ClassifyTask:
         return Packer.for_search(self.file, self.preparation.facts, self.cluster, self.pool.hardware(), width=width)
 
     def job(self, pack: Pack, states: Mapping[str, bytes]) -> Job:
-        return self.stages.of(self.ledger.configurations[pack.members[0]]).job(pack, states, self.context)
+        params = self.ledger.configurations[pack.members[0]]
+        job = self.stages.of(params).job(pack, states, self.context)
+        return Sifted(job, self.rivals) if self.rivals and origin_of(params) == Origin.FROZEN else job
 
     def cost(self, pack: Pack) -> float:
         params = self.ledger.configurations[pack.members[0]]
@@ -171,6 +175,7 @@ class ClassifyTask:
 
     def prune(self, results: ClassifyResults) -> None:
         weights_of(self.ledger.folder).keep_only(worth_keeping(results, self.ledger.configurations))
+        self.rivals = Rivals.of(results)
 
     def conclude(self, progress: Progress) -> None:
         results, note = self.results(), self.ledger.note(AssessmentNote)

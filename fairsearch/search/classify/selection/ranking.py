@@ -156,6 +156,9 @@ def mean_scores(
     trainings: Sequence[ClassifyTraining], names: Sequence[str] = SCORES
 ) -> tuple[dict[str, Scores], dict[str, Scores]]:
     """Per split, the mean and the sample standard deviation of every score."""
+    if len(trainings) == 1:  # NumPy would take most of the time of ranking a large search.
+        own = {split: {name: trainings[0].measured.scores_on(split).get(name) for name in names} for split in HELD_OUT}
+        return own, {split: dict.fromkeys(names) for split in HELD_OUT}
     values = np.array(
         [[[each.measured.scores_on(split).get(name) for name in names] for split in HELD_OUT] for each in trainings],
         float,
