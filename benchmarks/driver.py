@@ -2,7 +2,7 @@
 
     python -m benchmarks.driver [CONFIGURATIONS]...
 
-A pack has 27 members, whose weights are of the paper's size, 1.3 MB each. Times are CPU time, without the imports.
+A pack has 27 members, whose weights are of the paper's size, 1.3 MB each. Times are CPU time.
 """
 
 import sys
@@ -54,43 +54,47 @@ def measure(size: int, folder: Path) -> None:
         "select": {"finalists": 0},
     }
 
-    marks, sent = [], []
+    marks: dict[str, np.ndarray] = {}
+    sent: list[str] = []
     run_packs, record, leave = Driver.run_packs, Driver.record, RayPool.__exit__
 
-    def mark() -> None:
+    def mark(name: str) -> None:
         """The CPU time so far of the driver's main thread, of its others, and of the process that runs Tune."""
         hosts = [each for child in psutil.Process().children() for each in child.children()]
-        main = time.thread_time()
-        marks.append(np.array([main, time.process_time() - main, sum(sum(each.cpu_times()[:2]) for each in hosts)]))
+        main, tune = time.thread_time(), sum(sum(each.cpu_times()[:2]) for each in hosts)
+        marks[name] = np.array([main, time.process_time() - main, tune]) * 1000 / size
 
     def marked(driver: Driver, packs: list[Pack]) -> None:
-        if packs:
-            mark()
-            run_packs(driver, packs)
-            mark()
+        mark("planned" if packs else "begun")
+        run_packs(driver, packs)
+        mark("last result")
 
     def counted(driver: Driver, pack: Pack, result: PackResult) -> None:
+        if not sent:
+            mark("first result")
         sent.extend(result.weights)
         record(driver, pack, result)
 
-    mark()
+    def left(pool: RayPool, *_: object) -> None:
+        mark("end")
+        leave(pool)
+
     with (
         mock.patch.object(Rounds, "job", job),
         mock.patch.multiple(Driver, run_packs=marked, record=counted),
-        mock.patch.object(RayPool, "__exit__", lambda pool, *_: (mark(), leave(pool))[1]),
+        mock.patch.object(RayPool, "__exit__", left),
     ):
         fairsearch.tune(search, cluster={"pack_size": PACK}, runs=folder)
-    start, first, last, end = np.array(marks) * 1000 / size
-    start[2] = first[2]  # Until then, Ray only starts.
     kept = len(list(folder.glob("*/weights/*")))
     print(f"{size:,} configurations; the weights of {len(sent):,} were sent, and of {kept} kept. In ms each:")
-    for when, spent in (("while workers train", last - first), ("before and after", end - start - (last - first))):
-        print("  {}: {:.1f} ledger and ranking, {:.1f} MLflow, {:.1f} Tune".format(when, *spent), flush=True)
+    print(f"  planning: {marks['planned'][0] - marks['begun'][0]:.1f}")
+    for start, end in (("first result", "last result"), ("last result", "end")):
+        main, mlflow, tune = marks[end] - marks[start]
+        print(f"  {start} to {end}: {main:.1f} ledger and ranking, {mlflow:.1f} MLflow, {tune:.1f} Tune", flush=True)
 
 
 def main() -> None:
-    # The first, small search pays for the imports.
-    for size in (2 * PACK, *map(int, sys.argv[1:] or (1458, 14580))):
+    for size in map(int, sys.argv[1:] or (1458, 14580)):
         with tempfile.TemporaryDirectory() as folder:
             measure(size, Path(folder))
 
