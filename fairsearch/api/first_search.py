@@ -30,8 +30,10 @@ _TEMPLATE = """\
 
 space:  # every combination is tried
 {space}  # Wasserstein Fair Classification: a critic looks for the group in the scores, within each class.
-  - {{method: wfc, hidden_layers: 0, lr: 1e-2, weight_decay: {critic}, beta: [10, 30], signal: estimated,
-     independence: conditional, n_c: 3, critic_hidden: 32, critic_lr: 5e-3, clamp: 0.1{pairing}}}
+  # The two take turns every few steps, since a classifier outruns a critic that lags.
+  - {{method: wfc, hidden_layers: 0, lr: 1e-2, weight_decay: {critic}, beta: [3, 10]{pairing},
+     signal: estimated, independence: conditional, critic_hidden: 32, critic_lr: 2e-2, clamp: 0.3,
+     n_c: 1, n_d: 2, epochs: {turns}, eval_every: {turns}}}
 
 search:
   seeds: 1
@@ -129,7 +131,8 @@ def first_search(
         encoder=encoder,
         swaps=SWAPS_SECTION.format(sets=sets) if sets else "",
         pairing=", pairing: [0.4, 1.2]" if sets else "",
-        epochs=int(np.clip(round(rows / 800), 20, 400)),
+        epochs=(epochs := int(np.clip(round(rows / 800), 20, 400))),
+        turns=5 * epochs,  # As many steps as the other methods take.
         hidden=64 if rows < 20_000 else 128,
         # Pairing holds the weights back too, so that their decay matters less.
         linear=f"[{decays(0.1, 0.6) if sets else decays(0.03, 0.1, 0.4, 1.2)}]",

@@ -38,10 +38,12 @@ def read_groups_if_any(
     rows: TableRows, attributes: Sequence[Attribute], known: Collection[str] = ()
 ) -> tuple[np.ndarray, list[str]]:
     """Like `read_groups`, but where there are no two groups, every row's is unknown."""
-    groups, names = name_groups(rows, attributes, known=known, check=not known, optional=True)
-    if len(names) >= 2 or known:
-        return groups, names
-    warn(f"There are no two groups in {_columns(attributes)}, so the group of every row is unknown.")
+    names: list[str] = []
+    if known or any(table.has(attribute.column) for table in rows.tables for attribute in attributes):
+        groups, names = name_groups(rows, attributes, known=known, check=not known, optional=True)
+        if len(names) >= 2 or known:
+            return groups, names
+        warn(f"There are no two groups in {_columns(attributes)}, so the group of every row is unknown.")
     if all(attribute.groups for attribute in attributes):
         names = [AND.join(parts) for parts in product(*(attribute.groups or () for attribute in attributes))]
     return np.full(len(rows), UNKNOWN), names

@@ -139,7 +139,7 @@ def test_defaults_never_change_since_ids_leave_them_out():
         "dfr": {"groups": "labels", "strength": 1},
         "soft_gap": {"groups": "labels", "beta": 10},
         "leace": {"groups": "labels", "independence": "marginal"},
-        "inlp": {"projections": 8, "independence": "marginal"},
+        "inlp": {"projections": 8, "ridge": 1e-3, "independence": "marginal"},
         "adv": {"beta": 1, "critic_lr": 1e-3, "critic_hidden": 256, "adversaries": 3, "diversity": 1},
         "fairbatch": {"alpha": 0.02},
         "eo_glb": {"beta": 0.1},

@@ -164,6 +164,19 @@ def test_inlp_is_a_projection_that_blinds_a_linear_model(data):
     assert readable(rows.inputs @ projection) < 0.58
 
 
+def test_inlp_with_a_strong_ridge_evens_out_the_groups_where_a_weak_one_removes_what_hardly_varies(data):
+    method, _ = started("inlp", data)
+    rows = method.batch(torch.arange(1000))
+    noise = torch.randn(1000, 2, dtype=torch.float64, generator=torch.Generator().manual_seed(0))
+    hidden = (rows.groups[:, None] + noise) * torch.tensor([1, 0.05])
+
+    def distance(ridge):
+        left = hidden @ method.nullspace(hidden, rows, 1, ridge)
+        return (left[rows.groups == 0].mean(0) - left[rows.groups == 1].mean(0)).norm()
+
+    assert distance(10) < 0.05 < 0.8 < distance(1e-3)
+
+
 def test_leakage_is_high_if_the_hidden_layer_shows_the_group_and_chance_if_not():
     method, _ = started("ce", toy_problem())
     method.classifier.layers[0][0][:, -1] *= 5

@@ -24,6 +24,9 @@ from fairsearch.training.stack import Classifier, Layer, Stack, affine
 class ProjectionSettings(GroupSettings):
     hidden_layers: int = setting(2, most=16)
     projections: int = setting(8, most=1000, own=True)
+    ridge: float = setting(1e-3, own=True)
+    """The linear models' L2 penalty, in units of the hidden layer's mean variance. With a weak one they read directions
+    that hardly vary, and removing those changes little."""
     independence: Literal["marginal", "conditional"] = "marginal"
     """`conditional` learns the group from how rows differ within their class."""
 
@@ -66,12 +69,12 @@ class NullspaceProjection(CrossEntropy):
             classifier = ProjectedClassifier(self.classifier.shapes, own)
             hidden = torch.cat([chunk[0] for chunk, _ in run_chunks(classifier, rows.inputs)]).double()
             output, (projection, _) = classifier.layers[-2:]
-            projection.copy_(found := self.nullspace(hidden, rows, member.projections))
+            projection.copy_(found := self.nullspace(hidden, rows, member.projections, member.ridge))
             penalty = paired_apart(self, index, classifier)
             fit_last_layer(self, hidden @ found, rows, self.weigh(rows, hidden.new_ones(1)), output, penalty)
         return weights
 
-    def nullspace(self, hidden: Tensor, rows: Batch, iterations: int) -> Tensor:
+    def nullspace(self, hidden: Tensor, rows: Batch, iterations: int, strength: float = 1e-3) -> Tensor:
         """[H, H]. The linear models are ridge regressions on the rows that have a group."""
         in_group = self.in_group(rows).double()
         known = in_group.sum(1) > 0
@@ -80,7 +83,7 @@ class NullspaceProjection(CrossEntropy):
         x, s = (centred_within(values[known], strata, self.n_classes) for values in (hidden, in_group))
         covariance, cross = x.T @ x / len(x), x.T @ s / len(x)
         identity = projection = torch.eye(len(covariance), dtype=x.dtype, device=x.device)
-        ridge = (1e-3 * covariance.trace() / len(covariance) + 1e-12) * identity
+        ridge = (strength * covariance.trace() / len(covariance) + 1e-12) * identity
         for _ in range(iterations):
             model = projection @ torch.linalg.solve(projection @ covariance @ projection + ridge, projection @ cross)
             directions, sizes, _ = torch.linalg.svd(model, full_matrices=False)
