@@ -48,10 +48,10 @@ MEANINGS = {
     "error_gap": "100 minus the gap between the sizes of the groups' errors",
     "calibration_gap": "100 minus the gap in how often the groups' rows are truly positive, at an equal score",
     "error": "the root of a group's mean squared error, in hundredths of the target's standard deviation",
-    "consistency": "the share of the texts that name someone whose answer stays when they name someone else",
+    "consistency": "the share of answers that stay the same when a text names someone else",
     "auc": "how often a positive row scores above a negative one; 50 is chance",
-    "true_positive_rate": "the share of a group's rows with the class that were given it",
-    "false_positive_rate": "the share of a group's rows without the class that were given it all the same",
+    "true_positive_rate": "how often the model finds a class among the rows that truly have it",
+    "false_positive_rate": "how often the model gives a class to rows that do not have it",
     "offset": "how far a group's predictions lie above the others' at equal true value, in hundredths of the target's "
     "standard deviation",
     "selection_rate": "the share of all of a group's rows that were given the class",
