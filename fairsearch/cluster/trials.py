@@ -9,6 +9,7 @@ import pickle
 import time
 from collections import deque
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import partial
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -33,6 +34,13 @@ _SECONDS_TO_WAIT_FOR_A_JOB = 1
 _MOST_DEATHS_IN_A_ROW = 100
 
 
+@dataclass(frozen=True, repr=False)
+class _Pickled:
+    """Tune formats every result for a debugging message, shown or not, which is slow for megabytes of weights."""
+
+    value: bytes
+
+
 class Actor(tune.Trainable):
     worker: Worker | None = None
 
@@ -46,7 +54,7 @@ class Actor(tune.Trainable):
     def step(self) -> dict[str, Any]:
         if isinstance(result := attempt(self._run, self.worker or Worker()), Failure):
             kind = "unavailable" if isinstance(result.error, UnavailableError) else "failure"
-            return {kind: result.message, "value": pickle.dumps(result)}
+            return {kind: result.message, "value": _Pickled(pickle.dumps(result))}
         return result
 
     def _run(self, worker: Worker) -> dict[str, Any]:
@@ -54,7 +62,7 @@ class Actor(tune.Trainable):
 
         torch.set_num_threads(worker.threads)
         job, scores = pickle.loads(self.job)  # This imports the job's code, which may fail like the job itself.
-        return {**scores(value := job(worker)), "value": pickle.dumps(value)}
+        return {**scores(value := job(worker)), "value": _Pickled(pickle.dumps(value))}
 
     def reset_config(self, new_config: dict[str, Any]) -> bool:
         return True
@@ -155,5 +163,5 @@ class _Courier(tune.Callback):
         trial.temporary_state.ray_actor.receive.remote(_now.jobs[trial.trial_id][2], worker, _now.shared)
 
     def on_trial_result(self, iteration: int, trials: list[Trial], trial: Trial, result: Any, **info: Any) -> None:
-        _now.workers.tell((_now.jobs.pop(trial.trial_id)[0], result.pop("value")))
+        _now.workers.tell((_now.jobs.pop(trial.trial_id)[0], result.pop("value").value))
         _now.idle, _now.deaths = [*_now.idle, trial], 0
