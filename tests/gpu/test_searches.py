@@ -123,6 +123,7 @@ def test_encoding_fine_tuning_distilling_and_an_export_that_reads_texts(on_gpu, 
 
     monkeypatch.setattr("fairsearch.search.classify.selection.ranking._merit", tuned_first)
     encoder = {"model": str(bert), "finetune": {"layers": 1, "lr": 0.001, "epochs": 1, "distil": True}}
+    encoder |= {"words": True, "long": "mean", "max_length": 5}
     space = [WFC | {"pairing": 1}]
     file = file_for(
         encoder=encoder, swaps="gender", space=space, search=STAGES["search"], select={"min_cell": 2, "finalists": 0}
