@@ -79,13 +79,8 @@ def fingerprint(value: object, *, length: int = 16) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:length]
 
 
-def digests(inputs: Iterable[Any]) -> list[bytes]:
-    """Of each text or vector."""
-    return list(map(_digest, inputs))
-
-
 def digest_array(inputs: Iterable[Any]) -> "np.ndarray":
-    """The same, in a quarter of the memory."""
+    """Of each text or vector, 16 bytes."""
     import numpy as np  # Every command imports this module.
 
     return np.fromiter(map(_digest, inputs), "S16", len(inputs) if isinstance(inputs, Sized) else -1)

@@ -1,11 +1,20 @@
 """Labelling new rows."""
 
 import logging
+from collections import deque
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from fairsearch.cluster.jobs import InProcess, Job, Pool, Shared, Worker, run_in_order
+from fairsearch.cluster.pool import RayPool
+from fairsearch.config.files import File, read_cluster
 from fairsearch.errors import counted, listed
+from fairsearch.predictors.networks import CLASSIFIERS
 from fairsearch.progress import Progress, silent
 from fairsearch.serving.model import Model, load_model
 from fairsearch.serving.tables import group_names, predict_rows
@@ -20,18 +29,69 @@ _CHUNK = 2048
 
 
 def predict(
-    model: str | Path | Model, table: Any, *, column: str | None = None, progress: Progress = silent
+    model: str | Path | Model,
+    table: Any,
+    *,
+    column: str | None = None,
+    cluster: File | None = None,
+    progress: Progress = silent,
 ) -> Iterator[dict[str, list[Any]]]:
     """Stream a table through an exported model, some thousand rows at a time.
 
     Each chunk maps names to values: the table's columns without the embeddings, then `prediction`, and
     `probability_<class>` for each class. For a list of texts, `load_model(folder).predict(texts)` is shorter.
+    With a `cluster` file, its workers share the chunks, which still come in the table's order.
     """
     model = model if isinstance(model, Model) else load_model(model)
     column = column or model.column
-    total, parts = _parts(model, table, column)
+    with _workers(model, cluster) as (pool, folder):
+        total, parts = _parts(model, table, column)
+        own_columns: deque[dict[str, list[Any]]] = deque()
+
+        def jobs() -> Iterator[Job]:
+            for own, inputs, groups in _chunks(model, parts, column):
+                own_columns.append(own)
+                yield Predict(folder, inputs, groups)
+
+        done = truncated = 0
+        for found, cut in run_in_order(pool, jobs()):
+            done, truncated = done + len(found["prediction"]), truncated + cut
+            yield own_columns.popleft() | found
+            progress("Predicting", done, total)
+    if truncated:
+        log.info("%s of %s texts were cut at the encoder's limit.", f"{truncated:,}", f"{total:,}")
+
+
+@dataclass(frozen=True)
+class Predict:
+    folder: Shared[Path]
+    inputs: list[str] | np.ndarray
+    groups: list[str] | None
+
+    def __call__(self, worker: Worker) -> tuple[dict[str, list[Any]], int]:
+        model = worker.keep(self.folder.key, lambda: Model(self.folder.get(), worker.device))
+        return predict_rows(model, self.inputs, self.groups)
+
+
+@contextmanager
+def _workers(model: Model, cluster: File | None) -> Iterator[tuple[Pool, Shared[Path]]]:
+    """Who predicts, and where they find the model."""
+    if cluster is None:
+        (here := InProcess()).worker.keep((folder := here.share_path(model.folder)).key, lambda: model)
+        yield here, folder
+        return
+    with RayPool(read_cluster(cluster, {})) as pool:
+        pool.modules |= CLASSIFIERS.modules(each["classifier"] for each in model.description["networks"])
+        pool.start()
+        yield pool, pool.share_path(model.folder.resolve())
+
+
+def _chunks(
+    model: Model, parts: Iterable[TableRows], column: str
+) -> Iterator[tuple[dict[str, list[Any]], list[str] | np.ndarray, list[str] | None]]:
+    """For some rows at a time: the table's own columns, the model's inputs, and the groups if it reads them."""
     carried: _Carried | None = None
-    done, truncated, empty, first_empty = 0, 0, 0, None
+    empty, first_empty = 0, None
     for rows in parts:
         inputs = rows.texts(column) if model.takes_texts else rows.vectors(column)
         groups = group_names(model, rows)
@@ -41,14 +101,9 @@ def predict(
         for each, offset in zip(rows.tables, rows.starts, strict=False):
             for start in range(0, len(each), _CHUNK):
                 here = slice(offset + start, offset + min(start + _CHUNK, len(each)))
-                found, cut = predict_rows(model, inputs[here], None if groups is None else groups[here])
-                done, truncated = done + here.stop - here.start, truncated + cut
-                yield carried.of(each, slice(start, start + _CHUNK)) | found
-                progress("Predicting", done, total)
+                yield carried.of(each, slice(start, start + _CHUNK)), inputs[here], groups and groups[here]
     if empty:
         log.warning("No prediction for %s with an empty text (first: %s).", counted(empty, "row"), first_empty)
-    if truncated:
-        log.info("%s of %s texts were cut at the encoder's limit.", f"{truncated:,}", f"{total:,}")
 
 
 def _parts(model: Model, table: Any, column: str) -> tuple[int, Iterable[TableRows]]:

@@ -30,6 +30,9 @@ def predict(
     column: Annotated[
         str | None, typer.Option(metavar="COL", help="The column to read, if its name is not the one in training.")
     ] = None,
+    cluster: Annotated[
+        str | None, typer.Option(metavar="FILE", help="A cluster file, whose workers share the rows.")
+    ] = None,
 ) -> None:
     """Add an exported model's predictions to a table, as CSV.
 
@@ -45,7 +48,8 @@ def predict(
     with Display() as display:
         # On a terminal the rows themselves show the progress.
         quiet = output is None and sys.stdout.isatty()
-        chunks = fairsearch.predict(model, table, column=column, progress=silent if quiet else display.progress)
+        progress = silent if quiet else display.progress
+        chunks = fairsearch.predict(model, table, column=column, cluster=cluster, progress=progress)
         stream(csv_chunks(chunks), output)
 
 

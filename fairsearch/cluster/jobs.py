@@ -125,6 +125,16 @@ def run_all(pool: Pool, jobs: Iterable[Job]) -> Iterator[tuple[int, Any]]:
         raise failure.error or FairsearchError(f"A job failed on its worker: {failure.message}")
 
 
+def run_in_order(pool: Pool, jobs: Iterable[Job]) -> Iterator[Any]:
+    """The same values, in the order of the jobs."""
+    early, given = {}, 0
+    for index, value in run_all(pool, jobs):
+        early[index] = value
+        while given in early:
+            yield early.pop(given)
+            given += 1
+
+
 @dataclass(frozen=True)
 class Local(Generic[T]):
     value: T

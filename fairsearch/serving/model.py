@@ -39,8 +39,9 @@ class Prediction(NamedTuple):
 
 
 class Model:
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    def __init__(self, folder: Path, device: str | None = None) -> None:
+        """The encoder runs on `device`, or else on a GPU if there is one."""
+        self.folder, self.device = folder, device
         if (folder / "search.json").exists():
             raise InputError(f"{folder} is a search. Make its model with `fairsearch export {folder} --model DIR`.")
         try:
@@ -67,7 +68,8 @@ class Model:
 
     @cached_property
     def encoder(self) -> Encoder:
-        return Encoder(self.folder / ENCODER, words=self.words, device=best_device(), **self.description["encoder"])
+        device = self.device or best_device()
+        return Encoder(self.folder / ENCODER, words=self.words, device=device, **self.description["encoder"])
 
     @cached_property
     def _running(self) -> Predictor:

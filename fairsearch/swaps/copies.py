@@ -10,7 +10,7 @@ from functools import cached_property
 from itertools import islice
 from typing import Any, Literal, NamedTuple
 
-from fairsearch.storage import digests, fingerprint
+from fairsearch.storage import digest_array, fingerprint
 from fairsearch.swaps import english
 from fairsearch.swaps.sets import GUARD, Sources, Table, WordSet, key, read_sets
 
@@ -200,7 +200,7 @@ def composed(text: str) -> str:
 
 def shuffled(texts: Sequence[str]) -> list[int]:
     """Their places, in an order that their contents decide."""
-    return sorted(range(len(texts)), key=digests(texts).__getitem__)
+    return digest_array(texts).argsort(kind="stable").tolist()
 
 
 def _any_of(words: Iterable[str]) -> str:

@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fairsearch import spool
-from fairsearch.cluster.jobs import InProcess, run_all
+from fairsearch.cluster.jobs import InProcess, run_all, run_in_order
 from fairsearch.data import splits
 from fairsearch.errors import FairsearchError
 from fairsearch.search.classify.groups.fitting import _mean
@@ -68,6 +68,7 @@ def test_a_digest_keeps_a_zero_at_its_end():
     whole = {str(number): hashlib.sha256(b"%d" % number).digest()[:16] for number in range(2000)}
     assert any(digest.endswith(b"\0") for digest in whole.values())
     assert digest_array(list(whole)).tobytes() == b"".join(whole.values())
+    assert np.array(list(whole))[digest_array(list(whole)).argsort()].tolist() == sorted(whole, key=whole.get)
 
 
 @given(st.lists(st.text(st.characters(exclude_categories=()), max_size=5), max_size=12))
@@ -106,3 +107,14 @@ def test_jobs_are_made_only_shortly_before_they_run():
     jobs = (made.append(number) or (lambda worker: len(made)) for number in range(50))
     ahead = [count - index for index, count in run_all(InProcess(), jobs)]
     assert (len(ahead), max(ahead)) == (50, 3)
+
+
+def test_values_come_in_the_order_of_their_jobs_whichever_ends_first():
+    class LastFirst(InProcess):
+        def collect(self):
+            self.queue.reverse()
+            return super().collect()
+
+    jobs = [lambda worker, number=number: number for number in range(20)]
+    assert [value for _, value in run_all(LastFirst(), jobs)] != list(range(20))
+    assert list(run_in_order(LastFirst(), jobs)) == list(range(20))
