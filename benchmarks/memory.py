@@ -8,6 +8,7 @@ of all processes, run it in a container, or under `systemd-run --scope -p Memory
 
 import argparse
 import json
+import signal
 import sys
 import tempfile
 import time
@@ -94,6 +95,7 @@ def main() -> None:
     parser.add_argument("--two-hosts", action="store_true", help="also in two network namespaces; needs root")
     parser.add_argument("--against", type=Path, help="also with another checkout, such as one that works in memory")
     arguments = parser.parse_args()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the table and the hosts go with it.
     with tempfile.TemporaryDirectory() as name:
         write_table((folder := Path(name)) / "rows.parquet", arguments.rows)
         (folder / "search.yaml").write_text(SEARCH)

@@ -1,9 +1,11 @@
 """Values and files that many jobs read.
 
 A value is written once to the driver's scratch folder, from where local workers map it. For a joined cluster, the
-host copies it to Ray's object store, so that nodes need no shared file system.
+host copies it to Ray's object store, so that other nodes need no shared file system. What does not fit there, Ray keeps
+in a file on each node, which it maps likewise.
 """
 
+import os
 import pickle
 import secrets
 import shutil
@@ -69,7 +71,7 @@ class Stored:
         return [np.asarray(np.memmap(file, mode="r")) for file in files]
 
     def get(self) -> Any:
-        rest, *large = REMOTE.get(self.key, self.parts)()
+        rest, *large = self.parts() if os.access(self.folder, os.R_OK) else REMOTE[self.key]()
         return pickle.loads(rest.data, buffers=large)
 
 

@@ -11,6 +11,7 @@ from fairsearch.config.data import DataSection, Inputs, OtherDomain
 from fairsearch.data.attributes import Grouping, read_grouping
 from fairsearch.data.groups import read_groups
 from fairsearch.data.labels import Answers, LabelColumn, label_column
+from fairsearch.data.predictions import read_units
 from fairsearch.data.splits import SPLITS, TEST, carve, find_units, first_rows, given_splits, warn_of_overlap
 from fairsearch.errors import InputError
 from fairsearch.metrics.attributes import Continuous
@@ -19,7 +20,6 @@ from fairsearch.metrics.rows import Rows
 from fairsearch.spool import Texts, Vectors
 from fairsearch.storage import digest_array
 from fairsearch.tables.rows import TableRows
-from fairsearch.tables.values import key_of
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,7 +32,7 @@ class Examples:
 
     @cached_property
     def fingerprint(self) -> str:
-        return _fingerprint(digest_array(self.inputs), [self.membership.likeliest])
+        return _fingerprint(hashlib.sha256(digest_array(self.inputs).data), [self.membership.likeliest])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,46 +69,57 @@ def load_dataset(
     rows = TableRows(data.sources, [*_input_columns(data), data.label, data.split, data.group])
     column = labels(rows) if labels else label_column(rows, data.target)
     inputs, kept = _read_inputs(rows, data, column.required)
-    weight = np.ones(len(rows)) if weight is None else weight
-    kept = kept[weight[kept] > 0]
+    kept = (kept if weight is None else kept[weight[kept] > 0]).astype(np.int32)
     splits = given_splits(rows, data, kept)
     labelled = column.labelled(kept, splits)
     kept, splits = kept[labelled], splits[labelled]
     answers, grouping = column.read(kept), read_grouping(rows, data.sensitive, kept, needs_groups=needs_groups)
-    contents = digest_array(inputs := inputs[kept])
-    authors = [first_rows(list(map(key_of, np.array(rows.texts(data.group), object)[kept])))] if data.group else []
-    units = find_units(contents, *authors)
-    cells = (grouping.membership.likeliest + 1) * len(answers.names) + answers.strata
-    splits = carve(splits, units, cells, holdout=data.holdout, seed=data.seed)
+    cells = ((grouping.membership.likeliest + 1) * len(answers.names) + answers.strata).astype(np.int32)
+    splits, units, content = _split(rows, data, kept, inputs := inputs[kept], splits, cells)
+    answers, grouping = column.settled(answers, kept, splits), grouping.settled(splits != TEST)
+    if weight is not None and (weight != 1).any():
+        answers = answers.restated(weight[kept] * (splits != TEST))[0]
+    order = np.argsort(splits, kind="stable").astype(np.int32)
+    answers, grouping, kept, splits, units = answers[order], grouping[order], kept[order], splits[order], units[order]
+    weight = np.ones(len(kept)) if weight is None else weight[kept]
+    counted = rows_from(answers, grouping, weight, units if data.group else order)
+    numbers = [counted.membership.likeliest, counted.strata, splits, *_exactly(counted, grouping)]
+    return Dataset(
+        inputs=inputs[order],
+        rows=counted,
+        class_names=answers.names,
+        group_names=grouping.names,
+        splits=splits,
+        together=units,
+        source_rows=kept,
+        fingerprint=_fingerprint(content, numbers),
+    )
+
+
+def _split(
+    rows: TableRows, data: DataSection, kept: np.ndarray, inputs: Texts | Vectors, given: np.ndarray, cells: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, "hashlib._Hash"]:
+    """The kept rows' splits, which of them stay together, and a hash of their `inputs`, split by split."""
+    contents = digest_array(inputs)
+    authors = [read_units(rows, data.group)[kept]] if data.group else []
+    units = find_units(alike := first_rows(contents), *authors)
+    splits = carve(given, units, cells, holdout=data.holdout, seed=data.seed)
+    content = hashlib.sha256()
     for index, name in enumerate(SPLITS):
         if index not in splits:
             together = f", or too few values of {data.group!r}" if data.group else ""
             raise InputError(
                 f"{rows.name} leaves no rows for the {name} split: it has too few distinct rows{together}."
             )
+        content.update(contents[splits == index].data)
     if isinstance(inputs, Texts):
         loosely = digest_array(" ".join(text.casefold().split()) for text in inputs)
         warn_of_overlap(loosely, splits, "text", " (case and spacing aside)")
     else:
-        warn_of_overlap(contents, splits, "embedding")
+        warn_of_overlap(alike, splits, "embedding")
     for each in authors:
         warn_of_overlap(each, splits, f"{data.group!r} value")
-    answers, grouping = column.settled(answers, kept, splits), grouping.settled(splits != TEST)
-    if (weight != 1).any():
-        answers = answers.restated(weight[kept] * (splits != TEST))[0]
-    order, unit = np.argsort(splits, kind="stable"), units if data.group else np.arange(len(kept))
-    counted = rows_from(answers, grouping, weight[kept], unit)
-    numbers = [counted.membership.likeliest, counted.strata, splits, *_exactly(counted, grouping)]
-    return Dataset(
-        inputs=inputs[order],
-        rows=counted[order],
-        class_names=answers.names,
-        group_names=grouping.names,
-        splits=splits[order],
-        together=units[order],
-        source_rows=kept[order],
-        fingerprint=_fingerprint(contents[order], [each[order] for each in numbers]),
-    )
+    return splits, units, content
 
 
 def rows_from(answers: Answers, grouping: Grouping, weight: np.ndarray, unit: np.ndarray) -> Rows:
@@ -124,11 +135,10 @@ def _exactly(rows: Rows, grouping: Grouping) -> list[np.ndarray]:
     return [(1e6 * np.nan_to_num(each)).round() for each in numbers + [rows.weight] * bool((rows.weight != 1).any())]
 
 
-def _fingerprint(contents: np.ndarray, numbers: list[np.ndarray]) -> str:
+def _fingerprint(content: "hashlib._Hash", numbers: list[np.ndarray]) -> str:
     """Of the content, so that moving or resaving the file does not change it."""
-    content = hashlib.sha256(contents.data)
     for array in numbers:
-        content.update(array.astype("<i8").tobytes())
+        content.update(np.ascontiguousarray(array, "<i8").data)
     return content.hexdigest()[:16]
 
 

@@ -39,14 +39,14 @@ _LEAST_TOGETHER = 1.25
 def given_splits(rows: TableRows, data: Splitting, kept: np.ndarray) -> np.ndarray:
     """The split that the user gave each kept row, by its file or a column; `TRAIN` if neither says."""
     if data.split is None:
-        return np.array([SPELLINGS.get(rows.source_keys[row], TRAIN) for row in kept])
-    texts = rows.named(rows.texts(data.split), data.split)
-    for row in kept:
-        if key_of(texts[row]) not in SPELLINGS:
-            raise InputError(
-                f"{rows.where(row)}: {data.split!r} is {texts[row]!r}; it should be train, validation or test."
-            )
-    return np.array([SPELLINGS[key_of(texts[row])] for row in kept])
+        return rows.source_keys.each(lambda key: SPELLINGS.get(key, TRAIN), np.int8)[kept]
+    cells = rows.named(rows.cells(data.split), data.split)
+    if (splits := cells.each(lambda text: SPELLINGS.get(key_of(text), -1), np.int8)[kept]).min(initial=0) < 0:
+        row = int(kept[splits.argmin()])
+        raise InputError(
+            f"{rows.where(row)}: {data.split!r} is {cells[row]!r}; it should be train, validation or test."
+        )
+    return splits
 
 
 def likely_unit(rows: TableRows, used: Collection[str | None]) -> str | None:

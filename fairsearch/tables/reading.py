@@ -133,7 +133,7 @@ def _read_file(path: Path, wanted: Collection[str], size: int | None, overflow: 
         if _starts_with(file, b"PAR1"):
             # Parquet is read out of order and again and again, which neither gzip nor a pipe is good for.
             content = path.absolute() if file is opened else pa.py_buffer(file.read())
-            yield from _read_parquet(content, name, wanted, size)
+            yield from _read_parquet(content, name, size)
         elif _starts_with(file, b"ARROW1\0"):
             yield from_arrow(pa.ipc.open_file(file.read()).read_all(), name)
         elif _starts_with(file, b"\xff\xff\xff\xff"):
@@ -158,9 +158,9 @@ def _starts_with(file: IO[bytes], *marks: bytes) -> bool:
     return start.startswith(marks)
 
 
-def _read_parquet(content: Path | pa.Buffer, name: str, wanted: Collection[str], size: int | None) -> Iterator[Table]:
+def _read_parquet(content: Path | pa.Buffer, name: str, size: int | None) -> Iterator[Table]:
     if not size:
-        yield read_whole(partial(_opened_parquet, content, name), name, wanted)
+        yield read_whole(partial(_opened_parquet, content, name), name)
         return
     with _opened_parquet(content, name) as parquet:
         rows_before = 0

@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import accumulate
+from operator import not_
 from typing import Any
 
 import numpy as np
@@ -109,7 +110,7 @@ class TableRows:
         """The rows that have a value in each of `columns`; the others are reported."""
         keep = np.ones(len(self), bool)
         for name, values in columns.items():
-            empty = ~values.filled if isinstance(values, Cells) else np.array([not value for value in values])
+            empty = ~values.filled if isinstance(values, Cells) else np.fromiter(map(not_, values), bool)
             if empty.all():
                 raise InputError(f"{self.name}: the column {name!r} is empty.")
             if empty.any():

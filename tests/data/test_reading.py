@@ -3,7 +3,7 @@ import gzip
 import io
 import json
 import os
-from types import SimpleNamespace
+import tracemalloc
 
 import numpy as np
 import openpyxl
@@ -48,11 +48,17 @@ def test_a_broken_vector_in_a_later_batch_is_named(last, message, tmp_path):
         TableRows({"path": tmp_path / "rows"}, ["vector"]).vectors("vector")
 
 
-def test_vectors_that_cannot_fit_are_refused_unread(tmp_path, monkeypatch):
-    pq.write_table(pa.table({"vector": [[0.0, 1.0]] * 100}), tmp_path / "rows")
-    monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(total=799))
-    with pytest.raises(InputError, match="GB of memory"):
-        TableRows({"path": tmp_path / "rows"}, ["vector"])
+def test_a_column_of_vectors_is_never_whole_in_memory(tmp_path):
+    vectors = np.random.default_rng(0).random((100_000, 16), np.float32)
+    column = pa.FixedSizeListArray.from_arrays(vectors.ravel(), 16)
+    pq.write_table(pa.table({"vector": column}), tmp_path / "rows")
+    tracemalloc.start()
+    try:
+        found = TableRows({"path": tmp_path / "rows"}, ["vector"]).spooled_vectors("vector")
+        assert tracemalloc.get_traced_memory()[1] < vectors.nbytes / 3
+    finally:
+        tracemalloc.stop()
+    np.testing.assert_array_equal(found, vectors)
 
 
 def workbook():
