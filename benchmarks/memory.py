@@ -40,7 +40,8 @@ def write_table(path: Path, rows: int) -> None:
     """One number shows the label and one the group, and the two go together."""
     rng = np.random.default_rng(0)
     schema = pa.schema({"embedding": pa.list_(pa.float32()), "label": pa.string(), "group": pa.string()})
-    with pq.ParquetWriter(path, schema, use_dictionary=["label", "group"], compression="none") as file:
+    plainly = {"use_dictionary": ["label", "group"], "compression": "none", "write_statistics": False}
+    with pq.ParquetWriter(path, schema, **plainly) as file:
         for start in range(0, rows, PART):
             vectors = rng.random((size := min(PART, rows - start), WIDTH), np.float32) - 0.5
             labels = rng.integers(2, size=size)
