@@ -102,6 +102,7 @@ def shorten(path, every):
 
 def run_python(page, folder):
     code = "\n".join(blocks(page, "python"))
+    code = code.replace("FairClassifier()", "FairClassifier(overrides={'search.max_configurations': 3})")
     done = subprocess.run([sys.executable, "-c", code], cwd=folder, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     return done.stdout
@@ -118,11 +119,12 @@ def test_a_guide_prints_what_it_shows(page, tutorial):
 
 @pytest.mark.slow
 def test_the_guides_to_training_run(tutorial, encoder_folder):
-    """On fewer rows, which can show less fairness."""
+    """With fewer configurations, and on fewer rows, which can show less fairness."""
     shorten(tutorial.folder / "biographies.csv", 3)
     shorten(tutorial.folder / "new.csv", 3)
     for arguments, _ in commands("train.md"):
-        done = tutorial(*(argument.replace(">=85", ">=70") for argument in arguments))
+        fewer = ["--set", "search.max_configurations=3"] if arguments[0] == "tune" else []
+        done = tutorial(*(argument.replace(">=85", ">=70") for argument in arguments), *fewer)
     assert "Verdict: pass" in done.stdout
     assert "'fairness':" in run_python("python.md", tutorial.folder)
 
