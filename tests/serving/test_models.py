@@ -150,6 +150,7 @@ def test_a_longer_table_takes_no_more_memory_and_gives_the_same_predictions(form
         finally:
             tracemalloc.stop()
 
+    peak(1)  # The first text file that a process reads loads what tells its encoding.
     assert peak(100) < 1.3 * peak(33)
 
 
