@@ -32,7 +32,7 @@ def terminal_audit(audit: Audit | SwapAudit, *, brief: bool = False, said: Colle
         parts += terminal_duties(audit, brief=brief)
         unsaid = [warning_styled(warning) for warning in audit.warnings if warning not in said]
         parts += ["", *unsaid] if unsaid else []
-    return Group(*parts, *["", Text(_NEXT)] * brief)
+    return Group(*parts, *_lines(["", _NEXT] * brief))
 
 
 def _verdict(verdict: Verdict) -> list[RenderableType]:
