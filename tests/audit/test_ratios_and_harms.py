@@ -180,7 +180,7 @@ def test_a_comparison_has_each_models_groups_and_names_those_that_got_worse():
     assert found.to_json()["differences"][0]["worse"] == {"B": -25}
     shown = plain_text(terminal_audit(found))
     assert "With new in place of old, accuracy falls for 'B' (-25.0)." in shown
-    assert shown.count("A ratio of 80") == 2
+    assert " ".join(shown.split()).count("A ratio of 80") == 2
 
 
 def test_a_table_without_a_comparable_cell_is_unknown_and_briefly_so():
