@@ -53,7 +53,7 @@ def repair(table: pd.DataFrame, unseen_names: set[str], folder: Path, overrides:
     )
     results = fairsearch.tune(draft.path, overrides=overrides, runs=folder / "runs")
     print(fairsearch.render_report(results), flush=True)
-    return fairsearch.export_transformers(results, folder / "repaired")
+    return fairsearch.export_transformers(results, folder / "repaired", where="consistency>=99")
 
 
 def main() -> None:

@@ -1,5 +1,6 @@
 """How a search for classifiers ends: the verdict, the model, what it gains and costs, and who is served worst."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -88,8 +89,9 @@ def _on_test(results: ClassifyResults, best: ClassifyConfiguration) -> Iterator[
 
 def _against_baseline(results: ClassifyResults, best: ClassifyConfiguration) -> Iterator[str]:
     baseline, is_repair = results.baseline, results.header.settings.is_repair
-    if baseline is best and is_repair:
+    if is_repair and (baseline is best or (results.changes and not results.changes["changed"])):
         yield "No repair was measurably better, for the answers that it changed."
+        yield from _steadier_repair(results, best)
     elif baseline is best:
         yield "That is the plain model, which ignores fairness: nothing found a measurably better trade-off."
     elif (best.params["method"], best.origin) == ("ce", Origin.FROZEN) and not ("pairing" in best.params or is_repair):
@@ -103,6 +105,13 @@ def _against_baseline(results: ClassifyResults, best: ClassifyConfiguration) -> 
         yield changes_in_words(results.changes)
     if present := results.header.facts.present:
         yield f"As for your present model ({present.column}), its {_scores_in_words(results, present.test)}."
+
+
+def _steadier_repair(results: ClassifyResults, best: ClassifyConfiguration) -> Iterator[str]:
+    """Mending a flip changes an answer, so where flips are rare, the ranking favours doing nothing."""
+    scores = max((each.validation for each in results.ranked()), key=lambda own: own.get("consistency") or 0)
+    if (bound := math.floor(min(scores.get("consistency") or 0, 99))) > (best.validation.get("consistency") or 100):
+        yield f"To get one that depends less on who is named, export with --where 'consistency>={bound}'."
 
 
 def _changes(results: ClassifyResults, best: ClassifyConfiguration, baseline: ClassifyConfiguration) -> Iterator[str]:

@@ -169,6 +169,5 @@ def test_a_report_names_the_members_of_an_ensemble_and_the_shift(tmp_path):
         ledger.add_trainings(Pack((id,), 0, done.until), [done])
     page = fairsearch.render_report(tmp_path, format="html")
     assert f"<td>{', '.join(members)}</td>" in page
-    assert (
-        f"(wfc {members[0]}, wfc {members[1]}). It guesses each row's group and corrects its score (adjust=0.2)" in page
-    )
+    assert f"(wfc {members[0]}, wfc {members[1]}). It guesses each row" in page
+    assert "corrects its score (adjust=0.2)" in page

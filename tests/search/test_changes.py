@@ -42,8 +42,8 @@ ADDING = {
     "search.sampler_seed": (ONE, ONE | {"search.sampler_seed": 3}),
 }
 """The same, but what the first has trained stays beside it."""
-ELSEWHERE = {"encoder.finetune"}
-"""It needs an encoder; see test_stages.py."""
+ELSEWHERE = {"encoder.finetune", "search.relearn"}
+"""They need an encoder, or answers; see test_stages.py and test_few_labels.py."""
 
 
 def run(folder, changes):

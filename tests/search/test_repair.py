@@ -110,6 +110,12 @@ def test_every_head_ships_as_it_was_measured(tmp_path, family, settings, kind):
     assert results.baseline.test["performance"] == pytest.approx(100, abs=0.01)
 
 
+def test_a_repair_that_is_not_recommended_is_still_offered(tmp_path):
+    results = repair(tmp_path, classifier(tmp_path), overrides=QUICK)
+    results.best, bound = results.baseline, int(min(tuned(results).validation["consistency"], 99))
+    assert f"--where 'consistency>={bound}'" in " ".join(fairsearch.render_report(results).split())
+
+
 def test_few_labels_are_read_in_the_classifiers_terms_and_the_rest_are_its_answers(tmp_path):
     old = classifier(tmp_path, id2label={0: "BAD", 1: "GOOD"})
     wrong = 1 * (piped(old, TABLE["text"]).idxmax(axis=1) == "BAD")
