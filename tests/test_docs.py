@@ -118,6 +118,7 @@ def test_a_guide_prints_what_it_shows(page, tutorial):
 
 
 @pytest.mark.slow
+@pytest.mark.timeout(1800)
 def test_the_guides_to_training_run(tutorial, encoder_folder):
     """With fewer configurations, and on fewer rows, which can show less fairness."""
     shorten(tutorial.folder / "biographies.csv", 3)

@@ -225,4 +225,4 @@ def test_a_plug_in_measure_ranks_a_search_whose_report_does_not_need_it(tmp_path
     rows, _, hits = np.array(results.best.trainings[0].result["counts"]["test"])[:, :2].sum(-1)
     assert results.best.test["fairness"] == pytest.approx(100 * (hits / rows).min() / (hits / rows).max())
     monkeypatch.setattr("fairsearch.registry.Registry.__getitem__", None)
-    assert "Verdict on the validation rows: pass" in fairsearch.render_report(results.folder)
+    assert "Verdict on the test rows: pass" in fairsearch.render_report(results.folder)
