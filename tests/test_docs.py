@@ -1,5 +1,6 @@
 """The docs name every key, and their commands and examples work."""
 
+import os
 import re
 import runpy
 import shlex
@@ -103,7 +104,8 @@ def shorten(path, every):
 def run_python(page, folder):
     code = "\n".join(blocks(page, "python"))
     code = code.replace("FairClassifier()", "FairClassifier(overrides={'search.max_configurations': 3})")
-    done = subprocess.run([sys.executable, "-c", code], cwd=folder, capture_output=True, text=True)
+    env = os.environ | {"OMP_NUM_THREADS": "1"}  # Beside other tests, two threads would mostly wait for each other.
+    done = subprocess.run([sys.executable, "-c", code], cwd=folder, env=env, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     return done.stdout
 
