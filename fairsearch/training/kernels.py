@@ -82,8 +82,8 @@ def one_thread() -> Iterator[None]:
 def _suits_tiles(left: Tensor, right: Tensor) -> bool:
     _, inner, columns = right.shape
     return (
-        _AVX512
-        and left.is_cpu
+        left.is_cpu
+        and tiles.are_fast()
         and left.dtype == right.dtype == torch.float32
         and not (left.requires_grad or right.requires_grad)
         and 0 < inner <= tiles.MOST_INNER

@@ -10,11 +10,24 @@ from functools import cache
 
 import numpy as np
 
+_WITH_SMALL_KERNELS = ("SkylakeX", "Cooperlake", "SapphireRapids")
+"""OpenBLAS's names for its AVX-512 kernels, which it also takes on AMD's processors."""
 _MOST_MULTIPLICATIONS = 1_000_000
 """OpenBLAS's limit for those kernels."""
 COLUMNS = 64
 MOST_INNER = 512
 """Beyond it, a tile has too few rows to pay for reading its columns."""
+
+
+@cache
+def are_fast() -> bool:
+    """Whether NumPy runs on those kernels. A processor with AVX-512 is not enough: with another BLAS, or with
+    OPENBLAS_CORETYPE set to an older processor, tiles are up to ten times slower than torch."""
+    try:
+        from threadpoolctl import threadpool_info
+    except ImportError:  # Training needs only torch and NumPy.
+        return False
+    return any(each.get("architecture") in _WITH_SMALL_KERNELS for each in threadpool_info())
 
 
 def multiply(left: np.ndarray, right: np.ndarray, out: np.ndarray) -> None:

@@ -1,5 +1,8 @@
 """The stacked trainer against Algorithm 1 in plain PyTorch."""
 
+import os
+import subprocess
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -106,7 +109,9 @@ def test_float32_at_a_size_for_the_fast_kernels_follows_the_plain_trainer():
 @pytest.mark.parametrize("shared", [True, False])
 @pytest.mark.parametrize("transposed", [True, False])
 @pytest.mark.parametrize("slow_mkl", [True, False])
-def test_every_route_of_a_product_gives_the_product(shape, shared, transposed, slow_mkl, monkeypatch):
+@pytest.mark.parametrize("tiled", [True, False])
+def test_every_route_of_a_product_gives_the_product(shape, shared, transposed, slow_mkl, tiled, monkeypatch):
+    monkeypatch.setattr(kernels.tiles, "are_fast", lambda: tiled)
     monkeypatch.setattr(kernels, "_SLOW_MKL", slow_mkl)
     monkeypatch.setattr(kernels, "_ONEDNN", slow_mkl and torch.backends.mkldnn.is_available())
     rows, inner, columns = shape
@@ -118,6 +123,12 @@ def test_every_route_of_a_product_gives_the_product(shape, shared, transposed, s
     torch.testing.assert_close(kernels.product(left, right), expected, rtol=0, atol=2e-4)
     kernels.product(left, right, out=rows_of_a_pack[:, :-1])
     torch.testing.assert_close(rows_of_a_pack, nn.functional.pad(expected, (0, 0, 0, 1)), rtol=0, atol=2e-4)
+
+
+def test_no_tiles_where_openblas_was_told_to_take_older_kernels():
+    code = "from fairsearch.training import tiles; print(tiles.are_fast())"
+    printed = subprocess.check_output([sys.executable, "-c", code], env=os.environ | {"OPENBLAS_CORETYPE": "Haswell"})
+    assert printed.strip() == b"False"
 
 
 @pytest.mark.parametrize("is_hidden", [True, False])
