@@ -18,13 +18,17 @@ from fairsearch.training.settings import Settings
 
 
 @dataclass(frozen=True, kw_only=True)
-class Trained:
-    """A training's checkpoint, and its counts (see `metrics.counts`)."""
-
+class Checkpoint:
     epoch: int
     weights: np.ndarray
     """[N], or with folds [folds, N]."""
     shapes: list[tuple[int, int]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Trained(Checkpoint):
+    """With its counts (see `metrics.counts`)."""
+
     validation: np.ndarray
     test: np.ndarray
 
@@ -67,27 +71,35 @@ class Trainer:
                 break
         return not self._live(until)
 
-    def results(self) -> list[Trained | None]:
-        """Each member's checkpoint so far; None for one that diverged."""
-        results: list[Trained | None] = [None] * len(self.members)
+    def checkpoints(self) -> list[Checkpoint | None]:
+        """Each member's so far; None for one that diverged."""
+        found: list[Checkpoint | None] = [None] * len(self.members)
         sound = [index for index, member in enumerate(self.members) if not member.diverged]
         if not sound:
-            return results
+            return found
         chosen = {index: checkpoint(self.members[index].curve[:, 1:], **self.rule) for index in sound}
-        folds = self._pack(sound)
-        checkpoints = self.data.new([self.members[index].candidates[at] for index, at in chosen.items()])
-        classifiers = folds.finished(checkpoints)
-        validation, test = folds.held_out_counts(classifiers), folds.test_counts(classifiers)
+        candidates = self.data.new([self.members[index].candidates[at] for index, at in chosen.items()])
+        classifiers = self._pack(sound).finished(candidates)
         weights = torch.stack([each.weights for each in classifiers], 1).cpu().numpy()
-        for row, (index, at) in enumerate(chosen.items()):
-            results[index] = Trained(
+        for own, (index, at) in zip(weights, chosen.items(), strict=True):
+            found[index] = Checkpoint(
                 epoch=int(self.members[index].curve[at, 0]),
-                weights=(weights[row] if len(classifiers) > 1 else weights[row, 0]).copy(),
+                weights=(own if len(own) > 1 else own[0]).copy(),
                 shapes=classifiers[0].shapes,
-                validation=validation[row],
-                test=test[row],
             )
-        return results
+        return found
+
+    def results(self) -> list[Trained | None]:
+        """The checkpoints, counted on the held-out rows."""
+        folds = self._pack([0])
+
+        def counted(own: Checkpoint) -> Trained:
+            by_fold = self.data.new(np.atleast_2d(own.weights)).split(1)
+            classifiers = [self.method.classifier_class(own.shapes, weights) for weights in by_fold]
+            validation, test = folds.held_out_counts(classifiers)[0], folds.test_counts(classifiers)[0]
+            return Trained(**vars(own), validation=validation, test=test)
+
+        return [each and counted(each) for each in self.checkpoints()]
 
     def _live(self, until: int) -> list[int]:
         return [i for i, member in enumerate(self.members) if member.epoch < until and not self.has_ended(member)]

@@ -140,8 +140,7 @@ class Train(PackJob):
         trainer = Trainer(method, settings, data, seed=pack.seed, members=members, cuda_graphs=self.cuda_graphs)
         with _precision(self.tf32 and worker.device == "cuda"):
             arrived = trainer.train(pack.until, seconds=self.seconds)
-        # Scores are measured in full precision, as an exported model computes them.
-        results = trainer.results() if arrived else []
+        checkpoints = trainer.checkpoints() if arrived else []
         seconds = [before + (time.monotonic() - started) / len(members) for before in spent]
         is_last = arrived and pack.until == settings[0].epochs
         states = {
@@ -150,9 +149,9 @@ class Train(PackJob):
             if not is_last
         }
         trainings, weights = [], dict[str, bytes]()
-        for index, (member, params, trained) in enumerate(zip(members, self.params, results, strict=False)):
+        for index, (member, params, trained) in enumerate(zip(members, self.params, checkpoints, strict=False)):
             outputs, found = None, {"epochs": member.epoch, "needs_groups": needs_groups_of(method, params)}
-            if trained:
+            if trained:  # It is scored in full precision, as an exported model is.
                 network = Network(method.classifier_class, trained.shapes, trained.weights)
                 outputs = outputs_of(network, data, gate_of(method, params, data))
                 shown = np.unique(np.linspace(0, len(member.curve) - 1, _CURVE_POINTS).round().astype(int))
