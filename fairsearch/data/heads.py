@@ -55,6 +55,8 @@ class OwnAnswers(LabelColumn):
         cells = column.cells(self.name) if column else Cells.same("", len(self.rows))
         missing = {"", UNLABELLED, *MARKS} - set(map(key_of, names or [UNLABELLED]))
         known = cells.map(lambda text: "" if key_of(text) in missing else text).filled[kept]
+        if isinstance(column, TagColumn):
+            known |= np.array([str(value).strip() == "[]" for value in self.rows.values(column.name)])[kept]
         scores = self.original.scores(self.texts[kept])
         self.share_labelled = float(known.mean())
         self._warn_of_stand_ins(int((~known).sum()), len(kept))
@@ -77,6 +79,7 @@ class OwnAnswers(LabelColumn):
             warn(
                 f"{rows}, so the present model's answers stand in. On those rows, performance is agreement with that "
                 "model, and only selection rates and consistency can show it to be unfair."
+                + " Write [] for a row that truly has no tags." * isinstance(self.column, TagColumn)
             )
 
 

@@ -40,11 +40,5 @@ class _Held:
         moves = outputs - truth[..., : self.outputs]
         return self.target.errors(outputs, self._real(truth)) + 2 * self.hold.unsqueeze(-1) * moves.mT
 
-    def soft(self, outputs: Tensor, truth: Tensor, *options: Any, **named: Any) -> Tensor:
-        return self.target.soft(outputs, self._real(truth), *options, **named)
-
-    def in_parts(self, in_stratum: Tensor, truth: Tensor) -> Tensor:
-        return self.target.in_parts(in_stratum, self._real(truth))
-
     def _real(self, truth: Tensor) -> Tensor:
         return truth[..., -1].long() if self.target.kind == "class" else truth[..., self.outputs :]

@@ -29,8 +29,10 @@ class SoftGap(Method):
 
     def __init__(self, members: Sequence[SoftGapSettings], data: Placed, seed: int) -> None:
         super().__init__(members, data, seed)
-        weight = data.problem.splits["train"].rows.weight
-        self.beta, self.row_weights = self.each("beta"), data.new(weight[:, None] / weight.mean())
+        rows = data.problem.splits["train"].rows
+        self.beta, self.row_weights = self.each("beta"), data.new(rows.weight[:, None] / rows.weight.mean())
+        self.measured_truth = data.tensor(rows.truth)
+        """In a repair, `truth` holds the original's scores too."""
         self.recent: deque[tuple[Tensor, Tensor]] = deque()
         """In fine-tuning: the last batches' rows and logits."""
 
@@ -52,9 +54,8 @@ class SoftGap(Method):
 
     def _loss(self, batch: Batch, logits: Tensor, rows: Tensor, of_rows: Tensor) -> Tensor:
         """The batch's own loss, and the gap among `rows`, whose logits are `of_rows`."""
-        labels = self.labels[rows]
-        truth = self.truth[rows] if self.truth.dim() > 1 else labels
-        in_class = self.target.in_parts(one_hot(labels, self.n_classes, self.data.dtype).T, truth)
+        measures, truth = self.data.problem.measures, self.measured_truth[rows]
+        in_class = measures.target.in_parts(one_hot(self.labels[rows], self.n_classes, self.data.dtype).T, truth)
         in_group = self.shares[rows] * self.row_weights[rows]
-        gap = squared_gap(of_rows.mT, truth, in_class, in_group, self.data.problem.measures, least=2)
+        gap = squared_gap(of_rows.mT, truth, in_class, in_group, measures, least=2)
         return self.weigh(batch, self.target.losses(logits, batch.answers)).mean(1) + self.beta * gap
