@@ -340,7 +340,15 @@ def measured(results):
 
 
 @pytest.mark.parametrize(
-    "path", ["format-1/toy", "format-1/policies", "folds-and-shifts/toy", "kinds/number", "kinds/tags"]
+    "path",
+    [
+        "format-1/toy",
+        "format-1/policies",
+        "folds-and-shifts/toy",
+        "kinds/number",
+        "kinds/tags",
+        "words-and-swaps/texts",
+    ],
 )
 def test_a_stored_search_still_opens_and_resumes(path, tmp_path):
     file = shutil.copytree(ROOT / "tests/stored", tmp_path / "stored") / f"{path}.yaml"
@@ -350,7 +358,7 @@ def test_a_stored_search_still_opens_and_resumes(path, tmp_path):
     assert found.best.id in fairsearch.render_report(found, format="html")
     spy = Spy()
     assert measured(search(file, pool=spy)) == measured(expected)
-    assert spy.jobs == []
+    assert {type(job).__name__ for job in spy.jobs} <= {"Encode"}  # The cache of vectors is not stored.
 
 
 def test_a_newer_format_is_refused(undisturbed, tmp_path):
