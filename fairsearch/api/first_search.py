@@ -134,8 +134,8 @@ def first_search(
         epochs=(epochs := int(np.clip(round(rows / 800), 20, 400))),
         turns=5 * epochs,  # As many steps as the other methods take.
         hidden=64 if rows < 20_000 else 128,
-        # Pairing holds the weights back too, so that their decay matters less.
-        linear=f"[{decays(0.1, 0.6) if sets else decays(0.03, 0.1, 0.4, 1.2)}]",
+        # The features of words let a model learn more by heart.
+        linear=f"[{decays(0.1, 0.6, 3) if has_texts else decays(0.03, 0.1, 0.4, 1.2)}]",
         network=f"[{decays(0.005, 0.04)}]",
         middle=decays(0.01),
         critic=decays(0.1),
