@@ -45,7 +45,7 @@ _PRONOUNS = _words("his her")
 
 GENDERED = re.compile(r"\b(?:s?he|him|his|hers?|(?:him|her)self|mrs?|ms|(?:wo)?man|boy|girl)\b", re.IGNORECASE)
 _WORD = re.compile(r"\w+")
-_NEXT = re.compile(r"\s+[\"“$#]?(\w+)(-?)(?:\s+(\w+))?")
+_NEXT = re.compile(r"\s+[\"“$#]?(\w+)(-?)")
 _ARTICLE = re.compile(r"\b(an?)(\s+)$", re.IGNORECASE)
 _POSSESSIVE = re.compile(r"(['’])(s?)(?!\w)", re.IGNORECASE)
 _VOWEL_SOUND = re.compile(r"(?!eu|uk|uni|uy|uga)[aeiou]|lgb", re.IGNORECASE)
@@ -60,9 +60,7 @@ class Place:
         self.before = _WORD.findall(text[max(0, start - _REACH) : start].lower())
         self.previous = self.before[-1] if self.before else ""
         following = _NEXT.match(text, end)
-        self.next, self.hyphen, self.after_next = (
-            (each.lower() for each in following.groups("")) if following else ("", "", "")
-        )
+        self.next, self.hyphen = (following[1].lower(), following[2]) if following else ("", "")
         self.joined = text.startswith("-", end)
 
     def is_noun(self) -> bool:
