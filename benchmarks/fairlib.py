@@ -43,7 +43,8 @@ def _contrastive(objective: str) -> list[Settings]:
     return [each | {"fcl_lambda_g": each["fcl_lambda_y"]} for each in points]
 
 
-_BALANCED = {"BT": "Reweighting", "BTObj": "stratified_y"}
+# fairlib's `stratified_y` is our rule by name, but overwrites the counts while it reads them, and so balances poorly.
+_BALANCED = {"BT": "Reweighting", "BTObj": "joint"}
 OURS = {
     "ce": grid(lr=SIX_RATES),
     "balanced": grid(lr=SIX_RATES),

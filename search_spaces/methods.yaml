@@ -11,7 +11,7 @@ space:
     batch_size: [64, 128, 256]
     hidden_layers: [1, 2]
   - {method: wfc, lr: &lr [2e-4, 1e-3, 5e-3], beta: [0.5, 1, 2, 5], clamp: [0.01, 0.03, 0.1], critic_lr: 5e-4}
-  - {method: inlp, lr: *lr, projections: [2, 3, 8], ridge: [0.1, 1], independence: [marginal, conditional]}
+  - {method: inlp, lr: *lr, projections: [2, 4, 8], ridge: [0.1, 1], independence: [marginal, conditional]}
   - {method: adv, lr: *lr, beta: [0.1, 0.3, 1, 3], diversity: [0, 1, 100]}
   - {method: fairbatch, lr: *lr, alpha: [0.003, 0.01, 0.03, 0.1], batch_size: [64, 128, 256]}
   - {method: eo_glb, lr: *lr, beta: [0.03, 0.1, 0.3, 1], batch_size: [64, 128, 256]}
