@@ -96,7 +96,7 @@ def _passing(
     check_on_test(entry.id, verdicts_of(results, entry, rule))
     entry.verdicts = verdicts_of(results, entry, results.rule.also(where, confidence))
     if (shown := entry.verdicts.headline).outcome not in ("pass", None):
-        log.warning("The verdict on %s, test rows included, is %s: %s", entry.id, shown.outcome, shown.reason)
+        log.warning("The verdict on %s, test rows included, is %s. %s", entry.id, shown.outcome, shown.reason)
     return entry
 
 

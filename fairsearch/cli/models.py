@@ -208,7 +208,7 @@ def audit(
         said = [*found.logged, *read] if isinstance(found, Audit) and beside_stderr else []
         show(terminal_audit(found, brief=format == "summary", said=said), output)
     if found.unmet:
-        raise FairsearchError(f"Not met: {'; '.join(found.unmet)}.")
+        raise FairsearchError(f"{'; '.join(found.unmet)}.")
 
 
 @contextmanager

@@ -19,6 +19,7 @@ from fairsearch.metrics.targets.classes import worst_group_accuracy
 Outcome = Literal["pass", "unknown", "fail"]
 OUTCOMES: tuple[Outcome, ...] = ("pass", "unknown", "fail")
 """From best to worst."""
+_IN_WORDS = {"pass": "is met", "unknown": "is not settled", "fail": "is not met"}
 
 # These are no gaps, but leave out the same rows as one.
 _RESTS_ON = {"worst_group_accuracy": "demographic_parity", "dto": "fairness", "fairness_corrected": "fairness"}
@@ -142,17 +143,23 @@ class Finding:
     interval: Interval | None = None
     """Where the requirement had to hold throughout one."""
     reason: str
-    """It follows the requirement, as in `fairness>=90, but it is 85.00`."""
+    where: str = ""
+    """Such as ` for 'sex'`."""
 
     def __str__(self) -> str:
-        return f"{self.requirement}, {self.reason}"
+        return f"{self.requirement} {self.judgement}"
+
+    @property
+    def judgement(self) -> str:
+        return f"{_IN_WORDS[self.outcome]}{self.where}: {self.reason}"
 
     @property
     def brief(self) -> str:
         return str(self) if self.value is not None else str(self).partition(". ")[0]
 
     def to_json(self) -> dict[str, Any]:
-        return vars(self) | {"requirement": str(self.requirement), "reason": str(self)}
+        figures = {"outcome": self.outcome, "value": self.value, "interval": self.interval}
+        return {"requirement": str(self.requirement), **figures, "reason": str(self)}
 
 
 @dataclass(frozen=True)
@@ -204,7 +211,7 @@ def judge(requirements: Sequence[Constraint], evidence: Evidence, confidence: fl
 def covering(parts: Mapping[str, Verdict]) -> Verdict:
     """One verdict with the findings of all `parts`, each under its name."""
     findings = [
-        replace(finding, reason=f"for {name}, {finding.reason}".replace(f"{name}, for ", f"{name} and ", 1))
+        replace(finding, where=f" for {name}{finding.where.replace(' for ', ' and ', 1)}")
         for name, part in parts.items()
         for finding in part.findings
     ]
@@ -231,31 +238,32 @@ def _find(requirement: Constraint, evidence: Evidence, confidence: float | None)
 
     holds, level = requirement.allows(value), confidence or (0.95 if evidence.needs_interval(score) else None)
     if value is None:
-        return finding("unknown", " ".join(["but it is undefined.", *evidence.blind_spots(score)[:1]]).rstrip("."))
+        return finding("unknown", " ".join(["the score is undefined.", *evidence.blind_spots(score)[:1]]).rstrip("."))
+    measured = f"the score is {value:.2f}"
     # DTO is relative to the other configurations, so it has no true value to be sure of.
     at_face_value = level is None or score == "dto"
     if at_face_value and not holds:
-        return finding("fail", f"but it is {value:.2f}")
+        return finding("fail", measured)
     blind_spots = evidence.blind_spots(score)
     harmless = evidence.harmless_cells(requirement) if blind_spots and at_face_value else []
     if blind_spots := [spot for spot in blind_spots if spot not in harmless]:
-        return finding("unknown", f"but its {value:.2f} shows too little. {' '.join(blind_spots[:3])}".rstrip("."))
+        return finding("unknown", f"{measured}, but it shows too little. {' '.join(blind_spots[:3])}".rstrip("."))
     for doubt in evidence.doubts(score) if holds else ():
         if not requirement.allows(doubt.value):
-            return finding("unknown", f"but its {value:.2f} leaves rows out. {doubt.reason}")
+            return finding("unknown", f"{measured}, but it leaves rows out. {doubt.reason}")
     if level is None or at_face_value:
-        return finding("pass", f"and it is {value:.2f}")
+        return finding("pass", measured)
     found = evidence.estimate(score)
     low, high = interval = found.interval(level)
     if low is None or high is None or found.corrected is None:
-        return finding("unknown", f"but its {value:.2f} has no interval")
-    measured = f"it is {value:.2f}, with a {100 * level:g}% interval of {low:.1f} to {high:.1f}"
+        return finding("unknown", f"{measured}, but it has no interval")
+    measured += f", with a {100 * level:g}% interval of {low:.1f} to {high:.1f}"
     if not (requirement.allows(low) or requirement.allows(high)):
-        return finding("fail", f"but {measured}", interval)
+        return finding("fail", measured, interval)
     if holds and requirement.allows(low) and requirement.allows(high):
-        return finding("pass", f"and {measured}", interval)
+        return finding("pass", measured, interval)
     # An interval narrows with the root of the rows. Very near the bound, no number of them is enough.
     margin = max(abs(found.corrected - requirement.bound), 0.1 * (high - low))
     reach = found.corrected - low if requirement.bound <= found.corrected else high - found.corrected
     needed = evidence.more_evidence(max(1.2, (reach / max(margin, 1e-9)) ** 2), score)
-    return finding("unknown", f"but {measured}. Settling that would take {needed}", interval)
+    return finding("unknown", f"{measured}. Settling that would take {needed}", interval)

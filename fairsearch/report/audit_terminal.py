@@ -40,7 +40,7 @@ def _verdict(verdict: Verdict) -> list[RenderableType]:
         return [Text("No verdict: nothing was required. --require sets a requirement.")]
     if len(verdict.findings) < 2:
         return [verdict_styled(f"Verdict: {verdict.outcome}. {verdict.reason}")]
-    reasons = (f"  {finding.outcome}: {finding}." for finding in verdict.findings)
+    reasons = (f"  {finding}." for finding in verdict.findings)
     return [verdict_styled(f"Verdict: {verdict.outcome}."), *_lines(reasons)]
 
 

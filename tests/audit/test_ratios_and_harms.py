@@ -123,7 +123,7 @@ def test_a_dozen_overlapping_identity_columns_are_audited_one_by_one():
     table["prediction"] = np.where(table["identity 7"] * rng.random(3000) > 0.5, 1, table.y)
     found = fairsearch.audit(table, label="y", sensitive=list(table)[:12], each=True, require="fairness>=90")
     assert list(found.to_json()["attributes"]) == list(table)[:12]
-    assert [reason.split(",")[1] for reason in found.unmet] == [" for 'identity 7'"]
+    assert [reason.split(":")[0] for reason in found.unmet] == ["fairness>=90 is not met for 'identity 7'"]
     assert found.scores == found.attributes["identity 7"].scores
     table["identity 7"] = 0
     found = fairsearch.audit(table, label="y", sensitive=list(table)[4:8], each=True, require="fairness>=90")

@@ -43,12 +43,12 @@ NURSES = cells(("nurse", "F", "nurse", 200), ("nurse", "M", "cook", 9), *(("cook
     [
         (NURSES, "unknown", "is 0 of 9, against 100%"),
         (cells((0, "F", 0, 50), (1, "F", 1, 50), (0, "M", 0, 60)), "unknown", "10 more rows of 1 / M"),
-        (many_classes([1]), "pass", "and it is 100.00"),
-        (many_classes([2]), "pass", "and it is 100.00"),
-        (many_classes([1, 1]), "pass", "and it is 100.00"),
+        (many_classes([1]), "pass", "is met: the score is 100.00"),
+        (many_classes([2]), "pass", "is met: the score is 100.00"),
+        (many_classes([1, 1]), "pass", "is met: the score is 100.00"),
         (many_classes([1] * 8), "unknown", "is 0 of 8, against 90%"),
         (many_classes([1] * 28), "unknown", "'X' is in no comparison"),
-        (UNFAIR, "fail", "fairness>=95, but it is 64.64."),
+        (UNFAIR, "fail", "fairness>=95 is not met: the score is 64.64."),
     ],
 )
 def test_a_blind_spot_blocks_a_pass_and_a_stray_row_does_not(rows, outcome, reason):
@@ -200,9 +200,9 @@ def test_an_audit_is_a_few_lines_unless_every_figure_is_asked_for(cli, tmp_path)
     UNFAIR.to_csv(tmp_path / "rows.csv", index=False)
     command = ["audit", "rows.csv", "--label", "y", "--sensitive", "g", "--positive", "1", "--require", "fairness>=90"]
     brief, whole = (cli(*command, *more, status=1).stdout for more in ([], ["--format", "table"]))
-    lines = [line for line in brief.splitlines() if line and not line.startswith(("Read ", "By "))]
+    lines = [line for line in brief.splitlines() if line and not line.startswith(("Read ", "The classes are ", "The groups by "))]
     starts = [
-        "Verdict: fail. fairness>=90, but it is 50.00.",
+        "Verdict: fail. fairness>=90 is not met: the score is 50.00.",
         "The accuracy is 87.5",
         "The recall gap for the class '1' is 50.0 points (fairness 50.0). The true gap is",
         "Served worst: g 'M'. In the class '1', the recall is 50.0 for 'M' (20 rows), against 100.0 for 'F' (20 rows).",

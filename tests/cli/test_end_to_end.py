@@ -85,7 +85,7 @@ def test_it_says_what_it_does_and_nothing_else(searched):
         r"\d+ of 900 texts were cut at the encoder's limit .*",
         r"The demonic model, from 300 rows, is [\d.]+% right on validation; the majority rate is [\d.]+%\.",
     ]
-    progress = r"(Encoding|Examining the finalists): \d+ of \d+|\d+%, \d+ trainings? done.*"
+    progress = r"(Encoding texts|Examining the finalists): \d+ of \d+|\d+%, \d+ trainings? done.*"
     lines = [line for line in done.stderr.splitlines() if not re.fullmatch(progress, line)]
     assert len(lines) == len(expected), lines
     assert all(map(re.fullmatch, expected, lines)), lines
@@ -212,7 +212,7 @@ def test_predict_then_audit_gives_the_recorded_scores_with_no_hub(searched, mode
     )
     assert {name: found[name] for name in recorded} == pytest.approx(recorded)
     cli(*audit, "--require", f"fairness>={int(found['fairness'])}")
-    assert "Not met: fairness>100" in cli(*audit, "--require", "fairness>100", status=1).stderr
+    assert "fairness>100 is not met" in cli(*audit, "--require", "fairness>100", status=1).stderr
 
 
 def test_the_model_answers_under_mlflow_models_serve(model):

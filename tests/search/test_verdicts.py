@@ -98,7 +98,7 @@ def test_the_test_rows_judge_the_winner_and_never_pick_another(
     assert ("Not recommended" in text) == (overall == "fail")
     if overall == "pass":
         assert fairsearch.choose(results).id == winner
-        assert (f"on the test rows it is {fairness}.00" in caplog.text) == (on_test == "unknown")
+        assert (f"on the test rows: the score is {fairness}.00" in caplog.text) == (on_test == "unknown")
         return
     with pytest.raises(FairsearchError, match=f"chose {winner}, and its verdict is {overall}.*on the test rows"):
         fairsearch.choose(results)
@@ -111,7 +111,7 @@ def test_test_rows_that_refute_reach_the_card_and_stop_an_export(tmp_path):
         row["job"] = row["job"] if row["gender"] == "F" else {"nurse": "surgeon", "surgeon": "nurse"}[row["job"]]
     space = {"method": "balanced", "lr": 0.02}
     results = search(write_search(tmp_path, rows, **ONE | {"space": space}), {"select.where": "fairness>=80"})
-    with pytest.raises(FairsearchError, match="on the test rows it is"):
+    with pytest.raises(FairsearchError, match="on the test rows: the score is"):
         fairsearch.export_model(results, tmp_path / "model", where="fairness>=80")
     card = (fairsearch.export_model(results, tmp_path / "model", id=results.best.id) / "README.md").read_text()
     assert card.index("**fail** on the test rows") < card.index("**pass** on validation")

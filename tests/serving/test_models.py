@@ -195,7 +195,7 @@ def test_an_audit_by_group_and_class():
         sensitive={"column": "age", "bins": [40]},
         require="fairness>=80, accuracy>=92.5",
     )
-    assert found.unmet == ["fairness>=80, but it is 78.79"]
+    assert found.unmet == ["fairness>=80 is not met: the score is 78.79"]
     cell = {
         "class": "1",
         "group": "40 and over",
@@ -209,6 +209,6 @@ def test_an_audit_by_group_and_class():
     unmeasurable = fairsearch.audit(
         table, label="y", prediction="guess", sensitive="age", min_cell=11, require="fairness>=0"
     )
-    assert unmeasurable.unmet == ["fairness>=0, but it is undefined"]
+    assert unmeasurable.unmet == ["fairness>=0 is not settled: the score is undefined"]
     with pytest.raises(InputError, match="no class in common"):
         fairsearch.audit(table.assign(guess="yes"), label="y", prediction="guess", sensitive="age")

@@ -59,7 +59,7 @@ def test_beside_the_gaps_with_weights_and_a_slice_that_is_too_small(model):
     found = fairsearch.audit(TABLE, model=folder, swaps=["gender", "age"], **options)
     assert found.to_json()["consistency"] == pytest.approx(100 * np.average(stays, weights=TABLE.w[:50]))
     assert found.by["small"].scores["consistency"] is None
-    assert "consistency>=0, for site 'small', but it is undefined" in found.unmet
+    assert "consistency>=0 is not settled for site 'small': the score is undefined" in found.unmet
     assert "The same text about another person" in audit_page(found, "table")
 
 

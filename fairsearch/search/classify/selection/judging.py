@@ -125,5 +125,5 @@ def refusal(entry: ClassifyConfiguration, verdict: Verdict) -> FairsearchError:
     wanted = " and ".join(map(str, requirements))
     return FairsearchError(
         f"No configuration is shown to meet {wanted} on validation. For the closest, {entry.id}, the verdict is "
-        f"{verdict.outcome}: {verdict.reason} To take it all the same, export it with --id and no --where."
+        f"{verdict.outcome}. {verdict.reason} To take it all the same, export it with --id and no --where."
     )

@@ -1,6 +1,5 @@
 """A model's verdicts: on the rows that chose it, on the rows that chose nothing, and what follows from both."""
 
-import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
@@ -51,9 +50,7 @@ class Verdicts:
         judged = [at for at, each in enumerate(findings) if each.requirement.score != "dto"]
         for at, found in zip(judged, self.test.findings, strict=False):
             if found.outcome in binding and worst([found.outcome, findings[at].outcome]) == found.outcome:
-                findings[at] = replace(
-                    found, reason=re.sub(r"(^|, )(and|but) ", r"\g<0>on the test rows ", found.reason, count=1)
-                )
+                findings[at] = replace(found, where=f"{found.where} on the test rows")
         return replace(self.validation, findings=findings)
 
 
@@ -61,7 +58,7 @@ def check_on_test(name: str, verdicts: Verdicts) -> None:
     """Refuse what validation has chosen, if the test rows do not allow it. Taking the next would let them choose."""
     if not (verdict := verdicts.overall).passed:
         raise FairsearchError(
-            f"The validation rows chose {name}, and its verdict is {verdict.outcome}: {verdict.reason} The test rows "
+            f"The validation rows chose {name}, and its verdict is {verdict.outcome}. {verdict.reason} The test rows "
             "never choose another model. To take this one all the same, export it with --id and no --where."
         )
 
