@@ -11,6 +11,7 @@ from fairsearch.report.grid import BLANK, Grid, points, span
 from fairsearch.report.terms import GAP_NAMES, MEANINGS, RATE_NAMES, measure_in_words
 
 _MOST_CELLS = 1000
+_PLURALS = {"class": "classes", "range": "label's ranges", "tag": "tags"}
 
 
 def what_was_read(audit: Audit) -> Iterator[str]:
@@ -20,22 +21,22 @@ def what_was_read(audit: Audit) -> Iterator[str]:
     lacking = "" if "label" in columns else " There is no true label, so only selection rates are compared."
     roles = "; ".join(f"{role} {listed(map(repr, names))}" for role, names in columns.items())
     yield f"Read {counted(reading.rows, 'row')}{f' in {audit.units:,} units' if audit.units else ''}: {roles}.{lacking}"
-    yield f"By {audit.measures.target.part}: {listed(map(repr, audit.classes), most=12)}."
+    yield f"The {_PLURALS[audit.measures.target.part]} are {listed(map(repr, audit.classes), most=12)}."
     for part in audit.attributes.values() or [audit]:
-        sizes = [f"{each['group']!r} ({each['rows']:,})" for each in part.by_group()]
-        yield f"By {_attribute(part)}: {listed(sizes, most=12)}.{' '.join(['', *_in_no_gap(part)])}"
+        sizes = [f"{each['group']!r} ({counted(each['rows'], 'row')})" for each in part.by_group()]
+        yield " ".join([f"The groups by {_attribute(part)} are {listed(sizes, most=12)}.", *_not_compared(part)])
     if reading.left_out:
-        yield f"In no figure: {listed(f'{size:,} with {what}' for what, size in reading.left_out.items())}."
+        yield f"Rows left out: {listed(f'{size:,} with {what}' for what, size in reading.left_out.items())}."
 
 
 def _attribute(audit: Audit) -> str:
     return " & ".join(audit.reading.columns["sensitive"]) if audit.reading else "group"
 
 
-def _in_no_gap(audit: Audit) -> Iterator[str]:
+def _not_compared(audit: Audit) -> Iterator[str]:
     for line in audit.by_group(left_out=True):
-        why = "their group is unknown" if line["group"] == LEFT_OUT[0] else "they were excluded on purpose"
-        yield f"{line['rows']:,} of {counted(int(audit.rows.sum()), 'row')} are in no gap: {why}."
+        why = "whose group is unknown" if line["group"] == LEFT_OUT[0] else "that you excluded"
+        yield f"The gap leaves out {counted(line['rows'], 'row')} {why}."
 
 
 def parts_of(audit: Audit, *, slices: bool = True) -> dict[str, Audit]:
@@ -178,7 +179,7 @@ def by_group(audit: Audit) -> Grid:
     caption = (
         ""
         if audit.selected is None
-        else f"A row is selected if it is given {audit.classes[audit.selected]!r}. A ratio of 80 is four fifths."
+        else f"Selected means the answer {audit.classes[audit.selected]!r}. The ratio is to the highest rate, in %."
     )
     return Grid(["group", *numeric], rows, numeric, caption)
 

@@ -107,7 +107,7 @@ def _rates(audit: Audit, gap: Gap, rate: Rate, bound: Constraint | None) -> Plot
             allowed = _allowed(low, high, gap, bound, scale) if bound else None
             note = f"ratio {100 * low / max(high, 1e-9):.1f}" if gap.is_ratio else f"gap {widths[label]:.1f}"
         panels.append(Panel(label=audit.classes[label], marks=marks, lines=lines, allowed=allowed, note=note))
-    caption = f"This is {MEANINGS[rate.name]}. A hollow mark rests on under {least} rows and is in no gap."
+    caption = f"This is {MEANINGS[rate.name]}. The gap leaves out hollow marks, which have under {least} rows."
     caption += " The widest gap comes first." * (len(panels) > 1)
     if bound:
         caption += f" The dashed box is as wide as the gap that {bound} allows"

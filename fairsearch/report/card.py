@@ -41,7 +41,7 @@ def model_card(model: dict[str, Any]) -> str:
         ],
         ["test rows", rate],
         f"The {rate} is {MEANINGS[target.rates[0].name]}. "
-        f"A cell with under {select['min_cell']} rows has none, and counts in no gap.",
+        f"A cell with under {select['min_cell']} rows has none, and is left out of the gap.",
     )
     settings = Grid(["setting", "value"], [[name, setting(value)] for name, value in model["params"].items()])
     notes = [

@@ -149,7 +149,7 @@ def _small_cells(results: ClassifyResults) -> Iterator[Caution]:
         cells = [f"{facts.classes[c]} / {facts.groups[g]} ({sizes[g, c]})" for g, c in np.argwhere(sizes < least)]
         if cells:
             yield Caution(
-                f"{len(cells)} of {sizes.size} {split} cells {how_small} and count in no gap: {listed(cells)}."
+                f"{len(cells)} of {sizes.size} {split} cells {how_small}, so the gap leaves them out: {listed(cells)}."
             )
 
 
