@@ -31,16 +31,16 @@ def check_has_column(plan: Plan, table: str, duties: str) -> None:
 
 
 def coverage(plan: Plan) -> Iterator[str]:
-    """Every protected attribute is either in a column that is measured, or named here as not."""
+    """Every protected attribute is in one of these columns, or else `omissions` names it."""
     for column, names in plan.columns.items():
         unused = "" if plain_name(column) in map(plain_name, plan.measured) else " It is not measured here."
-        yield f"{column!r} holds {' and '.join(names)}, protected by {plan.cite(plan.protecting(names))}.{unused}"
-    yield from _gaps(plan)
+        cited = plan.cite(plan.protecting(names))
+        yield f"The column {column!r} is taken for {' and '.join(names)}, protected by {cited}.{unused}"
 
 
-def _gaps(plan: Plan) -> Iterator[str]:
+def omissions(plan: Plan) -> Iterator[str]:
     if plan.missing:
-        yield f"Protected, but in no column, so not measured: {listed(plan.missing, most=100)}."
+        yield f"The law also protects {listed(plan.missing, most=100)}, which no column holds. That is not measured."
     if plan.is_cut:
         yield "The duties were cut short by --top, so some are missing here. Extract them again without it."
 
@@ -109,7 +109,7 @@ class AuditSetup:
 
     def explaining(self, audit: Audit) -> PlannedAudit:
         own = {each.name: getattr(audit, each.name) for each in fields(audit)}
-        own["warnings"] = [*_gaps(self._plan), *audit.warnings]  # Beside the verdict, which does not cover them.
+        own["warnings"] = [*omissions(self._plan), *audit.warnings]  # Beside the verdict, which does not cover them.
         of_first = [f"The evidence for each duty is that of {audit.name!r} alone."] * bool(audit.models)
         return PlannedAudit(**own, plan=self._plan, choices=self._choices + of_first)
 
@@ -119,7 +119,7 @@ def swap_reasons(plan: Plan, used: Collection[str]) -> Iterator[str]:
         if name in used:
             yield f"The swaps of the set {name} test {plan.cite(citations)}."
     if unused := [name for name in plan.swaps if name not in used]:
-        yield f"Not swapped, for want of such words in the texts, are the sets {listed(unused, most=7)}."
+        yield f"These sets are not swapped, since the texts have none of their words: {listed(unused, most=7)}."
 
 
 def _names_measure(plan: Plan) -> str:

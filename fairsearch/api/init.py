@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from fairsearch.api.duties import check_has_column, coverage, duties_section
+from fairsearch.api.duties import check_has_column, coverage, duties_section, omissions
 from fairsearch.api.first_marks import Marks
 from fairsearch.api.first_repair import Repair
 from fairsearch.api.first_search import first_search
@@ -117,7 +117,7 @@ def init(
     source = f"path: {json.dumps(os.path.relpath(table, path.parent), ensure_ascii=False)}"
     comments = [f"# {line}" for remark in remarks for line in textwrap.wrap(one_line(remark), 110)]
     data = "\n".join(f"  {line}" for line in [source, *lines, *comments])
-    cited, of_duties = (duties_section(plan), list(coverage(plan))) if plan else ("", [])
+    cited, of_duties = (duties_section(plan), [*coverage(plan), *omissions(plan)]) if plan else ("", [])
     write_atomically(path, _START.format(name=json.dumps(name_from(path.stem)), data=data) + search.text + cited)
     return Draft(
         path=path,

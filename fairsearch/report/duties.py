@@ -34,7 +34,7 @@ def terminal_duties(audit: Audit, *, brief: bool) -> list[RenderableType]:
         none = sum(not each.figures for each in duties)
         whole = sum(bool(each.figures) and not each.unchecked for each in duties)
         part = len(duties) - whole - none
-        tally = f"Of the duties, this audit has evidence for {whole}, for a part of {part}, and nothing for {none}."
+        tally = f"Duties measured: {whole}. Partly measured: {part}. Not checked: {none}."
         return [*parts, Text(f"{tally} {NOTE}")]
     for title, grid in grids(audit, most=_MOST_CHARACTERS).items():
         table = grid.to_rich()

@@ -121,7 +121,7 @@ def test_duties_choose_the_sensitive_columns_and_reach_the_model_card(tmp_path):
     rows = rows.assign(group=rows.index % 2, ApplicantAge=rows.index % 50, religion=rows.index % 7)
     draft, file = written(rows, tmp_path, duties=duties_file(tmp_path, "sex", "age", "religion", "race"))
     assert [attribute.column for attribute in file.data.sensitive] == ["gender", "ApplicantAge"]
-    assert "Protected, but in no column, so not measured: race." in draft.findings
+    assert "The law also protects race, which no column holds. That is not measured." in draft.findings
     assert any(line.startswith("'religion' is protected too") for line in draft.findings)
     small = {"space": {"method": "ce"}, "search": {"seeds": 1}, "select": {"finalists": 0}, "model": {"epochs": 3}}
     results = search(draft.path, small | {"model.lr": 0.03, "model.hidden": 8})

@@ -95,7 +95,8 @@ def test_an_audit_gives_the_three_tables_each_with_its_provision(audit):
     ratios = [found["attributes"]["gender"]["fairness"], found["attributes"]["race"]["fairness"], found["fairness"]]
     assert ratios == pytest.approx([100 * 40 / 65, 100 * (35 / 90) / (70 / 110), 100 * 0.25 / 0.8])
     assert found["plan"]["missing"] == {"height": ["rule.md §2(a)", "rule.md §2(b)", "rule.md §3"]}
-    assert (found["verdict"], found["warnings"][0]) == (None, "Protected, but in no column, so not measured: height.")
+    assert (found["verdict"], "protects height, which no column holds" in found["warnings"][0]) == (None, True)
+    assert plain_text(terminal_audit(audit)).count("which no column holds") == 1
 
 
 def test_each_duty_has_its_evidence_or_is_not_checked(audit, folder):
@@ -144,6 +145,6 @@ def test_a_model_is_also_tested_with_the_swaps_that_its_texts_allow(folder):
     options = {"label": "hired", "column": "cv", "duties": folder / "duties.json"}
     found = fairsearch.audit(folder / "table.csv", model=model, **options).to_json()
     assert [(each["set"], each["texts"]) for each in found["swaps"]["sets"]] == [("gender", 207)]
-    assert found["plan"]["choices"][-1].endswith("are the sets names, ethnicity.")
+    assert found["plan"]["choices"][-1].endswith("none of their words: names, ethnicity.")
     (ban,) = (each for each in found["duties"] if each["citation"] == "rule.md §2(a)")
     assert ban["evidence"][-1].startswith("swapping the words of gender changes")
