@@ -77,8 +77,9 @@ def warning_styled(warning: str) -> Text:
 
 
 def plain_text(renderable: RenderableType) -> str:
+    """Each sentence stays on one line, for grep and for the reader's own wrapping. Only a table's cells wrap."""
     out = io.StringIO()
-    Console(file=out, width=_PLAIN_WIDTH, color_system=None, force_jupyter=False).print(renderable)
+    Console(file=out, width=_PLAIN_WIDTH, color_system=None, force_jupyter=False).print(renderable, soft_wrap=True)
     return "".join(line.rstrip() + "\n" for line in out.getvalue().splitlines())
 
 
