@@ -52,19 +52,20 @@ class Display(Watcher):
 
     def progress(self, label: str, done: int, total: int) -> None:
         text = f"{done:,} of {total:,}"
-        self._update(label, _bar(label, done / max(total, 1), text), f"{label}: {text}")
+        line = f"{label}: {text}" if label == self.last_line[0] else f"{label}..."
+        self._update(label, _bar(label, done / max(total, 1), text), line)
         if done >= total:
             self._clear()
 
     def standings(self, standings: Standings) -> None:
         results, view = standings.results, view_of(standings.results)
         left = "" if standings.seconds_left is None else f", about {duration(standings.seconds_left)} left"
-        text = f"{standings.share_done:.0%}, {counted(standings.trainings, 'training')} done{left}"
+        text = f"{standings.share_done:.0%}, {counted(standings.trainings, 'training')} done{left}; {standings.doing}"
         parts = [_bar(results.name, standings.share_done, text), Text(view.headline(results))]
         if leaders := results.ranked()[:_LEADERS]:
             parts.append(view.leaderboard(results, leaders).to_rich())
-        leader = f"; leader {results.best.id}" if results.best else ""
-        self._update(results.name, Group(*parts), f"{text}. {view.headline(results)}{leader}")
+        leader = f" The best so far is {results.best.id}." if results.best else ""
+        self._update(f"{results.name} {standings.doing}", Group(*parts), f"{text}.{leader}")
 
     def finished(self, results: Results) -> None:
         self._clear()

@@ -79,7 +79,8 @@ class OwnAnswers(LabelColumn):
             warn(
                 f"{rows}, so the present model's answers stand in. On those rows, performance is agreement with that "
                 "model, and only selection rates and consistency can show it to be unfair."
-                + " Write [] for a row that truly has no tags." * isinstance(self.column, TagColumn)
+                + " Write [] for a row that truly has no tags."
+                * isinstance(self.column, TagColumn)
             )
 
 

@@ -84,7 +84,7 @@ class Encoder:
             rows = longest_first[done : done + max(1, budget // max(1, lengths[longest_first[done]]))]
             vectors[rows] = self._encode_batch([texts[row] for row in rows])
             done += len(rows)
-            progress("Encoding", done, len(texts))
+            progress("Encoding texts", done, len(texts))
         return Encoded(vectors, lengths > self.reach)
 
     def tokens(self, texts: Sequence[str]) -> list[list[int]]:

@@ -39,6 +39,7 @@ class Driver:
         self.cost_done = self.cost_planned = 0.0
         self.ranked = 0
         """The trainings at the last report."""
+        self.doing = ""
         self.scoring: Scoring
 
     def run(self) -> Results:
@@ -69,6 +70,7 @@ class Driver:
         if not packs:
             return
         self.waiting.extend(packs)
+        self.doing = self.task.doing(packs[0])
         # A few packs wait at the cluster, so that no worker idles while the driver writes.
         window = 2 * self.pool.hardware().workers
         self.report()
@@ -166,7 +168,9 @@ class Driver:
             left = max(0.0, min(left, 60 * self.task.max_minutes - self.seconds()))
         trainings = self.ledger.count_trainings()
         self.watcher.standings(
-            Standings(results=results, trainings=trainings, share_done=done / total, seconds_left=left)
+            Standings(
+                results=results, trainings=trainings, share_done=done / total, seconds_left=left, doing=self.doing
+            )
         )
         self.track(results)
         # The first report also opens MLflow's store, which says nothing of how long the next will take.

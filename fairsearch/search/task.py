@@ -36,6 +36,8 @@ class Standings:
     trainings: int
     share_done: float
     seconds_left: float | None
+    doing: str = ""
+    """The work under way, such as `fine-tuning the encoder`."""
 
 
 class Watcher:
@@ -77,6 +79,9 @@ class Task(Protocol):
 
     def cost(self, pack: Pack) -> float:
         """In any unit that is in proportion to time."""
+
+    def doing(self, pack: Pack) -> str:
+        """What its job does, in a few words."""
 
     def expected_cost(self) -> float:
         """Of the whole search, as far as that is known."""

@@ -200,7 +200,11 @@ def test_an_audit_is_a_few_lines_unless_every_figure_is_asked_for(cli, tmp_path)
     UNFAIR.to_csv(tmp_path / "rows.csv", index=False)
     command = ["audit", "rows.csv", "--label", "y", "--sensitive", "g", "--positive", "1", "--require", "fairness>=90"]
     brief, whole = (cli(*command, *more, status=1).stdout for more in ([], ["--format", "table"]))
-    lines = [line for line in brief.splitlines() if line and not line.startswith(("Read ", "The classes are ", "The groups by "))]
+    lines = [
+        line
+        for line in brief.splitlines()
+        if line and not line.startswith(("Read ", "The classes are ", "The groups by "))
+    ]
     starts = [
         "Verdict: fail. fairness>=90 is not met: the score is 50.00.",
         "The accuracy is 87.5",

@@ -85,7 +85,7 @@ def test_it_says_what_it_does_and_nothing_else(searched):
         r"\d+ of 900 texts were cut at the encoder's limit .*",
         r"The demonic model, from 300 rows, is [\d.]+% right on validation; the majority rate is [\d.]+%\.",
     ]
-    progress = r"(Encoding texts|Examining the finalists): \d+ of \d+|\d+%, \d+ trainings? done.*"
+    progress = r"(Encoding texts|Examining the finalists)(\.\.\.|: \d+ of \d+)|\d+%, \d+ trainings? done.*"
     lines = [line for line in done.stderr.splitlines() if not re.fullmatch(progress, line)]
     assert len(lines) == len(expected), lines
     assert all(map(re.fullmatch, expected, lines)), lines

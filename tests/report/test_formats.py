@@ -3,6 +3,7 @@ import io
 
 import pytest
 from markdown_it import MarkdownIt
+from rich.text import Text
 from support import search, toy_rows, write_search
 
 import fairsearch
@@ -57,6 +58,10 @@ def test_users_text_stays_text(text):
         "'" * text.startswith("=") + text,
         "-1.5",
     ]
+
+
+def test_a_long_sentence_stays_on_one_line():
+    assert plain_text(Text("A word. " * 50)).count("\n") == 1
 
 
 def test_latex_is_escaped():

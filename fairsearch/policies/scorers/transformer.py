@@ -41,7 +41,7 @@ class Transformer(SentenceScorer):
         embeddings = Embeddings(sentences, model=fingerprint, **self.settings.options)
         shards, done = embeddings.missing_shards(), 0
         for shard in shards:
-            self.supplies.progress("Encoding", done, total := sum(map(len, shards)))
+            self.supplies.progress("Encoding texts", done, total := sum(map(len, shards)))
             embeddings.add(shard, self.encoder.encode(shard))
-            self.supplies.progress("Encoding", done := done + len(shard), total)
+            self.supplies.progress("Encoding texts", done := done + len(shard), total)
         return embeddings.collect().vectors

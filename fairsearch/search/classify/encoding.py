@@ -73,10 +73,10 @@ class Encoding:
         embeddings = self.embeddings(texts)
         if shards := embeddings.missing_shards():
             folder, done, total = self.shared(pool), 0, len(shards.rows)
-            progress("Encoding", done, total)
+            progress("Encoding texts", done, total)
             for index, encoded in run_all(pool, (Encode(shard, folder, self.settings) for shard in shards)):
                 embeddings.add(shards[index], encoded)
-                progress("Encoding", done := done + len(encoded.vectors), total)
+                progress("Encoding texts", done := done + len(encoded.vectors), total)
         vectors, truncated = embeddings.on_disk()
         if cut := int(truncated.sum()):
             counts = f"{cut:,} of {len(texts):,}"

@@ -167,6 +167,9 @@ class ClassifyTask:
         params = self.ledger.configurations[pack.members[0]]
         return len(pack.members) * self.stages.of(params).cost(params, pack.until)
 
+    def doing(self, pack: Pack) -> str:
+        return self.stages.of(self.ledger.configurations[pack.members[0]]).doing
+
     def expected_cost(self) -> float:
         return self.stages.expected_cost()
 

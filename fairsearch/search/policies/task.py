@@ -136,6 +136,9 @@ class PoliciesTask:
     def cost(self, pack: Pack) -> float:
         return 1.0
 
+    def doing(self, pack: Pack) -> str:
+        return "scoring"
+
     def expected_cost(self) -> float:
         return len(self.file.variants)
 

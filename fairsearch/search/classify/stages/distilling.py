@@ -27,6 +27,8 @@ EPOCHS = 1
 
 
 class Distilling(FineTuning):
+    doing = "making the winner into one network"
+
     def propose(self, ledger: ClassifyLedger, *, out_of_time: bool) -> Wanted:
         if out_of_time or not ((tuning := self.file.encoder.finetune) and tuning.distil):
             return {}

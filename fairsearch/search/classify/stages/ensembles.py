@@ -14,6 +14,8 @@ from fairsearch.search.records import Pack, PackResult, Params
 
 
 class Ensembles(Stage):
+    doing = "averaging the best models"
+
     def propose(self, ledger: ClassifyLedger, *, out_of_time: bool) -> Wanted:
         return once_each(self._means(leaders_before(Origin.MEAN, ledger))) if self.file.select.ensemble else {}
 

@@ -34,6 +34,8 @@ _STEPS_FOR_A_TEXT = 10
 
 
 class FineTuning(Stage):
+    doing = "fine-tuning the encoder, which is slow"
+
     def __init__(self, file: ClassifyFile, *, rows: int) -> None:
         super().__init__(file)
         self.layer_cost = _STEPS_FOR_A_TEXT * rows

@@ -30,6 +30,8 @@ _AIMED = "aimed"
 
 
 class Shifts(Stage):
+    doing = "shifting the best models' scores"
+
     def propose(self, ledger: ClassifyLedger, *, out_of_time: bool) -> Wanted:
         return once_each(self._shifts(leaders_before(Origin.SHIFTED, ledger))) if self.file.select.adjust else {}
 

@@ -67,6 +67,8 @@ class Context:
 class Stage(ABC):
     """It keeps no state: what it asks for follows from the ledger, so a resumed search makes the same choices."""
 
+    doing = "training"
+
     def __init__(self, file: ClassifyFile) -> None:
         self.file = file
 
