@@ -35,7 +35,7 @@ def coverage(plan: Plan) -> Iterator[str]:
     for column, names in plan.columns.items():
         unused = "" if plain_name(column) in map(plain_name, plan.measured) else " It is not measured here."
         cited = plan.cite(plan.protecting(names))
-        yield f"The column {column!r} is taken for {' and '.join(names)}, protected by {cited}.{unused}"
+        yield f"The column {column!r} holds the attribute {' and '.join(names)}, protected by {cited}.{unused}"
 
 
 def omissions(plan: Plan) -> Iterator[str]:

@@ -38,7 +38,7 @@ def what_test_shows(dataset: Dataset) -> list[str]:
         return [f"{start} Too few of them share a {rows.target.part} and a known group to confirm any fairness."]
     shown = replace(found, measured=found.at_best).interval()[0] or 0
     lines = [
-        f"{start} On so many, even a perfectly fair model measures a fairness of about {found.at_best:.0f}. "
+        f"{start} With that many, even a perfectly fair model measures a fairness of about {found.at_best:.0f}. "
         f"With 95% confidence, expect them to confirm no more than fairness>={math.floor(shown)}."
     ]
     small = np.argwhere(right[ROWS, :-1] < measures.min_cell)

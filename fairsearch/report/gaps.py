@@ -50,7 +50,7 @@ def served_worst(
     widths = np.nan_to_num(spreads(compared)).round(6)
     # Of two classes, the selection rates are equally far apart in both.
     label = max(range(len(widths)), key=lambda label: (widths[label], label == favoured))
-    if not widths[label]:
+    if widths[label] < 0.1:  # The two rates would print alike.
         return
     rate, values = max(
         zip(gap.rates, compared[..., label], strict=True), key=lambda of: np.nanmax(of[1]) - np.nanmin(of[1])

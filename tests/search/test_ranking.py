@@ -104,6 +104,6 @@ def test_warnings_of_a_lost_class_small_cells_and_a_weak_demonic_model(tmp_path)
     add(ledger, 0, [(80, 99)], hits=[[100, 40], [100, 40], [0, 0]])
     add(ledger, 1, [(90, 60)], method="ce")
     warnings = " ".join(fairsearch.load_results(tmp_path).warnings)
-    assert "recall of 'surgeon' (90% to 40%). Giving up on a class looks fair; constrain" in warnings
+    assert "recall of 'surgeon' (from 90% to 40%). Giving up on a class looks fair; constrain" in warnings
     assert "4 of 4 test cells have under 10 rows" in warnings
     assert "near chance" in warnings
