@@ -191,14 +191,15 @@ def test_adaptive_strategies_go_where_the_requirement_is_met(name):
 
 
 def test_fairness_that_only_lowers_the_better_served_is_named(tmp_path):
-    def warnings(folder, hits):
+    def warnings(folder, hits, before=((99, 99), (80, 80))):
         ledger = made_up(folder)
         add(ledger, 0, [(88, 99)], hits=[*hits, [0, 0]])
-        add(ledger, 1, [(90, 80)], method="ce", hits=[[99, 99], [80, 80], [0, 0]])
+        add(ledger, 1, [(90, 80)], method="ce", hits=[*before, [0, 0]])
         return " ".join(fairsearch.load_results(folder).warnings)
 
     assert "only by serving the better-served groups worse" in warnings(tmp_path / "down", [[80, 80], [80, 80]])
     assert "only by serving" not in warnings(tmp_path / "up", [[88, 88], [88, 88]])
+    assert "only by serving" not in warnings(tmp_path / "level", [[88, 88], [88, 88]], [[99, 99], [99, 99]])
 
 
 @pytest.mark.parametrize(("hits", "winner"), [(87, "ce"), (70, "wfc")])

@@ -78,8 +78,8 @@ def _not_shown(results: ClassifyResults) -> Iterator[Caution]:
         )
     elif results.rule.estimated:
         yield Caution(
-            "Most rows' groups are guessed, so every fairness here is an estimate. The ranking's are too high if the "
-            "guess is poor; the finalists' intervals are corrected for that with the rows that have a label."
+            "Most rows' groups are guessed, so every fairness here is an estimate. A poor guess makes it too high. "
+            "Only the finalists' intervals are corrected for that, with the rows that have a label."
         )
     if results.best and results.verdict.outcome not in ("pass", None):
         text = f"The winner's verdict is {results.verdict.outcome}, so `export` takes it only with --id."
@@ -90,10 +90,10 @@ def _serves_worse(results: ClassifyResults) -> Iterator[Caution]:
     if results.best and results.assessment and (found := results.assessment.worse_served):
         lines = [
             f"{each.part!r} {'in texts that name' if each.named else 'in the group'} {each.who!r} "
-            f"({each.baseline:.0f}% to {each.winner:.0f}% of {each.rows:,} rows)"
+            f"(from {each.baseline:.0f}% to {each.winner:.0f}%, {each.rows:,} rows)"
             for each in found
         ]
-        text = f"The winner serves some people much worse than the baseline. Recall falls for {listed(lines, most=4)}."
+        text = f"For some people, the winner's recall is far below the baseline's: {listed(lines, most=3)}."
         yield Caution(text, about_winner=True)
 
 
@@ -108,7 +108,7 @@ def _levelled_down(results: ClassifyResults) -> Iterator[Caution]:
         true_positive_rates(counts_of(entry, "validation"), results.rule.measures.min_cell).mean(0)
         for entry in (results.best, results.baseline)
     )
-    classes = np.flatnonzero((~np.isnan(before)).sum(0) >= 2)
+    classes = np.flatnonzero(np.fmax.reduce(before) > np.fmin.reduce(before))  # Else none was served better.
     if results.rule.measures.positive is not None:
         classes = classes[classes == results.rule.measures.positive]
     if not len(classes):
@@ -129,7 +129,7 @@ def _lost_class(results: ClassifyResults) -> Iterator[Caution]:
     if results.best and results.baseline and _has_recall(results):
         after, before = (recalls(counts_of(entry, "validation")).mean(0) for entry in (results.best, results.baseline))
         lost = [
-            f"{results.header.facts.classes[label]!r} ({before[label]:.0f}% to {after[label]:.0f}%)"
+            f"{results.header.facts.classes[label]!r} (from {before[label]:.0f}% to {after[label]:.0f}%)"
             for label in np.flatnonzero((after <= before / 2) & (before > 0))
         ]
         if lost:
