@@ -20,6 +20,8 @@ class GuessedEvidence(Evidence):
     labelled: int
     corrected: np.ndarray | None
     """See `correction.correct`; None if that has not been worked out for this model."""
+    is_test: bool = False
+    """`fairsearch label` never asks about these rows."""
 
     def estimate(self, score: str) -> Estimate:
         if score in self.given or not self.rests_on_groups(score):
@@ -32,8 +34,8 @@ class GuessedEvidence(Evidence):
     def blind_spots(self, score: str = "fairness") -> list[str]:
         if self.rests_on_groups(score) and self.labelled < LEAST_LABELS:
             return [
-                f"The groups are guessed, and {self.labelled or 'no'} rows have a sensitive label to check the guess. "
-                "It takes about 100 or more; for a search, `fairsearch label` chooses the rows."
+                f"The groups are guessed, and {self.labelled or 'none'} of these rows have a sensitive label. Checking "
+                f"the guess takes about 100. {self._how_to_label}."
             ]
         if self.rests_on_groups(score) and self.corrected is None:
             return ["The groups are guessed, and only finalists are checked against the labels (select.finalists)."]
@@ -47,4 +49,10 @@ class GuessedEvidence(Evidence):
             return super().more_evidence(factor, score)
         if (needed := about(factor * self.labelled)) >= self.measures.target.rows(self.counts[0]).sum():
             return "a sensitive label for nearly every row, and perhaps more rows"
-        return f"about {needed:,} sensitive labels in all, or fewer if `fairsearch label` chooses the rows"
+        return f"about {needed:,} sensitive labels in all. {self._how_to_label}"
+
+    @property
+    def _how_to_label(self) -> str:
+        if self.is_test:
+            return "Sheets never hold test rows, so audit the model on new rows that have such labels"
+        return "In a search, `fairsearch label` chooses the rows that help most"

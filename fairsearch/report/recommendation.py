@@ -17,10 +17,11 @@ from fairsearch.search.records import Scores
 
 
 def verdict_lines(results: ClassifyResults) -> list[str]:
-    """Validation chose the winner, so its verdict is news only if it is no pass, or the only one."""
+    """Validation chose the winner, so its pass is no news, unless the test rows lack the labels to judge."""
     test, validation = results.test_verdict, results.verdicts.validation
     lines = [f"Verdict on the test rows: {test.outcome}. {test.reason}"] if test.outcome else []
-    if validation.outcome and not (lines and validation.outcome == "pass"):
+    stands_in = results.rule.estimated and test.outcome == "unknown"
+    if validation.outcome and (stands_in or not lines or validation.outcome != "pass"):
         lines.append(f"Verdict on the validation rows: {validation.outcome}. {validation.reason}")
     return lines or ["No verdict: nothing was required. select.where sets a requirement."]
 

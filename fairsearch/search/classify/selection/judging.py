@@ -74,9 +74,8 @@ def evidence_of(results: ClassifyResults, entry: ClassifyConfiguration, split: s
     if (labels := results.header.facts.labels) is None:
         return plain
     by_seed = entry.assessment.corrections.get(split) if entry.assessment else None
-    return GuessedEvidence(
-        **vars(plain), labelled=labels.rows[split], corrected=np.mean(by_seed, 0) if by_seed else None
-    )
+    corrected = np.mean(by_seed, 0) if by_seed else None
+    return GuessedEvidence(**vars(plain), labelled=labels.rows[split], corrected=corrected, is_test=split == "test")
 
 
 def verdicts_of(results: ClassifyResults, entry: ClassifyConfiguration, rule: Rule) -> Verdicts:
