@@ -102,7 +102,7 @@ for (const table of all("table")) {
 
 // A table whose narrowest layout is too wide gets smaller type. If that is not enough, it scrolls or is stacked.
 const PAPER = 900; // A sheet's width, in proportion to the smaller type of printed tables.
-function fit(room, { mayScroll = false, mostShrunk = 1 }) {
+function fit(room, { mayScroll = false, mostShrunk }) {
   for (const table of all("table")) {
     table.classList.remove("stacked");
     table.style.cssText = "width: min-content; font-size: 13.5px";
@@ -114,8 +114,7 @@ function fit(room, { mayScroll = false, mostShrunk = 1 }) {
 function fitScreen() {
   if (matchMedia("print").matches) return;
   const room = document.querySelector("h1").offsetWidth;
-  if (innerWidth > 700) fit(room - 20, { mayScroll: true, mostShrunk: 0.85 }); // Less a scroll bar.
-  else fit(room, {});
+  fit(room - 20, { mayScroll: innerWidth > 700, mostShrunk: 0.85 }); // Less a scroll bar, or what type rounds up.
 }
 for (const type of ["resize", "toggle", "afterprint"]) addEventListener(type, fitScreen, true);
 fitScreen();
