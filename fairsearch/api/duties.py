@@ -117,7 +117,7 @@ class AuditSetup:
 def swap_reasons(plan: Plan, used: Collection[str]) -> Iterator[str]:
     for name, citations in plan.swaps.items():
         if name in used:
-            yield f"The swaps of the set {name} test {plan.cite(citations)}."
+            yield f"Swapping the words of the set {name} gives evidence for {plan.cite(citations)}."
     if unused := [name for name in plan.swaps if name not in used]:
         yield f"These sets are not swapped, since the texts have none of their words: {listed(unused, most=7)}."
 

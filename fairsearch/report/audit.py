@@ -153,11 +153,12 @@ def differences(audit: Audit) -> Grid:
 
 
 def overall(audit: Audit) -> Grid:
+    intervals = {audit.measures.name_of(score): ends for score, ends in audit.intervals.items()}
     rows = [
         [
             name,
             points(score),
-            span(audit.intervals.get(name)),
+            span(intervals.get(name)),
             points(100 - score if score is not None and name in GAP_NAMES else None),
         ]
         for name, score in audit.scores.items()
@@ -179,7 +180,7 @@ def by_group(audit: Audit) -> Grid:
     caption = (
         ""
         if audit.selected is None
-        else f"Selected means the answer {audit.classes[audit.selected]!r}. The ratio is to the highest rate, in %."
+        else f"Selected means the answer {audit.classes[audit.selected]!r}. A ratio of 80 is four fifths."
     )
     return Grid(["group", *numeric], rows, numeric, caption)
 

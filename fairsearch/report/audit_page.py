@@ -55,7 +55,8 @@ def _bound_on(audit: Audit, score: str) -> Constraint | None:
 
 
 def _overview(parts: dict[str, Audit], score: str) -> Plot:
-    panels, title = [], next(iter(parts.values())).measures.name_of(score)
+    panels, measure = [], next(iter(parts.values())).measures.name_of(score)
+    title = f"fairness ({measure})"
     for name, part in parts.items():
         value, bound = part.scores.get(score), _bound_on(part, score)
         ends = part.intervals.get(score, [None, None])
@@ -107,11 +108,12 @@ def _rates(audit: Audit, gap: Gap, rate: Rate, bound: Constraint | None) -> Plot
             allowed = _allowed(low, high, gap, bound, scale) if bound else None
             note = f"ratio {100 * low / max(high, 1e-9):.1f}" if gap.is_ratio else f"gap {widths[label]:.1f}"
         panels.append(Panel(label=audit.classes[label], marks=marks, lines=lines, allowed=allowed, note=note))
-    caption = f"This is {MEANINGS[rate.name]}. The gap leaves out hollow marks, which have under {least} rows."
+    caption = f"The {scale.label} is {MEANINGS[rate.name]}."
+    caption += f" The gap leaves out hollow marks, which have under {least} rows." * bool((rows < least).any())
     caption += " The widest gap comes first." * (len(panels) > 1)
     if bound:
         caption += f" The dashed box is as wide as the gap that {bound} allows"
-        caption += ", which holds for all the lines together and not for each." if len(panels) > 1 else "."
+        caption += ". One line may be wider, since all of them are judged together." if len(panels) > 1 else "."
     legend = {series(group): name for group, name in enumerate(audit.groups)}
     return Plot(
         title=f"The {scale.label} of each group",

@@ -49,10 +49,8 @@ def leaderboard(results: ClassifyResults, entries: list[ClassifyConfiguration], 
         settings = [entry.search or BLANK for _ in searches] + [setting(entry.params.get(name)) for name in columns]
         rows.append([place(entry), entry.id, *numbers, *(settings or [describe(entry, varied)])])
     caption = "DTO is the distance to the best performance and the best fairness of any configuration"
-    if results.rule.swapped:
-        caption += ", and to a consistency of 100; lower is better. * nothing else is better at the first two."
-    else:
-        caption += "; lower is better. * nothing else is better at both."
+    caption += ", and to a consistency of 100" * bool(results.rule.swapped)
+    caption += "; lower is better. A * means that no other is better in both performance and fairness."
     if "lowest_recall" in guards:
         caption += f" Lowest recall is the worst {results.rule.measures.target.part}'s, on validation."
     if results.best and results.best.confirmation:
@@ -79,7 +77,7 @@ def outcome(results: ClassifyResults) -> Grid:
         rows += line(f"test {measure_in_words(name)}", [_with_spread(each, "test", name) for each in entries.values()])
     costs = [each.assessment for each in entries.values()]
     rows += line("size, MB", [points(each.megabytes if each else None) for each in costs])
-    rows += line("time a row, ms", [points(each.milliseconds if each else None, 2) for each in costs])
+    rows += line("time per row, ms", [points(each.milliseconds if each else None, 2) for each in costs])
     majority = points(results.assessment.leakage_majority if results.assessment else None)
     rows += line(f"leakage (majority {majority})", [_leakage(entry) for entry in entries.values()])
     header = [*entries, *["present model"] * bool(present)]
@@ -94,7 +92,7 @@ def _ties(results: ClassifyResults) -> str:
 
 
 def finalists_table(results: ClassifyResults) -> Grid | None:
-    numbers = [f"test {measure_name(results)}", f"test {fairness_name(results)}", "MB", "ms a row"]
+    numbers = [f"test {measure_name(results)}", f"test {fairness_name(results)}", "MB", "ms per row"]
     rows = [
         [
             place(entry),

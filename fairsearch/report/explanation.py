@@ -28,7 +28,7 @@ def sentences(explanation: Explanation) -> Iterator[str]:
     if cell.may_be_luck:
         yield f"This gap of {cell.gap:.1f} points is small enough to be luck."
     if not explanation.terms:
-        yield "No word or phrase goes with it more than luck would have it."
+        yield "No word or phrase goes with it beyond luck."
         if explanation.basis == "association" and not cell.may_be_luck:
             yield "A word that comes with a whole group, as a pronoun does, can be tested only with `audit --model`."
     elif explanation.basis == "association":
@@ -47,8 +47,9 @@ def grid(explanation: Explanation) -> Grid:
         sides = [cell for size, rate in zip(term.rows, term.rates, strict=True) for cell in (f"{size:,}", points(rate))]
         checked = [points(term.removal), "yes" if term.confirmed else "not shown"] * is_checked
         rows.append([term.term, *sides, points(term.points), *checked])
-    caption = "Of the rows that hold the words. The gap is narrower by its part without those rows; parts may overlap."
-    caption += " When deleted: how much narrower it is if the model reads them without the words." * is_checked
+    caption = "Each line is for the rows that hold the words. Its part is how much the gap narrows without them."
+    caption += " Parts may overlap."
+    caption += " When deleted: how much it narrows if only the words are removed." * is_checked
     return Grid(["words", *numeric, *["a cause"] * is_checked], rows, numeric, caption)
 
 

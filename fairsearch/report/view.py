@@ -3,6 +3,7 @@
 from collections import Counter
 from typing import Protocol
 
+from fairsearch.errors import counted
 from fairsearch.report.grid import Grid, setting
 from fairsearch.search.classify.lineage import is_unmoved
 from fairsearch.search.results import Configuration, Results
@@ -43,4 +44,5 @@ def tally(results: Results) -> str:
     # Until a search ends, a configuration that lacks seeds or epochs may yet get them.
     words = {} if results.finished else {"stopped": "partly trained"}
     statuses = Counter(words.get(entry.status, entry.status) for entry in results.configurations)
-    return ", ".join(f"{count:,} {status}" for status, count in statuses.items()) or "no results yet"
+    each = ", ".join(f"{count:,} {status}" for status, count in statuses.items())
+    return f"{counted(statuses.total(), 'configuration')} ({each})" if each else "no results yet"

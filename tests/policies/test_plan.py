@@ -65,8 +65,8 @@ def test_init_takes_the_laws_columns_and_measure_and_shifts_nothing(folder):
     for words in (
         "measure impact_ratio: rule.md §1(a)(1)(i)",
         "intersection by rule.md §1(a)(1)(iii)",
-        "not measured: height",
-        "the set gender test rule.md §1(a)(1)(i)",
+        "protects height, which no column holds",
+        "the set gender gives evidence for rule.md §1(a)(1)(i)",
         "govern employment (rule.md §1(a)",
     ):
         assert words in said

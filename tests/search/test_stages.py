@@ -217,7 +217,7 @@ def test_a_fine_tuned_winner_ships_as_one_network_with_test_scores_of_its_own(ti
     for entry, model in ((student, small), (teacher, large)):
         files = [*model.folder.glob("*.safetensors"), *model.folder.glob("encoder/*")]
         assert entry.details["megabytes"] == pytest.approx(sum(each.stat().st_size for each in files) / 1e6)
-    assert "ms a row" in fairsearch.render_report(results, format="html")
+    assert "ms per row" in fairsearch.render_report(results, format="html")
     assert f"one network, trained to give the scores of {teacher.id}" in (small.folder / "README.md").read_text()
     assert search(file, runs=tmp_path, pool=(spy := Spy())).best.id == student.id
     assert not spy.jobs
