@@ -62,6 +62,6 @@ def _on_processors(
     cost = f"about {duration(seconds + each)} on this machine"  # Distilling takes about as long as one leader.
     if seconds > _AFFORDABLE_SECONDS:
         finding = f"Training the encoder's top layers would take {cost}, so it is left out; see `finetune` in the file."
-        return [f"# {line}  # usually a clearly better model, but takes {cost}"], finding
+        return [f"# {line}  # may give a better model, but takes {cost}"], finding
     finding = f"Training the encoder's top layers will take {cost}. To skip it, add --set encoder.finetune=false."
     return [f"# Trains its top layers, which takes {cost}. Remove the line to skip that.", line], finding

@@ -80,11 +80,15 @@ def export_model(
     chosen = choose_model(
         search, id=id, where=where, seed=seed, partial=partial, confidence=confidence, progress=progress
     )
+    write_for_mlflow(chosen, folder)
+    log.info("Wrote %s: %s.", folder, chosen)
+    return folder
+
+
+def write_for_mlflow(chosen: ChosenModel, folder: Path) -> None:
     with new_folder(folder) as whole:
         save_flavor(whole)
         chosen.write(whole)
-    log.info("Wrote %s: %s.", folder, chosen)
-    return folder
 
 
 def choose_model(

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from contextlib import closing
 from pathlib import Path
 
-from fairsearch.api.models import export_model
+from fairsearch.api.models import choose_model, write_for_mlflow
 from fairsearch.api.publish import publish
 from fairsearch.api.results import UNPACKED, Search, load_results
 from fairsearch.errors import FairsearchError, InputError
@@ -43,11 +43,11 @@ def register_model(
     fetched = (results.folder / ARCHIVE).exists()  # From mlflow:RUN_ID, so its runs are there already.
     is_temporary = fetched or (results.folder / UNPACKED).exists()
     store = Store.choose(Path("runs") if is_temporary else results.folder.absolute().parent, None)
+    chosen = choose_model(
+        results, id=id, where=where, seed=seed, partial=partial, confidence=confidence, progress=progress
+    )
     with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch) / "model"
-        export_model(
-            results, folder, id=id, where=where, seed=seed, partial=partial, confidence=confidence, progress=progress
-        )
+        write_for_mlflow(chosen, folder := Path(scratch) / "model")
         logged = results if fetched else _logged(results, store, progress)
         if (run_id := logged.find(load_model(folder).description["id"]).mlflow_run_id) is None:
             raise FairsearchError(f"{results.name} has no runs in {store}, so nothing was registered.")
@@ -58,7 +58,7 @@ def register_model(
             version = register(store, run_id, folder, name)
         except Exception as error:  # MLflow lets its databases' and HTTP libraries' errors through.
             raise FairsearchError(f"Cannot register {name!r} in {store}: {store.cause(error)}") from None
-    log.info("Registered models:/%s/%s in %s.", name, version, store)
+    log.info("Registered models:/%s/%s in %s. It is %s.", name, version, store, chosen)
     return f"models:/{name}/{version}"
 
 
