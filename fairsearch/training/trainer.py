@@ -99,7 +99,7 @@ class Trainer:
             validation, test = folds.held_out_counts(classifiers)[0], folds.test_counts(classifiers)[0]
             return Trained(**vars(own), validation=validation, test=test)
 
-        return [each and counted(each) for each in self.checkpoints()]
+        return [counted(each) if each else None for each in self.checkpoints()]
 
     def _live(self, until: int) -> list[int]:
         return [i for i, member in enumerate(self.members) if member.epoch < until and not self.has_ended(member)]
