@@ -50,13 +50,13 @@ KILL_ONCE = """
 import os, pathlib, signal, sys
 if any("default_worker" in argument for argument in sys.orig_argv):
     from fairsearch.training.trainer import Trainer
-    results, killed = Trainer.results, pathlib.Path(__file__).with_name("killed")
+    checkpoints, killed = Trainer.checkpoints, pathlib.Path(__file__).with_name("killed")
     def sabotaged(self):
         if not killed.exists():
             killed.touch()
             os.kill(os.getpid(), signal.SIGKILL)
-        return results(self)
-    Trainer.results = sabotaged
+        return checkpoints(self)
+    Trainer.checkpoints = sabotaged
 """
 
 

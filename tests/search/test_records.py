@@ -102,7 +102,7 @@ def test_a_missing_setting_gets_its_default_and_an_unknown_one_is_not_written_ov
 def test_cautions_about_the_winner_are_told_from_those_about_the_data(tmp_path):
     ledger = made_up(tmp_path, facts={"warnings": ["One.", "Two."]})
     add(ledger, 0, [(80, 99)], hits=[[100, 40], [100, 40], [0, 0]])
-    add(ledger, 1, [(90, 60)], method="ce")
+    add(ledger, 1, [(90, 60)], method="ce", hits=[[100, 100], [100, 85], [0, 0]])
     cautions = fairsearch.load_results(tmp_path).cautions
     about_winner = [each.text for each in cautions if each.about_winner]
     assert ["'surgeon'" in about_winner[0], "fairer only by serving" in about_winner[1]] == [True, True]

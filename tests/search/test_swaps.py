@@ -118,7 +118,9 @@ def test_one_network_learns_its_teachers_consistency_too(file, tmp_path):
     results = search(file, {"encoder.finetune": tuning, "model.epochs": 1, "model.n_d": 1}, runs=tmp_path)
     assert results.best.origin.name == "DISTILLED"
     assert results.best.test["consistency"] == pytest.approx(by_hand(results, results.best, tmp_path / "m"), abs=0.6)
-    assert results.best.test["consistency"] > 90
+    teacher = results.find(results.best.params["distils"])
+    assert results.best.test["consistency"] == pytest.approx(teacher.test["consistency"], abs=3)
+    assert results.best.test["consistency"] > results.baseline.test["consistency"] + 10
 
 
 @pytest.mark.parametrize(("gain", "cost", "wins"), [(1, 0, True), (1, 0.1, False), (0.2, -1, False)])
