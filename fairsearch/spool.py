@@ -7,7 +7,8 @@ are mapped, so the system keeps in memory as much of them as it has room for.
 import mmap
 import tempfile
 import weakref
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice, pairwise
 from typing import Any, TypeAlias, overload
@@ -21,13 +22,16 @@ _TEXTS_AT_A_TIME = 1 << 13
 
 
 class Spool:
-    """A file that is written from start to end, and then read as an array."""
+    """A file that is written once, and then read as an array."""
 
     def __init__(self) -> None:
         self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
         weakref.finalize(self, self._file.close)
 
-    def add(self, values: np.ndarray | bytes) -> None:
+    def add(self, values: np.ndarray | bytes, at: int | None = None) -> None:
+        """After what was added last, or `at` that byte."""
+        if at is not None:
+            self._file.seek(at)
         rest = memoryview(values if isinstance(values, bytes) else values.ravel().view(np.uint8).data)
         try:
             while rest:
@@ -43,12 +47,27 @@ class Spool:
         return np.frombuffer(content, dtype)
 
 
-def unload(values: Any) -> None:
-    """Stop counting a mapped array's pages as this process's. They stay in the system's cache, and can be read on."""
-    while isinstance(values, np.ndarray | memoryview):
-        values = values.base if isinstance(values, np.ndarray) else values.obj
-    if isinstance(values, mmap.mmap) and memoryview(values).readonly:
-        values.madvise(mmap.MADV_DONTNEED)
+class Mapped:
+    """The file behind an array. For an array that has none, nothing is done."""
+
+    def __init__(self, values: Any) -> None:
+        while isinstance(values, np.ndarray | memoryview):
+            values = values.base if isinstance(values, np.ndarray) else values.obj
+        is_file = isinstance(values, mmap.mmap) and memoryview(values).readonly
+        self._advise: Callable[[int], None] = values.madvise if is_file else lambda advice: None
+
+    def unload(self) -> None:
+        """Stop counting its pages as this process's. They stay in the system's cache, and can be read on."""
+        self._advise(mmap.MADV_DONTNEED)
+
+    @contextmanager
+    def scattered(self) -> Iterator[None]:
+        """For rows that lie far apart. The system would read hundreds of neighbours from disk with each."""
+        self._advise(mmap.MADV_RANDOM)
+        try:
+            yield
+        finally:
+            self._advise(mmap.MADV_NORMAL)
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,7 +113,29 @@ class Vectors:
 
     def slices(self) -> Iterator[slice]:
         """Of as many rows as are read at a time."""
-        return slices(len(self), max(1, _VALUES_AT_A_TIME // self.shape[1]))
+        return slices(len(self), self._at_a_time)
+
+    def gathered(self) -> "Vectors":
+        """The same, in a table in which each of the `slices` lies together. Going through them then reads a disk once.
+
+        The old table is read from start to end, and each vector joins those of its slice.
+        """
+        if len(self) <= (size := self._at_a_time):
+            return self
+        spool, rows, ends = Spool(), np.empty_like(self.rows), np.arange(0, len(self), size)
+        as_stored = np.argsort(self.rows, kind="stable")
+        for at in self.slices():
+            (vectors,), slice_of = chunks_of(self[as_stored[at]]), as_stored[at] // size
+            for index in np.unique(slice_of):
+                own = np.flatnonzero(slice_of == index)
+                spool.add(vectors[own], at=ends[index] * vectors[0].nbytes)
+                rows[as_stored[at][own]] = ends[index] + np.arange(len(own))
+                ends[index] += len(own)
+        return Vectors(spool.mapped(self.table.dtype).reshape(self.shape), rows)
+
+    @property
+    def _at_a_time(self) -> int:
+        return max(1, _VALUES_AT_A_TIME // self.shape[1])
 
 
 Matrix: TypeAlias = Vectors | np.ndarray
@@ -107,7 +148,7 @@ def chunks_of(vectors: Matrix) -> Iterator[np.ndarray]:
         return
     for rows in vectors.slices():
         yield np.asarray(vectors[rows])
-        unload(vectors.table)
+        Mapped(vectors.table).unload()
 
 
 @dataclass(frozen=True, eq=False)
@@ -158,7 +199,7 @@ class Texts(Sequence[str]):
         for at in slices(len(self), _TEXTS_AT_A_TIME):
             rows = self.rows[at]
             yield from map(self._between, self.starts[rows].tolist(), self.starts[rows + 1].tolist())
-            unload(self.content)
+            Mapped(self.content).unload()
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Texts | list) and list(self) == list(other)

@@ -20,7 +20,7 @@ import cloudpickle
 import numpy as np
 
 from fairsearch.errors import FairsearchError
-from fairsearch.spool import slices, unload
+from fairsearch.spool import Mapped, slices
 from fairsearch.storage import build_once, cache_folder, fingerprint, fingerprint_files
 
 _LARGE_BYTES, _PIECE_BYTES = 1 << 16, 1 << 25
@@ -50,7 +50,7 @@ class Stored:
                 with (folder / str(number)).open("wb") as file:
                     for piece in slices(len(part), _PIECE_BYTES):
                         file.write(part[piece])
-                        unload(part)
+                        Mapped(part).unload()
 
         stored = cls(scratch / f"{secrets.token_hex(8)}.shared")
         try:

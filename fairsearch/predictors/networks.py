@@ -24,7 +24,7 @@ from fairsearch.training.tuning import Tuning, distil, vectors_of
 # A model names its classifier apart from its method, so that most plug-in methods are not needed to predict.
 CLASSIFIERS = Registry("classifier", Classifier, {"standard": Classifier, "gated": GatedClassifier})
 
-_BLOCK = 1 << 15
+_BLOCK = 1 << 13
 """Rows that all folds score before the next are read, so that a table on disk is read once."""
 
 
@@ -58,10 +58,11 @@ class Network(Predictor):
             return self.run(vectors, groups)
         scores = np.empty((len(vectors), self.shapes[-1][1]), self.weights.dtype)
         for block in slices(len(vectors), _BLOCK):
+            part = vectors[block]
             for fold, own in enumerate(inputs.folds):
                 if len(rows := own[slice(*np.searchsorted(own, [block.start, block.stop]))]):
                     at = to_tensor(rows, vectors.device)
-                    scores[rows] = self.run(vectors[at], None if groups is None else groups[at], fold)
+                    scores[rows] = self.run(part[at - block.start], None if groups is None else groups[at], fold)
         return scores
 
 

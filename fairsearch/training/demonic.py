@@ -4,7 +4,6 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 
 import numpy as np
-import torch
 from torch import Tensor
 
 from fairsearch.metrics.attributes import Groups
@@ -13,6 +12,7 @@ from fairsearch.metrics.membership import UNKNOWN, Membership
 from fairsearch.metrics.rows import Rows
 from fairsearch.spool import Matrix, Vectors, chunks_of
 from fairsearch.training.evaluation import logits_of
+from fairsearch.training.feed import Joined
 from fairsearch.training.graphs import Epochs
 from fairsearch.training.methods.ce import CrossEntropy
 from fairsearch.training.problem import GroupSource, Placed, Problem, Split, demonic_source, to_tensor
@@ -70,7 +70,8 @@ def _run(model: Classifier, split: Split, signals: Collection[str]) -> GroupSour
     def chunks() -> Iterator[Tensor]:
         return (part for chunk in chunks_of(vectors) for part in to_tensor(chunk).split(_CHUNK))
 
-    groups, hard_label = attribute.guesses(torch.cat([logits_of(model, chunk) for chunk in chunks()]).numpy())
+    logits = Joined(len(vectors), (logits_of(model, chunk) for chunk in chunks())).whole
+    groups, hard_label = attribute.guesses(logits.numpy())
     found: dict[str, Matrix] = {"hard_label": hard_label} if "hard_label" in signals else {}
     for name in set(signals) - found.keys():
         depth = layer_index(name, HIDDEN_LAYERS) + 1

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from fairsearch.training.feed import Source, chunk_rows
+from fairsearch.training.feed import Joined, Source, chunk_rows
 from fairsearch.training.method import Method
 from fairsearch.training.stack import Classifier
 
@@ -26,12 +26,12 @@ def run_chunks(classifier: Classifier, inputs: Source, groups: Tensor | None = N
 
 def predict(classifier: Classifier, inputs: Source, groups: Tensor | None = None) -> Tensor:
     """[P, rows]: each member's class for each row."""
-    return torch.cat([logits.argmax(2) for _, logits in run_chunks(classifier, inputs, groups)], dim=1)
+    return Joined(len(inputs), (logits.argmax(2) for _, logits in run_chunks(classifier, inputs, groups)), 1).whole
 
 
 def logits_of(classifier: Classifier, inputs: Source, groups: Tensor | None = None) -> Tensor:
     """[rows, C]: the mean over the members, which here are the folds of one model."""
-    return torch.cat([logits.mean(0) for _, logits in run_chunks(classifier, inputs, groups)])
+    return Joined(len(inputs), (logits.mean(0) for _, logits in run_chunks(classifier, inputs, groups))).whole
 
 
 def outputs_on(method: Method, classifier: Classifier, split: str) -> Iterator[Tensor]:
@@ -48,11 +48,16 @@ def evaluate(method: Method, classifier: Classifier, split: str) -> np.ndarray:
 def evaluate_folds(methods: Sequence[Method], classifiers: Sequence[Classifier], split: str) -> list[np.ndarray]:
     """The same for each fold. They go through their rows in step, so that a table on disk is read once for all."""
     streams = (_decisions(method, classifier, split) for method, classifier in zip(methods, classifiers, strict=True))
+    rows = [method.data.problem.rows[split] for method in methods]
+    decisions = [Joined(len(own), dim=1) for own in rows]
+    for chunks in zip_longest(*streams):
+        for joined, chunk in zip(decisions, chunks, strict=True):
+            if chunk is not None:
+                joined.add(chunk)
     counts = []
-    for method, chunks in zip(methods, zip(*zip_longest(*streams), strict=True), strict=True):
-        decisions = torch.cat([chunk for chunk in chunks if chunk is not None], dim=1)
-        members = (each if each.dtype != torch.int16 else each.long() for each in decisions)
-        counts.append(np.stack([method.data.problem.rows[split].tally(each.numpy()) for each in members]))
+    for own, joined in zip(rows, decisions, strict=True):
+        members = (each if each.dtype != torch.int16 else each.long() for each in joined.whole)
+        counts.append(np.stack([own.tally(each.numpy()) for each in members]))
     return counts
 
 

@@ -1,14 +1,14 @@
 """How vectors get from a node's one copy of them to the device that trains."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import TypeAlias
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from fairsearch.spool import slices
+from fairsearch.spool import Mapped, slices
 
 # Values that are fetched at a time: a CPU's cache, or a small part of a GPU's memory.
 _CHUNK_VALUES = {"cpu": 1 << 20, "cuda": 1 << 24}
@@ -23,11 +23,14 @@ class Feed:
     """Some rows of a table of vectors. Indexing gives them as a tensor on the device.
 
     The table is on that device if it has room. Otherwise it stays on the host, and rows are sent as they are needed.
+    Go through many rows by slices, since a disk reads ahead only for those.
     """
 
-    def __init__(self, table: Tensor, rows: Tensor | None, device: torch.device, dtype: torch.dtype) -> None:
+    def __init__(
+        self, table: Tensor, rows: Tensor | None, device: torch.device, dtype: torch.dtype, file: Mapped
+    ) -> None:
         """`rows` are where the `table` is. None stands for all."""
-        self.table, self.rows, self.device, self.dtype = table, rows, device, dtype
+        self.table, self.rows, self.device, self.dtype, self.file = table, rows, device, dtype, file
         self.shape = len(table if rows is None else rows), table.shape[1]
         self.is_streamed = table.device.type != device.type
         self._staged: dict[int, tuple[Tensor, Tensor]] = {}
@@ -56,7 +59,8 @@ class Feed:
 
     def _read(self, rows: Tensor) -> Tensor:
         flat = rows.flatten() if self.rows is None else self.rows.index_select(0, rows.flatten())
-        found = self.table.index_select(0, flat)
+        with self.file.scattered():
+            found = self.table.index_select(0, flat)
         return found if rows.dim() == 1 else found.unflatten(0, rows.shape)
 
 
@@ -70,6 +74,26 @@ def chunk_rows(inputs: Source) -> int:
 
 def chunks(inputs: Source) -> Iterator[Tensor]:
     return (inputs[rows] for rows in slices(len(inputs), chunk_rows(inputs)))
+
+
+class Joined:
+    """The results of chunks as one tensor, whose dimension `dim` runs over the `rows`.
+
+    Collecting them for `torch.cat` can cost gigabytes: each small result pins the freed memory of a large chunk.
+    """
+
+    whole: Tensor
+
+    def __init__(self, rows: int, parts: Iterable[Tensor] = (), dim: int = 0) -> None:
+        self.rows, self.dim, self.done = rows, dim, 0
+        for part in parts:
+            self.add(part)
+
+    def add(self, part: Tensor) -> None:
+        if not self.done:
+            self.whole = part.new_empty(*part.shape[: self.dim], self.rows, *part.shape[self.dim + 1 :])
+        self.whole.narrow(self.dim, self.done, part.shape[self.dim]).copy_(part)
+        self.done += part.shape[self.dim]
 
 
 def moments(inputs: Source) -> tuple[Tensor, Tensor]:

@@ -14,7 +14,7 @@ from fairsearch.metrics.consistency import Pairs, changed
 from fairsearch.metrics.measures import Measures
 from fairsearch.metrics.membership import Index, Membership
 from fairsearch.metrics.rows import Rows
-from fairsearch.spool import Matrix, Vectors
+from fairsearch.spool import Mapped, Matrix, Vectors
 from fairsearch.training.feed import Feed, moments
 from fairsearch.training.guesser import Guesser
 
@@ -224,7 +224,7 @@ class Placed:
             self._tables[id(table)] = table, to_tensor(table, device, self.dtype)
         placed = self._tables[id(table)][1]
         picked = None if rows is None else to_tensor(rows) if placed.is_cpu else self.tensor(rows)
-        return Feed(placed, picked, self.device, self.dtype)
+        return Feed(placed, picked, self.device, self.dtype, Mapped(table))
 
     def tensor(self, array: Matrix) -> torch.Tensor:
         """One of the problem's own arrays, whole. It must not be written to."""

@@ -10,12 +10,12 @@ import torch
 from torch import Tensor
 
 from fairsearch.metrics.targets import Target
-from fairsearch.training.feed import Source, chunks
+from fairsearch.training.feed import Joined, Source, chunks
 
 
 def held_near(head: Tensor, inputs: Source, truth: Tensor, target: Target, hold: Tensor) -> tuple[Tensor, Any]:
     """The truth and the target to train with. `head` is [D + 1, O], and `hold` [P]."""
-    scores = torch.cat([chunk @ head[:-1] + head[-1] for chunk in chunks(inputs)])
+    scores = Joined(len(inputs), (chunk @ head[:-1] + head[-1] for chunk in chunks(inputs))).whole
     both = torch.cat([scores, truth.view(len(scores), -1).to(scores.dtype)], 1)
     return both, _Held(target, hold.view(-1, 1), head.shape[1])
 

@@ -3,7 +3,9 @@
 import errno
 import hashlib
 import pickle
+import re
 from collections import Counter, defaultdict
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -13,10 +15,11 @@ from hypothesis import strategies as st
 
 from fairsearch import spool
 from fairsearch.cluster.jobs import InProcess, run_all, run_in_order
+from fairsearch.cluster.sharing import Stored
 from fairsearch.data import splits
 from fairsearch.errors import FairsearchError
 from fairsearch.search.classify.groups.fitting import _mean
-from fairsearch.spool import Spool, Texts, Vectors
+from fairsearch.spool import Mapped, Spool, Texts, Vectors
 from fairsearch.storage import digest_array
 
 
@@ -91,6 +94,31 @@ def test_vectors_on_disk_act_as_the_array_does():
     np.testing.assert_allclose(vectors @ weights, array @ weights)
     assert (vectors[:0] @ weights).shape == (0, 2)
     assert _mean(vectors).tobytes() == array.mean(0).tobytes()
+
+
+@pytest.mark.parametrize("size", [10, 11, 999, 1000])
+def test_gathered_vectors_are_the_same_and_lie_slice_by_slice(size, monkeypatch):
+    monkeypatch.setattr("fairsearch.spool._VALUES_AT_A_TIME", 30)
+    rng = np.random.default_rng(0)
+    array, rows = rng.normal(size=(900, 3)).astype("f"), rng.integers(900, size=size)
+    gathered = Vectors.of([array])[rows].gathered()
+    np.testing.assert_array_equal(gathered, array[rows])
+    assert size == 10 or (gathered.rows // 10 == np.arange(size) // 10).all()
+
+
+def test_a_shared_table_is_not_read_ahead_while_scattered_rows_are_picked(tmp_path):
+    stored = Stored.of(Vectors.of([np.ones((10_000, 8))]), tmp_path)
+    vectors = stored.get()
+
+    def is_random():
+        start = vectors.table.ctypes.data
+        return (
+            "rr" in re.search(rf"^{start:x}-.*?^VmFlags:(.*?)$", Path("/proc/self/smaps").read_text(), re.M | re.S)[1]
+        )
+
+    with Mapped(vectors.table).scattered():
+        assert is_random()
+    assert not is_random()
 
 
 def test_a_full_disk_is_named():

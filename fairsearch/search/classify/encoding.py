@@ -83,7 +83,7 @@ class Encoding:
             log.info(
                 "%s texts were cut at the encoder's limit (encoder.max_length: %s).", counts, self.settings.max_length
             )
-        return self.with_words(texts, vectors), truncated
+        return self.with_words(texts, vectors.gathered()), truncated
 
     def learn_words(self, texts: Sequence[str], vectors: Vectors, store: ArrayFolder, earlier: str | None) -> None:
         """A search keeps the features that it began with. `earlier` is their fingerprint."""

@@ -247,6 +247,8 @@ def _read(
     """A table without sensitive labels takes its groups from the demonic data, whose examples are returned too."""
     labels = partial(OwnAnswers, original, file.data) if original else None
     dataset = load_dataset(file.data, needs_groups=not file.demonic.is_foreign, weight=weight, labels=labels)
+    if isinstance(dataset.inputs, Vectors):
+        dataset = replace(dataset, inputs=dataset.inputs.gathered())
     if dataset.rows.membership.labelled.any():
         return file, dataset, None
     other = foreign_examples(file.demonic, file, dataset)
