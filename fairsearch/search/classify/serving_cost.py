@@ -1,8 +1,10 @@
 """What each finalist would cost to serve: its size, and its time for a row."""
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -10,7 +12,7 @@ from fairsearch.cluster.jobs import Shared, Worker, run_all
 from fairsearch.config.data import EncoderSection
 from fairsearch.encoders.encoder import Encoder
 from fairsearch.encoders.files import used_files
-from fairsearch.predictors import Inputs
+from fairsearch.predictors import Inputs, Tuned
 from fairsearch.predictors.files import to_files
 from fairsearch.predictors.predictor import Arrays
 from fairsearch.search.classify.entries import ClassifyResults
@@ -55,20 +57,28 @@ class Weigh:
 
     def __call__(self, worker: Worker) -> dict[str, dict[str, float]]:
         """By id, the fields of `FinalistAssessment`."""
-        vectors = to_tensor(self.problem.get().splits["test"].vectors[:SAMPLE])
-        rows, folder = len(self.texts) or len(vectors), self.folder.get() if self.folder else None
+        rows, tested = len(self.texts) or SAMPLE, self.problem.get().splits["test"].vectors
+        vectors, folder = to_tensor(tested[np.arange(rows) % len(tested)]), self.folder.get() if self.folder else None
         encoder = Encoder(folder, words=self.words.get(), **self.settings.options) if folder else None
         shared = sum(file.stat().st_size for file in used_files(folder, self.settings.pooling)) if folder else 0
         shared += sum(each.nbytes for each in self.words.get().values())
+        # Timed once, since its noise would otherwise tell apart models that cost the same.
+        encoding = _seconds(encoder.encode, self.texts) if encoder else 0.0
         groups, found = to_tensor(np.zeros(rows, int)), {}
         for stored in self.finalists:
             stored.restore(self.problem, worker)
             predictor = stored.predictor()
-            inputs = Inputs(encoded=None if encoder else vectors, texts=self.texts, encoder=encoder, groups=groups)
-            with one_thread():
-                started = time.process_time()
-                predictor.scores(inputs)
-                seconds = time.process_time() - started
+            if any(isinstance(part, Tuned) for part in predictor.walk()):
+                seconds = _seconds(predictor.scores, Inputs(texts=self.texts, encoder=encoder, groups=groups))
+            else:
+                seconds = encoding + _seconds(predictor.scores, Inputs(encoded=vectors, groups=groups))
             size = shared + sum(map(len, to_files(predictor)[1].values()))
             found[stored.id] = {"megabytes": size / 1e6, "milliseconds": 1000 * seconds / rows}
         return found
+
+
+def _seconds(run: Callable[[Any], object], inputs: object) -> float:
+    with one_thread():
+        started = time.process_time()
+        run(inputs)
+        return time.process_time() - started
