@@ -11,17 +11,16 @@ from fairsearch.config.audit import AuditColumns
 from fairsearch.data.classes import Labels, read_classes
 from fairsearch.data.groups import renamed
 from fairsearch.data.labels import Answers, label_column, required_numbers
-from fairsearch.data.predictions import CODE, PredictionTable
+from fairsearch.data.predictions import CODE, Columns, PredictionTable
 from fairsearch.errors import InputError, suggest
 from fairsearch.metrics.sample import Scores
 from fairsearch.metrics.targets import Classes, Decisions, target_of
 from fairsearch.notices import warn
 from fairsearch.tables.cells import Cells
 from fairsearch.tables.codes import with_names
+from fairsearch.tables.numbers import PlainNumbers
 from fairsearch.tables.rows import TableRows
 from fairsearch.tables.values import key_of, number_meant
-
-Columns = dict[str, Cells]
 
 
 class ClassPredictions(PredictionTable):
@@ -36,8 +35,12 @@ class ClassPredictions(PredictionTable):
         for name in self.columns.prediction:
             cells = renamed(self._without_missing(rows.cells(name), name), self.columns.map)
             self.predicted[name] = rows.named(cells, name, *label)
-        self.scored = {name: self._without_missing(rows.cells(name), name) for name in self.columns.score}
-        return self.predicted | self.scored, self.texts
+        self.scored = {name: self._scores_in(name) for name in self.columns.score}
+        return {**self.predicted, **self.scored}, self.texts
+
+    def _scores_in(self, column: str) -> Cells | PlainNumbers:
+        plain = None if self.columns.missing_in(column) else self.rows.plain_numbers(column)
+        return plain or self._without_missing(self.rows.cells(column), column)
 
     def _read_labels(self, positive: str | None) -> Labels:
         """Without a true label, the classes are those of the predictions."""
@@ -100,8 +103,11 @@ class ClassPredictions(PredictionTable):
             )
             self.predictions, label = {name: (each == label).astype(CODE) for name, each in self.predictions.items()}, 1
         given = self.columns.threshold
-        for (name, texts), threshold in zip(self.scored.items(), cycle(given or [0.5])):
-            values = required_numbers(self.rows, texts, name, self.kept)
+        for (name, cells), threshold in zip(self.scored.items(), cycle(given or [0.5])):
+            if isinstance(cells, PlainNumbers):
+                values = cells.values if len(self.kept) == len(self.rows) else cells.values[self.kept]
+            else:
+                values = required_numbers(self.rows, cells, name, self.kept)
             if not given and (values.min() < 0 or values.max() > 1):
                 raise InputError(
                     f"{self.rows.name}: the scores in {name!r} run from {values.min():g} to {values.max():g}. "

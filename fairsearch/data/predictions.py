@@ -26,7 +26,7 @@ from fairsearch.metrics.sample import Sample, Scores
 from fairsearch.notices import warn
 from fairsearch.tables.cells import Cells
 from fairsearch.tables.codes import with_names
-from fairsearch.tables.numbers import parse_number
+from fairsearch.tables.numbers import PlainNumbers, parse_number
 from fairsearch.tables.parts import parts_of
 from fairsearch.tables.rows import TableRows
 from fairsearch.tables.table import cell_text, plain_name, values_of
@@ -43,6 +43,7 @@ CODE = np.int32
 """For the numbers of rows, classes and groups, of which an audit holds several for each row."""
 
 C = TypeVar("C", Cells, TagLists)
+Columns = Mapping[str, Cells | PlainNumbers]
 
 
 class PredictionTable:
@@ -69,7 +70,7 @@ class PredictionTable:
     ) -> None:
         self.rows, self.columns, self.model, self.scores = rows, columns, model, {}
         outputs, labels = self._read_cells(predicted)
-        self.kept = rows.filled(outputs | labels).astype(CODE)
+        self.kept = rows.filled({**outputs, **labels}).astype(CODE)
         has_label, has_answer = (_all_filled(each, len(rows)) for each in (labels, outputs))
         self.weight = np.broadcast_to(1.0, len(rows))
         if columns.weight:  # A row without a prediction may lack its weight too.
@@ -160,7 +161,7 @@ class PredictionTable:
     def unit(self) -> np.ndarray:
         return read_units(self.rows, self.columns.unit)[self.asked] if self.columns.unit else self.asked
 
-    def _read_cells(self, predicted: Mapping[str, list[str]]) -> tuple[dict[str, Cells], dict[str, Cells]]:
+    def _read_cells(self, predicted: Mapping[str, list[str]]) -> tuple[Columns, Columns]:
         """The columns in which a row must have a value: those of predictions, and of labels."""
         raise NotImplementedError
 
@@ -217,7 +218,7 @@ class PredictionTable:
                 )
 
 
-def _all_filled(columns: Mapping[str, Cells], size: int) -> np.ndarray:
+def _all_filled(columns: Columns, size: int) -> np.ndarray:
     return reduce(np.logical_and, (cells.filled for cells in columns.values()), np.ones(size, bool))
 
 

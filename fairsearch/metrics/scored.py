@@ -9,6 +9,8 @@ from fairsearch.metrics.rows import Rows
 from fairsearch.metrics.sample import Scores
 from fairsearch.metrics.targets import Number
 
+_AT_A_TIME = 1 << 18
+
 
 @dataclass(frozen=True, kw_only=True)
 class Area(Share):
@@ -30,20 +32,32 @@ def auc(
     if min(positive.sum(), (~positive).sum()) < min_cell:
         return Estimate()
     weights = np.ones(len(scores)) if weights is None else weights
-    shares = weights / np.where(positive, weights[positive].sum(), weights[~positive].sum())
-    _, ranks = np.unique(scores, return_inverse=True)
-    positives, negatives = (np.bincount(ranks, shares * kind) for kind in (positive, ~positive))
-    below, above = negatives.cumsum() - negatives / 2, 1 - positives.cumsum() + positives / 2
-    area = float(np.clip(positives @ below, 0, 1))
-    influence = shares * (np.where(positive, below[ranks], above[ranks]) - area)
+    influence: np.ndarray = np.empty(len(scores))
+    positives, negatives = (rows[np.argsort(scores[rows])] for rows in map(np.flatnonzero, (positive, ~positive)))
+
+    def side(own: np.ndarray, others: np.ndarray) -> tuple[float, float]:
+        """Fills in the influence of the `own` rows. Gives the area, and the number of rows that they are worth."""
+        right = _shares_below(scores[others], np.cumulative_sum(weights[others], include_initial=True), scores[own])
+        right, shares = right if own is positives else 1 - right, weights[own] / weights[own].sum()
+        area = float(np.clip(shares @ right, 0, 1))
+        influence[own] = 100 * shares * (right - area)
+        return area, 1 / (shares @ shares)
+
+    (area, m), (_, n) = side(positives, negatives), side(negatives, positives)
     influence = influence if units is None else np.bincount(units, influence)
     # A few heavy or misplaced rows make DeLong's variance, and a sample often lacks them. So it is taken to be at
     # least what scores of a usual shape give (Hanley and McNeil's formula, in Newcombe's symmetric form).
-    m, n = (1 / (shares[kind] ** 2).sum() for kind in (positive, ~positive))
     evidence = m * n / (1 + ((m + n) / 2 - 1) * ((1 - area) / (2 - area) + area / (1 + area)))
-    if (variance := influence @ influence) > 1e-20:
+    if (variance := float(influence @ influence) / 1e4) > 1e-20:
         evidence = min(evidence, area * (1 - area) / variance)
-    return Area(100 * area, influence=100 * influence, evidence=float(evidence))
+    return Area(100 * area, influence=influence, evidence=float(evidence))
+
+
+def _shares_below(rising: np.ndarray, sums: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """For each of the `scores`, the share of the `rising` ones below it, whose weights add up to the `sums`."""
+    parts = np.array_split(scores, 1 + len(scores) // _AT_A_TIME)
+    ends = (sums[rising.searchsorted(part)] + sums[rising.searchsorted(part, "right")] for part in parts)
+    return np.concatenate(list(ends)) / (2 * sums[-1])
 
 
 def calibration(rows: Rows, scores: Scores) -> tuple[Rows, np.ndarray, list[str]]:

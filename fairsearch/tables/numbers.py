@@ -4,13 +4,17 @@ import math
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from fairsearch.errors import InputError
 from fairsearch.tables.cells import Cells
+from fairsearch.tables.parts import Column
 
 _CURRENCY = re.compile(
     r"[A-Z]{0,3}[$¢-¥₠-⃀฿]|(?<![A-Za-z])(?:USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|NZD|BRL|MXN|SEK|NOK|DKK|PLN|CZK|HUF|TRY|ZAR"
@@ -34,6 +38,38 @@ class _Cell(NamedTuple):
     @property
     def is_ambiguous(self) -> bool:
         return len(set(self.readings.values())) > 1
+
+
+@dataclass(frozen=True, eq=False)
+class PlainNumbers:
+    """A column whose cells need no interpreting. Millions of distinct ones would take gigabytes as texts."""
+
+    values: np.ndarray
+    """NaN where a cell is blank."""
+
+    @classmethod
+    def of(cls, pieces: Iterable[Column], size: int) -> "PlainNumbers | None":
+        """None unless `read_numbers` would give the same. A number between 0 and 1 shows that points are decimal."""
+        values, start, has_fraction = np.empty(size), 0, False
+        for piece in pieces:
+            try:
+                cells = piece if isinstance(piece, pa.ChunkedArray) else pa.array(piece, from_pandas=True)
+                if is_text := cells.type in (pa.string(), pa.large_string()):
+                    cells = pc.if_else(pc.equal(cells, ""), None, cells)
+                elif cells.type not in (pa.float64(), pa.float32(), pa.null()):
+                    return None
+                own = cells.cast(pa.float64()).to_numpy(zero_copy_only=False)
+            except (pa.ArrowException, OverflowError):
+                return None
+            if np.isinf(own).any() or (is_text and np.isnan(own).sum() > cells.null_count):
+                return None
+            values[start : (start := start + len(own))] = own
+            has_fraction |= bool(((own != 0) & (np.abs(own) < 1)).any())
+        return cls(values) if has_fraction else None
+
+    @property
+    def filled(self) -> np.ndarray:
+        return ~np.isnan(self.values)
 
 
 def parse_number(text: str) -> float | None:

@@ -13,7 +13,7 @@ from fairsearch.notices import warn
 from fairsearch.spool import Texts, Vectors
 from fairsearch.tables.cells import Cells
 from fairsearch.tables.codes import UNLABELLED, with_names
-from fairsearch.tables.numbers import read_numbers
+from fairsearch.tables.numbers import PlainNumbers, read_numbers
 from fairsearch.tables.reading import read_tables
 from fairsearch.tables.table import Table, values_of
 
@@ -95,6 +95,9 @@ class TableRows:
         by_semicolons = any(table.separator == ";" for table in self.tables)
         return read_numbers(texts, column, self.where, by_semicolons=by_semicolons)
 
+    def plain_numbers(self, column: str) -> PlainNumbers | None:
+        return PlainNumbers.of((piece.column(column) for piece in self.pieces(column)), len(self))
+
     def vectors(self, column: str) -> np.ndarray:
         """A column of vectors, or a .npy or .npz file with one vector for each row."""
         return np.concatenate(list(self._vector_pieces(column)))
@@ -106,11 +109,11 @@ class TableRows:
     def spooled_texts(self, column: str) -> Texts:
         return Texts.of(text for table in self.tables for piece in table.pieces(column) for text in piece.texts(column))
 
-    def filled(self, columns: Mapping[str, Sequence[str]]) -> np.ndarray:
+    def filled(self, columns: Mapping[str, Sequence[str] | PlainNumbers]) -> np.ndarray:
         """The rows that have a value in each of `columns`; the others are reported."""
         keep = np.ones(len(self), bool)
         for name, values in columns.items():
-            empty = ~values.filled if isinstance(values, Cells) else np.fromiter(map(not_, values), bool)
+            empty = ~values.filled if isinstance(values, Cells | PlainNumbers) else np.fromiter(map(not_, values), bool)
             if empty.all():
                 raise InputError(f"{self.name}: the column {name!r} is empty.")
             if empty.any():

@@ -4,6 +4,7 @@ from collections import Counter
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -11,7 +12,9 @@ from hypothesis import strategies as st
 import fairsearch
 from fairsearch.errors import InputError
 from fairsearch.tables.cells import Cells
-from fairsearch.tables.parts import PART
+from fairsearch.tables.numbers import PlainNumbers, read_numbers
+from fairsearch.tables.parts import PART, values_of
+from fairsearch.tables.table import cell_text
 from fairsearch.tables.tag_lists import TagLists
 
 ROWS = PART + 500
@@ -35,6 +38,20 @@ def test_what_only_the_last_part_has_is_counted_and_its_place_is_named(form, pla
     assert found.scores["performance"] == pytest.approx(100 * (frame["label"] == frame["prediction"]).mean())
     with pytest.raises(InputError, match=f"{place}: 'weight' should be a number"):
         fairsearch.audit(path, label="label", sensitive="group", weight="weight")
+
+
+CELLS = "|0.25|-.5|1e-3|1.370|+2| 3|1,5|nan|inf|1e999|5%|0x1p-2|1_0|NA".split("|")
+
+
+@given(st.lists(st.sampled_from(CELLS), max_size=3), st.lists(st.sampled_from([0.1, 1.375, np.nan, None]), max_size=3))
+def test_plain_numbers_are_what_their_texts_would_give(texts, floats):
+    pieces = [texts or [""], [*floats, 2.0], pa.chunked_array([pa.array(floats, pa.float32())])]
+    cells = [cell_text(value) for piece in pieces for value in values_of(piece)]
+    if plain := PlainNumbers.of(pieces, len(cells)):
+        np.testing.assert_array_equal(plain.values, read_numbers(cells, "score", str, by_semicolons=True))
+        assert plain.filled.tolist() == list(map(bool, cells))
+    else:
+        assert not (0.1 in floats and set(texts) <= set(CELLS[:6]))
 
 
 @given(st.lists(st.sampled_from(["a", "A", "b", ""]), max_size=12), st.data())

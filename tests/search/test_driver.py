@@ -7,6 +7,7 @@ import shutil
 from collections import Counter
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 from support import ROOT, SEARCH, Spy, ranking, search, start_epochs, toy_rows, write_search
 
@@ -115,6 +116,22 @@ def test_a_gap_that_chance_explains_is_warned_of(tmp_path):
     warnings = " ".join(search(write_search(tmp_path, rows), {"select.finalists": 1}).warnings)
     assert "within what shuffled groups give" in warnings
     assert "near chance" in warnings
+
+
+@pytest.mark.parametrize(("groups", "is_warned"), [(1, False), (6, True)])
+def test_shifts_that_are_fitted_to_small_cells_are_warned_of(groups, is_warned, tmp_path):
+    rng = np.random.default_rng(0)
+    labels, members = rng.integers(2, size=1500), rng.integers(2 * groups, size=1500)
+    vectors = np.c_[labels + rng.normal(size=1500), np.eye(2 * groups)[members]].round(3)
+    rows = [
+        row | {"embedding": str(vector.tolist()), "job": f"job {label}", "gender": f"group {member}"}
+        for row, vector, label, member in zip(toy_rows(), vectors, labels, members, strict=True)
+    ]
+    changes = {"space": {"method": "ce", "lr": 0.03}, "search.seeds": 1, "select.adjust": True, "select.finalists": 1}
+    results = search(write_search(tmp_path, rows), changes)
+    assert results.best.origin.name == "SHIFTED"
+    assert (results.best.validation["fairness"] - results.best.test["fairness"] > 15) == is_warned
+    assert ("partly fitted to luck" in " ".join(results.warnings)) == is_warned
 
 
 def test_more_values_or_seeds_add_only_the_new_work(search_file):

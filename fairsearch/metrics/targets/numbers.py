@@ -117,6 +117,16 @@ class _Error(Mean):
 offsets, error_sizes = _Offset("offset", worse=0), _Error("error", worse=1)
 
 
+def _thirds(values: np.ndarray, weight: np.ndarray | None) -> set[float]:
+    """The values that have most nearly one and two thirds of the weight below them."""
+    sums = np.arange(1, len(values) + 1) if weight is None else weight[np.argsort(values)].cumsum()
+    rising = np.sort(values)
+    is_last = np.append(rising[1:] != rising[:-1], False)
+    below, edges = sums[is_last] / sums[-1], rising[np.roll(is_last, 1)]
+    del sums, rising
+    return {float(edges[np.abs(below - share).round(12).argmin()]) for share in (1 / 3, 2 / 3)}
+
+
 @dataclass(frozen=True)
 class Number(Target):
     kind, part, constant = "number", "range", "always giving the mean"
@@ -135,10 +145,7 @@ class Number(Target):
     @classmethod
     def of(cls, values: np.ndarray, weight: np.ndarray | None = None) -> "Number":
         """The ranges are as near to thirds as ties allow."""
-        distinct, index = np.unique(values, return_inverse=True)
-        sizes = np.bincount(index, weight)
-        below, mean = np.cumsum(sizes)[:-1] / sizes.sum(), np.average(values, weights=weight)
-        edges = {float(distinct[1 + np.abs(below - share).round(12).argmin()]) for share in (1 / 3, 2 / 3)}
+        edges, mean = _thirds(values, weight), np.average(values, weights=weight)
         return cls(float(mean), float(np.sqrt(np.average((values - mean) ** 2, weights=weight))), sorted(edges))
 
     def standardised(self, values: np.ndarray) -> np.ndarray:

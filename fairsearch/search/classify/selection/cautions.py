@@ -8,17 +8,20 @@ import numpy as np
 from fairsearch.errors import listed
 from fairsearch.metrics.rates import recalls, true_positive_rates
 from fairsearch.search.classify.entries import ClassifyResults
-from fairsearch.search.classify.lineage import Origin
+from fairsearch.search.classify.lineage import Origin, is_shifted
 from fairsearch.search.classify.records import HELD_OUT
 from fairsearch.search.classify.selection.judging import counts_of, refusal, unmeasurable
 from fairsearch.search.classify.selection.ranking import point
 from fairsearch.search.results import Caution
 
+_FAR_BELOW_LUCK = 5
+"""In points of a gap."""
+
 
 def cautions(results: ClassifyResults) -> list[Caution]:
     checks = (
         *(_no_winner, _seeds_missing, _not_shown, _serves_worse, _gap_within_noise, _lost_class, _levelled_down),
-        *(_small_cells, _weak_guesses, _diverged),
+        *(_shifts_fit_luck, _small_cells, _weak_guesses, _diverged),
     )
     return [caution for check in checks for caution in check(results)] + list(
         map(Caution, results.header.facts.warnings)
@@ -183,6 +186,19 @@ def _gap_within_noise(results: ClassifyResults) -> Iterator[Caution]:
         yield Caution(
             f"The baseline's gap of {gap:.1f} is within what shuffled groups give on this validation set (up to "
             f"{floor:.1f}), so the ranking by fairness is mostly luck. Bring more validation rows."
+        )
+
+
+def _shifts_fit_luck(results: ClassifyResults) -> Iterator[Caution]:
+    floor = results.assessment.noise_floor.mean if results.assessment else None
+    if not (floor and results.best and is_shifted(results.best.params)):
+        return
+    if (gap := 100 - (results.best.validation["fairness"] or 0)) < floor - _FAR_BELOW_LUCK:
+        yield Caution(
+            f"The winner's shifts are partly fitted to luck. Its gap on validation is {gap:.1f} points, where even a "
+            f"perfectly fair model would measure {floor:.1f}. Go by its test scores; select.adjust: false rules shifts "
+            "out.",
+            about_winner=True,
         )
 
 
