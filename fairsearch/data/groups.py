@@ -80,8 +80,8 @@ def name_groups(
 
 def _combined(parts: Sequence[tuple[np.ndarray, int]]) -> tuple[np.ndarray, list[tuple[int, ...]]]:
     """From each attribute's codes and their number: each row's place among the combinations that occur, and those."""
-    groups = reduce(np.minimum, (codes for codes, _ in parts)).astype(np.int64)
-    has_all, combinations = groups >= 0, [tuple[int, ...]()]
+    lowest = reduce(np.minimum, (codes for codes, _ in parts))
+    has_all, combinations = lowest >= 0, [tuple[int, ...]()]
     found = np.zeros(np.count_nonzero(has_all), np.int64)
     for codes, size in parts:
         found *= size
@@ -89,6 +89,7 @@ def _combined(parts: Sequence[tuple[np.ndarray, int]]) -> tuple[np.ndarray, list
         keys = np.unique(found)
         found = np.searchsorted(keys, found)
         combinations = [(*combinations[key // size], key % size) for key in keys.tolist()]
+    groups = lowest.astype(np.int64)
     groups[has_all] = found
     return groups, combinations
 
