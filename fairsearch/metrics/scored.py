@@ -8,6 +8,7 @@ from fairsearch.metrics.estimates import Estimate, Share
 from fairsearch.metrics.rows import Rows
 from fairsearch.metrics.sample import Scores
 from fairsearch.metrics.targets import Number
+from fairsearch.spool import slices
 
 _AT_A_TIME = 1 << 18
 
@@ -55,7 +56,7 @@ def auc(
 
 def _shares_below(rising: np.ndarray, sums: np.ndarray, scores: np.ndarray) -> np.ndarray:
     """For each of the `scores`, the share of the `rising` ones below it, whose weights add up to the `sums`."""
-    parts = np.array_split(scores, 1 + len(scores) // _AT_A_TIME)
+    parts = (scores[at] for at in slices(len(scores), _AT_A_TIME))
     ends = (sums[rising.searchsorted(part)] + sums[rising.searchsorted(part, "right")] for part in parts)
     return np.concatenate(list(ends)) / (2 * sums[-1])
 
