@@ -115,9 +115,12 @@ def test_every_stage_records_what_it_ships(staged, tmp_path):
 
 def test_one_network_learns_its_teachers_consistency_too(file, tmp_path):
     tuning = {"layers": 1, "lr": 0.003, "epochs": 3, "leaders": 1, "distil": True}
-    results = search(file, {"encoder.finetune": tuning, "model.epochs": 1, "model.n_d": 1}, runs=tmp_path)
+    # With weaker pairing, rounding decides how consistent the teacher gets.
+    changes = {"encoder.finetune": tuning, "model.epochs": 1, "model.n_d": 1, "space.pairing": 30}
+    results = search(file, changes, runs=tmp_path)
     assert results.best.origin.name == "DISTILLED"
     assert results.best.test["consistency"] == pytest.approx(by_hand(results, results.best, tmp_path / "m"), abs=0.6)
+    assert results.best.test["consistency"] > 90
     teacher = results.find(results.best.params["distils"])
     assert results.best.test["consistency"] == pytest.approx(teacher.test["consistency"], abs=3)
     assert results.best.test["consistency"] > results.baseline.test["consistency"] + 10
